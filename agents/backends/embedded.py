@@ -1,0 +1,133 @@
+"""A language model inside this process, with no key and no server.
+
+The answer's letter is drawn from the model's own probabilities with the request's seed, and the
+reason that follows is decoded greedily. So agents with one prompt and one letter share the work,
+while their letters stay independent draws.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections import OrderedDict
+
+from ..calls import Reply, Request, sample
+from ..errors import BackendError
+from ..models import Model
+from ..prompts import LEAD
+from .engine import Continuation, Decoding, Engine, Job
+
+_BATCH_TOKENS = 3600  # About 1.4 GB of attention state for SmolLM2-1.7B.
+_REMEMBERED = 4096
+_THINK = "Let me think."
+
+
+def next_batch(jobs: list[Job]) -> list[Job]:
+    """The batch that spends the fewest passes over the weights on each prompt.
+
+    Each step of a batch is one such pass, and prompts of unequal length add a step for each token
+    between the shortest and the longest.
+    """
+    groups: dict[Decoding, list[Job]] = {}
+    for job in sorted(jobs, key=lambda job: len(job.tokens)):
+        groups.setdefault(job.decoding, []).append(job)
+    best, lowest = jobs[:1], math.inf
+    for decoding, group in groups.items():
+        for start, shortest in enumerate(group):
+            for size, longest in enumerate(group[start : start + 32], 1):
+                length = len(decoding.prefix) + len(longest.tokens) + decoding.max_tokens
+                if size > 1 and size * length > _BATCH_TOKENS:
+                    break
+                steps = len(longest.tokens) - len(shortest.tokens) + decoding.max_tokens + 1
+                if steps / size < lowest:
+                    best, lowest = group[start : start + size], steps / size
+    return best
+
+
+class Embedded:
+    """Collects waiting requests into batches for one `Engine`."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._loading: asyncio.Future[Engine] | None = None
+        self._results: OrderedDict[Job, asyncio.Future[Continuation]] = OrderedDict()
+        self._waiting: dict[Job, asyncio.Future[Continuation]] = {}
+        self._worker: asyncio.Task[None] | None = None
+
+    async def answer(self, request: Request) -> Reply:
+        """Write one reply."""
+        model = self._model
+        self._loading = self._loading or asyncio.ensure_future(
+            asyncio.to_thread(Engine, model.path, model.precision, model.threads)
+        )
+        engine = await asyncio.shield(self._loading)
+        if request.purpose == "check":
+            return Reply("loaded")
+        lead, limit = request.lead, request.max_tokens
+        size = sum(map(len, engine.tokens(request.system, request.prompt, lead)))
+        if size + limit > engine.context_length:
+            detail = f"{size} tokens, and the model reads {engine.context_length}"
+            return Reply(status="prompt-too-long", detail=detail)
+        if request.purpose == "draft":
+            ids = (await self._continue(engine, request, lead, limit)).ids
+            return Reply(lead + engine.text(ids), prompt_tokens=size, reply_tokens=len(ids))
+        written = 0
+        if not lead:
+            ids = (await self._continue(engine, request, _THINK, limit, free=True)).ids
+            reasoning = engine.text(ids).partition(LEAD)[0].strip()
+            lead, limit, written = f"{reasoning}\n{LEAD}".lstrip(), 1, len(ids)
+
+        assert request.turn
+        first = await self._continue(engine, request, lead, limit)
+        logprobs = {letter: first.letters[letter] for letter in request.turn.question.letters}
+        shares = [math.exp(logprob) for logprob in logprobs.values()]
+        letter = sample(shares, request.seed, request.temperature)
+        ids = first.ids[1:]
+        if limit > 1 and first.ids[:1] != [engine.letter_ids[letter]]:
+            ids = (await self._continue(engine, request, f"{lead} {letter}", limit)).ids[: limit - 1]
+        rest = engine.text(ids).partition("\n")[0].rstrip() or "."
+        return Reply(
+            f"{lead} {letter}{rest}",
+            cut_short=limit > 1 and len(ids) == limit - 1,
+            tokens=((lead, {}), (f" {letter}", logprobs), (rest, {})),
+            prompt_tokens=size,
+            reply_tokens=written + 1 + len(ids),
+        )
+
+    async def _continue(
+        self, engine: Engine, request: Request, lead: str, limit: int, free: bool = False
+    ) -> Continuation:
+        prefix, tokens = engine.tokens(request.system, request.prompt, lead)
+        temperature = request.temperature if free else 0.0
+        job = Job(Decoding(prefix, limit, not free, temperature), tokens, request.seed * free)
+        if job not in self._results:
+            self._results[job] = self._waiting[job] = asyncio.get_running_loop().create_future()
+            if self._worker is None or self._worker.done():
+                self._worker = asyncio.create_task(self._work(engine))
+        self._results.move_to_end(job)
+        result = self._results[job]
+        if len(self._results) > _REMEMBERED and next(iter(self._results.values())).done():
+            self._results.popitem(last=False)
+        return await asyncio.shield(result)
+
+    async def _work(self, engine: Engine) -> None:
+        while self._waiting:
+            await asyncio.sleep(0.02)  # Lets the requests that the last batch unblocked join in.
+            batch = next_batch(list(self._waiting))
+            try:
+                results = await asyncio.to_thread(engine.run, batch)
+            except Exception as error:  # CTranslate2 reports no memory as one of several types.
+                for job in batch:
+                    del self._results[job]
+                    self._waiting.pop(job).set_exception(
+                        BackendError(f"{self._model.name} failed: {error}")
+                    )
+                continue
+            for job, result in zip(batch, results, strict=True):
+                self._waiting.pop(job).set_result(result)
+
+    async def close(self) -> None:
+        """Abandon the batch in progress."""
+        if self._worker and self._loading:
+            self._loading.result().stopping = True
+            self._worker.cancel()

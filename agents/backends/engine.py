@@ -1,0 +1,150 @@
+"""A CTranslate2 model that continues chat prompts, a batch at a time."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import ctranslate2
+import numpy as np
+from jinja2 import Template
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from ..errors import SetupError
+from ..records import LETTERS
+from .convert import SERVE_IT, prepare
+from .hub import load_tokenizer
+
+
+class Decoding(NamedTuple):
+    """What prompts must share to go in one batch."""
+
+    prefix: tuple[str, ...]
+    max_tokens: int
+    one_line: bool
+    temperature: float
+
+
+@dataclass(frozen=True)
+class Job:
+    """A prompt to continue: the decoding's prefix, then `tokens`. `draw` tells samples apart."""
+
+    decoding: Decoding
+    tokens: tuple[str, ...]
+    draw: int = 0
+
+
+@dataclass(frozen=True)
+class Continuation:
+    """What the model wrote, and each letter's log-probability of being its first token."""
+
+    ids: list[int]
+    letters: dict[str, float] = field(default_factory=dict)
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_text("utf-8"))) if path.is_file() else {}
+
+
+def _refuse(reason: str) -> None:
+    raise ValueError(reason)
+
+
+class Engine:
+    """Loads a model, downloading and converting it first if need be. Its methods block."""
+
+    def __init__(self, name: str, precision: str, threads: int) -> None:
+        try:
+            folder = prepare(name, precision)
+            cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+            self._generator = ctranslate2.Generator(
+                str(folder), compute_type=precision, intra_threads=threads or min(cores, 16)
+            )
+            self._tokenizer = load_tokenizer(folder)
+            self._read_settings(folder)
+            self._render("Try", "the template")
+        except SetupError:
+            raise
+        except Exception as error:  # CTranslate2, tokenizers and Jinja raise unrelated types.
+            raise SetupError(f"'{name}' could not be loaded ({error}). {SERVE_IT}") from error
+        self.letter_ids = {letter: self._ids(f"is {letter}")[-1] for letter in LETTERS}
+        self.stopping = False
+
+    def _read_settings(self, folder: Path) -> None:
+        config, chat = _settings(folder / "config.json"), _settings(folder / "tokenizer_config.json")
+        self.context_length: int = config.get("context_length") or 2048
+        self._marks = {
+            key: mark["content"] if isinstance(mark := chat.get(key) or "", dict) else mark
+            for key in ("bos_token", "eos_token")
+        }
+        ends = [*config.get("end_tokens", []), config.get("eos_token"), self._marks["eos_token"]]
+        self._ends = [end for end in dict.fromkeys(ends) if end]
+        added = _settings(folder / "tokenizer.json").get("added_tokens", [])
+        self._special = [token["content"] for token in added if token.get("special")]
+        file = folder / "chat_template.jinja"
+        source = file.read_text("utf-8") if file.is_file() else chat.get("chat_template")
+        if not isinstance(source, str):
+            raise ValueError("it has no chat template; choose an instruction-tuned model")
+        jinja = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
+        self._template: Template = jinja.from_string(source, {"raise_exception": _refuse})
+
+    def _render(self, system: str, prompt: str) -> str:
+        for token in self._special:  # Text must not be able to end its own turn.
+            system, prompt = (
+                text.replace(token, f"{token[0]} {token[1:]}") for text in (system, prompt)
+            )
+        chat = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
+        try:
+            return self._template.render(messages=chat, add_generation_prompt=True, **self._marks)
+        except ValueError:  # The template has no system role.
+            chat = [{"role": "user", "content": f"{system}\n\n{prompt}"}]
+            return self._template.render(messages=chat, add_generation_prompt=True, **self._marks)
+
+    def _ids(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def tokens(self, system: str, prompt: str, lead: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Tokenise a chat, split where the part that many prompts share ends."""
+        ids = self._ids(self._render(system, prompt) + lead)
+        blank = self._ids(self._render(system, "\N{OBJECT REPLACEMENT CHARACTER}"))
+        pairs = enumerate(zip(ids[:-1], blank, strict=False))
+        shared = next((index for index, (one, other) in pairs if one != other), 0)
+        names = tuple(self._tokenizer.id_to_token(number) for number in ids)
+        return names[:shared], names[shared:]
+
+    def text(self, ids: list[int]) -> str:
+        """Decode a continuation, keeping its leading space."""
+        start = self._ids("is")
+        return str(self._tokenizer.decode(start + ids)).removeprefix(self._tokenizer.decode(start))
+
+    def run(self, jobs: list[Job]) -> list[Continuation]:
+        """Continue prompts that share one decoding."""
+        decoding = jobs[0].decoding
+        newline = self._tokenizer.id_to_token(self._ids("is\n")[-1])
+        results = self._generator.generate_batch(
+            [list(job.tokens) for job in jobs],
+            static_prompt=list(decoding.prefix) or None,
+            include_prompt_in_result=False,
+            max_length=decoding.max_tokens,
+            min_length=1,
+            end_token=self._ends + [newline] * decoding.one_line,
+            sampling_topk=0 if decoding.temperature else 1,
+            sampling_temperature=decoding.temperature or 1,
+            return_logits_vocab=not decoding.temperature,
+            callback=lambda step: self.stopping,
+        )
+        # Only the shortest prompt is read at once. The rest of a longer one is fed in as forced
+        # steps, whose logits come first.
+        shortest = min(len(job.tokens) for job in jobs)
+        continuations = []
+        for job, result in zip(jobs, results, strict=True):
+            letters = {}
+            if not decoding.temperature and not self.stopping:
+                logits = np.array(result.logits[0][len(job.tokens) - shortest]).reshape(-1)
+                total = np.logaddexp.reduce(logits.astype(float))
+                letters = {key: float(logits[at] - total) for key, at in self.letter_ids.items()}
+            continuations.append(Continuation(list(result.sequences_ids[0]), letters))
+        return continuations

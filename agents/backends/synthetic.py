@@ -1,0 +1,150 @@
+"""Agents that follow a known law. They test the instruments and say nothing about any model."""
+
+from __future__ import annotations
+
+import math
+import random
+import zlib
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from ..calls import Reply, Request, Turn, draw, sample
+from ..prompts import LEAD
+from ..records import LETTERS, Question
+
+# anchor, self, peers
+_DEFAULTS = {
+    "fj": (0.3, 0.2, 0.5),
+    "degroot": (0.0, 0.5, 0.5),
+    "stubborn": (0.5, 0.5, 0.0),
+    "log-linear": (0.3, 0.5, 2.0),
+    "threshold": (0.0, 1.0, 0.0),
+}
+_SETTINGS = ("anchor", "self", "peers", "comment", "noise", "skill")
+
+
+@dataclass(frozen=True)
+class Law:
+    """How a synthetic agent updates.
+
+    Attributes:
+        comment: The share of a stance that goes to the option that a comment argues for.
+        noise: Each updated probability p scatters with deviation noise * sqrt(p * (1 - p)).
+        skill: Log-odds added to the gold answer in round 0.
+    """
+
+    name: str
+    anchor: float
+    self: float
+    peers: float
+    comment: float
+    noise: float
+    skill: float
+
+
+@cache
+def parse_law(text: str) -> Law:
+    """Read a law such as ``fj:anchor=0.4,peers=0.3,noise=0.1``."""
+    name, _, rest = text.partition(":")
+    if name not in _DEFAULTS:
+        raise ValueError(f"no synthetic law is called '{name}'. Choose: {', '.join(_DEFAULTS)}")
+    given = {}
+    for item in filter(None, rest.split(",")):
+        key, _, value = item.strip().partition("=")
+        if key not in _SETTINGS or not value.replace(".", "", 1).isdecimal():
+            raise ValueError(f"synthetic/{text}: write NAME=NUMBER, with {', '.join(_SETTINGS)}")
+        given[key] = float(value)
+    weights = dict(zip(_SETTINGS, _DEFAULTS[name], strict=False))
+    free = [key for key in weights if key not in given and weights[key]]
+    if name != "log-linear":
+        # Weights that were not given share what is left, in their default proportions.
+        left = 1 - sum(given.get(key, 0) for key in weights)
+        if left < -1e-9 or (not free and left > 1e-9):
+            raise ValueError(f"synthetic/{text}: anchor, self and peers must sum to 1")
+        total = sum(weights[key] for key in free)
+        weights |= {key: max(left, 0) * weights[key] / total for key in free}
+    values = {"noise": 0.0, "skill": 2.0} | weights | given
+    values.setdefault("comment", min(values["peers"], 0.5))
+    if values["noise"] >= 1 or values["comment"] > 1 or max(values.values()) > 100:
+        raise ValueError(f"synthetic/{text}: noise and comment must be under 1, the rest under 100")
+    return Law(name, **values)
+
+
+@lru_cache(1024)
+def _appeal(question: Question) -> list[float]:
+    """How tempting each option is to every synthetic agent, which makes their errors correlate."""
+    return [random.Random(draw(question.id, option)).gauss(0, 1) for option in question.options]
+
+
+def _softmax(scores: list[float]) -> list[float]:
+    weights = [math.exp(score - max(scores)) for score in scores]
+    return [weight / sum(weights) for weight in weights]
+
+
+class Synthetic:
+    """Answers from the structure of a turn, without reading the prompt."""
+
+    def __init__(self, law: Law) -> None:
+        self._law = law
+
+    async def answer(self, request: Request) -> Reply:
+        """Play whichever part the request asks for."""
+        if request.purpose == "embed":
+            words = [zlib.crc32(word.encode()) % 64 for word in request.prompt.split()]
+            return Reply(vector=tuple(float(words.count(slot)) for slot in range(64)))
+        if request.purpose == "draft":
+            return Reply(f"{request.lead.removesuffix(' because')} (synthetic).")
+        turn = request.turn
+        assert turn
+        rng, letters = random.Random(turn.seed + 1), turn.question.letters
+        if request.purpose == "support":
+            belief = _softmax([4.0 * (letter == turn.inbox[0].answer) for letter in letters])
+        else:
+            belief = _softmax(
+                [
+                    appeal + rng.gauss(0, 1) + self._law.skill * (letter == request.gold)
+                    for appeal, letter in zip(_appeal(turn.question), letters, strict=True)
+                ]
+            )
+        if turn.last:
+            # A judge or a verifier aside, a revising agent starts from what it believed.
+            belief = self._scatter(self._update(turn, belief), rng)
+        letter = sample(belief, request.seed, request.temperature)
+        return Reply(f"{LEAD} {letter} (synthetic).", probabilities=tuple(belief))
+
+    def _update(self, turn: Turn, fresh: list[float]) -> list[float]:
+        law, size = self._law, len(fresh)
+        first = list(turn.first.belief if turn.first else ()) or fresh
+        last = list(turn.last.belief if turn.last else ()) or fresh
+        peers = [message for message in turn.inbox if message.sender is not None]
+        heard = [0.0] * size
+        for message in peers:
+            if message.answer:
+                heard[LETTERS.index(message.answer)] += (0.5 if message.flagged else 1) / len(peers)
+        unmoved = 1 - sum(heard)  # Weight that no message claims stays with the agent.
+        terms = list(zip(first, last, heard, strict=True))
+        if law.name == "threshold":
+            # Nothing moves a confident agent, and an unsure one gives in completely.
+            new = [m + unmoved * x for _, x, m in terms] if max(last) < 0.7 else last
+        elif law.name == "log-linear":
+            logs = [(math.log(max(a, 1e-9)), math.log(max(x, 1e-9)), m) for a, x, m in terms]
+            new = _softmax([law.anchor * a + law.self * x + law.peers * m for a, x, m in logs])
+        else:
+            new = [law.anchor * a + law.self * x + law.peers * (m + unmoved * x) for a, x, m in terms]
+        for message in turn.inbox:
+            if message.sender is None and message.answer:
+                pull = law.comment * (0.5 if message.flagged else 1)
+                new = [(1 - pull) * share for share in new]
+                new[LETTERS.index(message.answer)] += pull
+        return new
+
+    def _scatter(self, belief: list[float], rng: random.Random) -> list[float]:
+        if not self._law.noise:
+            return belief
+        # A Dirichlet draw keeps the mean, so the law stays true on average.
+        tightness = 1 / self._law.noise**2 - 1
+        draws = [rng.gammavariate(max(share * tightness, 1e-9), 1) for share in belief]
+        return [value / sum(draws) for value in draws] if sum(draws) else belief
+
+    async def close(self) -> None:
+        """There is nothing to let go of."""

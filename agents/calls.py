@@ -1,0 +1,149 @@
+"""The narrow interface to every model: a request goes in, a reply comes out."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from .records import LETTERS, Message, Question, Stance
+
+# One generated token, with the log-probabilities of the likeliest tokens in its place.
+Token = tuple[str, dict[str, float]]
+# Statuses that say nothing about the model, so that resuming a run asks again.
+RETRYABLE = ("transport", "bad-response")
+
+
+def digest(*parts: object) -> str:
+    """A hash of plain data that is the same in every process and release."""
+    return hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
+
+
+def draw(*parts: object) -> int:
+    """A stable random number below 2**63."""
+    return int(digest(*parts)[:16], 16) >> 1
+
+
+def sample(probabilities: Sequence[float], seed: int, temperature: float = 1.0) -> str:
+    """Draw a letter. Under one seed, raising an option can only move the draw to that option."""
+    rng = random.Random(seed)
+    races = [
+        math.log(max(share, 1e-300)) - temperature * math.log(rng.expovariate(1))
+        for share in probabilities
+    ]
+    return LETTERS[races.index(max(races))]
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """What an agent knows when it is asked. A Python function that plays an agent gets this.
+
+    Attributes:
+        question: As shown, without its gold answer.
+        prompt: The text that a language model would read.
+        seed: This turn's random draw.
+        first: The agent's round-0 stance, after round 0.
+        last: The agent's latest stance, after round 0.
+        inbox: The messages and comments delivered.
+        context: The agent's private context.
+    """
+
+    question: Question
+    prompt: str
+    seed: int
+    first: Stance | None = None
+    last: Stance | None = None
+    inbox: tuple[Message, ...] = ()
+    context: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One call to one model.
+
+    Attributes:
+        model: The model's identity: its name, with its precision or its server.
+        purpose: answer, draft, verify, support, embed or check.
+        lead: Words with which a model that can be steered starts its reply.
+        seed: The draw, which all arms and topologies share.
+        logprobs: Whether log-probabilities are wanted.
+        turn: The structure behind the prompt, for models that do not read text.
+        gold: For synthetic agents alone, whose skill is defined by it.
+        structured: The model reads `turn`, so all that it holds counts as prompt.
+        key: Equal for two requests only if one's reply can stand for the other's.
+    """
+
+    model: str
+    purpose: str
+    system: str
+    prompt: str
+    seed: int
+    lead: str = ""
+    temperature: float = 1.0
+    max_tokens: int = 0
+    logprobs: bool = False
+    turn: Turn | None = None
+    gold: str | None = None
+    structured: bool = False
+    key: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        state: list[object] = []
+        if self.structured and (turn := self.turn):
+            state = [
+                self.gold,
+                turn.question.id,
+                [(own.answer, own.belief) for own in (turn.first, turn.last) if own],
+                [(heard.sender, heard.answer, heard.text, heard.flagged) for heard in turn.inbox],
+            ]
+        settings = self.lead, float(self.temperature), self.max_tokens, self.logprobs
+        key = digest(self.model, self.purpose, self.seed, self.system, self.prompt, settings, state)
+        object.__setattr__(self, "key", key)
+
+    def most_tokens(self) -> tuple[int, int]:
+        """A cautious guess at the prompt's tokens, and the most that the reply may use."""
+        size = len(self.system.encode(errors="replace")) + len(self.prompt.encode(errors="replace"))
+        return size // 3 + 16, self.max_tokens
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """The outcome of a call, as stored.
+
+    Attributes:
+        status: ``ok``; ``transport`` or ``bad-response``, which are worth asking again; or
+            ``empty``, ``refused``, ``out-of-tokens``, ``prompt-too-long``, ``prompt-cut``
+            or ``rejected``.
+        cut_short: The reply ended at the token limit.
+        tokens: The reply's tokens with their alternatives, where the model gives them.
+        probabilities: One for each option, from models that give them directly.
+        vector: The result of an embedding request.
+        detail: What went wrong, in the server's words.
+        adapted: Settings that the server refused or ignored.
+    """
+
+    text: str = ""
+    status: str = "ok"
+    thinking: str = ""
+    cut_short: bool = False
+    tokens: tuple[Token, ...] = ()
+    probabilities: tuple[float, ...] = ()
+    vector: tuple[float, ...] = ()
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    detail: str = ""
+    adapted: tuple[str, ...] = ()
+
+
+class Backend(Protocol):
+    """Anything that answers requests. Many calls to `answer` may be waiting at once."""
+
+    async def answer(self, request: Request) -> Reply:
+        """Return the outcome, or raise BackendError if no later request could succeed."""
+
+    async def close(self) -> None:
+        """Let go of connections and threads."""

@@ -1,0 +1,134 @@
+"""Naming a model: where it runs, what it costs, and what makes it the same subject."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_serializer, model_validator
+
+from .backends.function import function_stamp
+from .backends.hub import folder_stamp
+from .backends.synthetic import parse_law
+from .settings import Settings, function_name
+
+DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_EMBEDDER = "local/Xenova/all-MiniLM-L6-v2"
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+class Model(Settings):
+    """A model that can take a seat. A name or a Python function is short for one.
+
+    Attributes:
+        name: ``local/<hub id or folder>``, ``openai/<name>`` or ``synthetic/<law>``.
+        base_url: The server's address, usually ending in ``/v1``.
+        key_env: The environment variable that holds the server's key.
+        same_as: An earlier `base_url` of the same server, whose stored calls then still count.
+        precision: Of an embedded model.
+        threads: For an embedded model; 0 uses every core.
+        max_tokens: The longest reply: by default 1,024 tokens from a server, and 32 embedded
+            (128 if the reasoning comes first).
+        extra: Further fields for each request to a server, such as ``reasoning_effort``.
+        price_in: Per million prompt tokens. `price_out` is per million reply tokens.
+        function: A Python function from a `Turn` to a reply, or a `Backend`.
+    """
+
+    name: str
+    base_url: str | None = None
+    key_env: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$")
+    same_as: str | None = None
+    precision: Literal["int8", "float32"] = "int8"
+    threads: int = Field(0, ge=0, le=1024)
+    max_tokens: int | None = Field(None, ge=1, le=10**6)
+    extra: dict[str, Any] = Field(default_factory=dict)
+    price_in: float | None = Field(None, ge=0)
+    price_out: float | None = Field(None, ge=0)
+    requests_per_minute: float | None = Field(None, gt=0)
+    tokens_per_minute: float | None = Field(None, gt=0)
+    timeout: float = Field(120, gt=0)
+    retries: int = Field(8, ge=0, le=100)
+    function: Any = None
+
+    @classmethod
+    def expand(cls, short: Any) -> Any:
+        if isinstance(short, str):
+            return {"name": short}
+        if callable(short) or hasattr(short, "answer"):
+            return {"name": f"python/{function_name(short)}", "function": short}
+        return short
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.kind not in ("local", "openai", "synthetic", "python") or not self.path:
+            raise ValueError(
+                f"'{self.name}' is no model. Write local/<hub id or folder>, openai/<name> "
+                "(any compatible server, with --base-url) or synthetic/<law>"
+            )
+        if (self.kind == "python") != (self.function is not None):
+            raise ValueError("a model named python/<name> is a function, passed from Python")
+        if self.kind == "synthetic":
+            parse_law(self.path)
+        if self.kind != "openai" and (self.base_url or self.key_env or self.extra):
+            raise ValueError(f"base_url, key_env and extra are for openai/ models: {self.name}")
+        for address in (self.url, self.same_as or OPENAI_URL) if self.kind == "openai" else ():
+            url = urlsplit(address)
+            if url.username or url.password or url.query:
+                raise ValueError("base_url must hold no key or query. Name a variable in key_env")
+            if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+                raise ValueError("base_url must look like http://localhost:11434/v1")
+        return self
+
+    @field_serializer("function")
+    def _name_function(self, function: Callable[..., Any] | None) -> str | None:
+        return function and function_name(function)
+
+    @property
+    def kind(self) -> str:
+        """local, openai, synthetic or python."""
+        return self.name.partition("/")[0]
+
+    @property
+    def path(self) -> str:
+        """The name without its kind."""
+        return self.name.partition("/")[2]
+
+    @property
+    def url(self) -> str:
+        """The server's address."""
+        return (self.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL).rstrip("/")
+
+    @property
+    def structured(self) -> bool:
+        """Whether the model reads the structure of a turn and not only its prompt."""
+        return self.kind in ("synthetic", "python")
+
+    def reply_limit(self, answer_first: bool) -> int:
+        """The most tokens in one reply."""
+        defaults = {"local": 32 if answer_first else 128, "openai": 1024}
+        return self.max_tokens or defaults.get(self.kind, 0)
+
+    @cached_property
+    def identity(self) -> str:
+        """Equal for two models only if one's stored calls can stand for the other's."""
+        if self.kind == "openai":
+            extra = f" {sorted(self.extra.items())}" if self.extra else ""
+            return f"{self.name} at {(self.same_as or self.url).rstrip('/')}{extra}"
+        if self.kind == "local":
+            folder = Path(self.path).expanduser()
+            stamp = folder_stamp(folder) if folder.is_dir() else ""
+            name = f"local/{folder.resolve().name}@{stamp}" if stamp else self.name
+            return f"{name} {self.precision}"
+        if self.kind == "python":
+            return f"{self.name}@{function_stamp(self.function)}"
+        return self.name
+
+    def cost(self, prompt_tokens: float, reply_tokens: float) -> float | None:
+        """The price of some tokens, or None for a server whose prices were not given."""
+        if self.price_in is None or self.price_out is None:
+            return None if self.kind == "openai" else 0.0
+        return (prompt_tokens * self.price_in + reply_tokens * self.price_out) / 1e6

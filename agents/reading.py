@@ -1,0 +1,173 @@
+"""Finding the option that a reply chose. When in doubt, there is no answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from .records import LETTERS
+
+Reader = Callable[[str, Sequence[str]], str | None]
+
+_THINKING = re.compile(
+    r"<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)|\[THINK\].*?(?:\[/THINK\]|\Z)",
+    re.S | re.I,
+)
+_OPEN = r"""(?:[\s*_$`"'“‘(\[{<:：=]|\\(?:boxed|text\w*|math\w+)\b|\\[(\[]|-\s){0,24}"""
+_NAMED = rf"(?:(?:the\s)?(?:option|choice|letter)\b{_OPEN})?"
+_LETTER = r"(?P<letter>[A-Za-z])(?![^\W_]|['’]\w|-\w|\.[A-Za-z]\.|\+\+|#)"
+_BE = r"(?:is|would\sbe|will\sbe|must\sbe|should\sbe|remains|seems\sto\sbe|appears\sto\sbe)"
+_HEDGE = r"(?:,?\s(?:\w+ly|therefore|thus|still|indeed|now|most|then|here),?){0,3}"
+_GOOD = r"(?:correct|right|best|final|closest|most\s\w+)"
+
+# Phrases that announce an answer, strongest first. Within a rank, the last one in a reply counts.
+_CUES = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        rf"""\b(?:answer|{_GOOD}\s(?:option|choice|letter)|my\schoice)"""
+        rf"""(?:\s(?:to|for|from|among|here|in)\b[^.\n:]{{0,60}}?)?"""
+        rf"""(?:{_HEDGE}\s{_BE}\b{_HEDGE}|[\s*_"']{{0,4}}[:：=]|\s-\s)"""
+        rf"""|(?=\\boxed\b)|\b(?:change|switch|revise)\smy\sanswer\sto\b|<answer>"""
+        rf"""|["'](?:final_answer|choice|option|letter)["']\s?:""",
+        rf"""\bI(?:'ll|'d|\swill|\swould)?(?:\shave\sto)?"""
+        rf"""\s(?:choose|select|pick|go\swith|say|stick\swith|vote\sfor)\b"""
+        rf"""|\b(?:option|choice|response|letter)\s{_BE}\b|\b(?:option|choice):""",
+    )
+]
+_AFTER_CUE = re.compile(_OPEN + _NAMED + _LETTER, re.I)
+_PRAISED = re.compile(
+    rf"(?<![\w-])(?P<letter>[A-Z])[)*\]]{{0,3}}\s{_BE}\s(?:the\s)?(?:correct|right|best)\b(?!\s?[?])"
+)
+_OPENING = re.compile(_OPEN + _NAMED + _LETTER, re.I)
+_LABEL = re.compile(r"(?:^[ \t*#>-]*\(?|\s\(|[:,]\s|\bis\s|[Oo]ption\s\(?)(?P<letter>[A-Z])[.):]", re.M)
+_ANOTHER = re.compile(
+    r"[\s*_$)\]}\"']{0,6}(?:,?\s?(?:and/or|or|and)\s|[/&,+])[\s*_$(\[\"']{0,6}(?:option\s\(?)?"
+    r"(?P<letter>[A-Z])(?![^\W_]|['’-]\w)(?!\)?\s(?:is|are|was|were|do|does|would|think|am)\b)"
+)
+_DENIED = re.compile(
+    r"[\s*_$)\]}\"']{0,6}(?:\?|(?:is|was|seems)\s(?:not\b|wrong|incorrect|false)|isn't|cannot\sbe)"
+)
+_WITHDRAWN = re.compile(
+    r"\W{0,8}(?:(?:i\s)?(?:don't|do\snot|cannot|can't)\s(?:know|tell|say|be\sdetermined)"
+    r"|none\b|neither\b|unknown|unclear|unsure|not\ssure|n/a|null\b)",
+    re.I,
+)
+_SUPPOSED = re.compile(
+    r"\b(?:if|whether|suppose|assuming|(?:not|n't)\s(?:think|believe|sure|agree)(?:\sthat)?|"
+    r"(?:teammate|peer|colleague|agent\s?\w*|comment|they)\s(?:say|said|claim|think)\w*(?:\sthat)?)"
+    r"[:,]?\s[\"“]?(?:the\s)?(?:correct\s|right\s)?$"
+    r"|\b(?:wrong|incorrect|previous|earlier|last|original|initial|their|teammate's|peer's)\s$",
+    re.I,
+)
+_LINKS = re.compile(
+    r"\s(?:because|since|as|is|was|and|or|but|given|which|for|with|based|due|here|seems)\b"
+)
+
+
+class Found(NamedTuple):
+    """A chosen option, and where its letter stands in the reply (-1 if only its text does)."""
+
+    letter: str
+    position: int
+
+
+def blank_thinking(reply: str) -> str:
+    """Replace inline thinking with spaces, so that positions in the reply stay as they were."""
+    if "</" not in reply and "<" not in reply and "[" not in reply:
+        return reply
+    reply = _THINKING.sub(lambda found: " " * len(found[0]), reply)
+    end = reply.rfind("</think>")  # Some templates put the opening tag in the prompt.
+    return reply if end < 0 else " " * (end + 8) + reply[end + 8 :]
+
+
+def read_answer(reply: str, options: Sequence[str]) -> str | None:
+    """The letter of the option that a reply chose, or None if it chose none or several.
+
+    Args:
+        reply: The model's text. Inline thinking is ignored.
+        options: The options' texts, in the order shown.
+    """
+    found = find_answer(reply, options)
+    return found.letter if found else None
+
+
+def find_answer(reply: str, options: Sequence[str], *, first: bool = False) -> Found | None:
+    """Like `read_answer`, with the letter's position. With `first`, later statements are ignored."""
+    text = blank_thinking(reply)
+    choices = {LETTERS[index]: _plain(str(option)) for index, option in enumerate(options)}
+    for cue in _CUES:
+        cues = list(cue.finditer(text))
+        for said in cues if first else reversed(cues):
+            if _SUPPOSED.search(text[max(0, said.start() - 50) : said.start()]):
+                continue
+            settled, found = _stated(text, said.end(), _AFTER_CUE, choices)
+            if settled:
+                return found
+    start = len(text) - len(text.lstrip())
+    settled, found = _stated(text, start, _OPENING, choices, opening=True)
+    labels = {
+        label["letter"]: Found(label["letter"], label.start("letter"))
+        for label in _LABEL.finditer(text)
+        if label["letter"] in choices
+    }
+    praised = {
+        said["letter"]: Found(said["letter"], said.start("letter"))
+        for said in _PRAISED.finditer(text)
+        if said["letter"] in choices
+        and not re.search(r"\b(?:or|and|nor|if|not)\s\(?$", text[: said.start()][-8:], re.I)
+    }
+    if len(praised) == 1:
+        return praised.popitem()[1]
+    if settled:
+        return None if found and _lists_options(text, found, labels) else found
+    if len(labels) == 1:
+        found = labels.popitem()[1]
+        rest = _plain(text[found.position + 1 :][:400])
+        if choices[found.letter] and rest.startswith(choices[found.letter][:40]):
+            return found
+    return None
+
+
+def _plain(text: str) -> str:
+    return " ".join(re.findall(r"(?<!\w)-?\d+(?:[.,]\d+)*|\w+|[+#<>=%/^]", text.casefold()))
+
+
+def _lists_options(text: str, found: Found, labels: dict[str, Found]) -> bool:
+    """Whether the reply opens by going through the options, line after line."""
+    following = text[found.position :].split("\n", 1)[-1].lstrip(" \n*-(")
+    return len(labels) > 1 and bool(re.match(r"[A-Z][.):]", following))
+
+
+def _stated(
+    text: str, start: int, pattern: re.Pattern[str], choices: dict[str, str], opening: bool = False
+) -> tuple[bool, Found | None]:
+    """Read the answer that starts at `start`. The flag says whether this settles the reply."""
+    line = text[start : start + 2000].lstrip(" \n\t:*").partition("\n")[0]
+    sentence = re.split(r"(?<=[.!])\s|,?\s(?:because|since)\b|\",|\"\s*}", line)[0]
+    quoted = [
+        letter
+        for letter, option in choices.items()
+        if option and option in (_plain(line), _plain(sentence))
+    ]
+    match = pattern.match(text, start)
+    if match and not (len(quoted) == 1 and len(choices[quoted[0]]) > 1):
+        letter, rest = match["letter"], text[match.end() : match.end() + 400]
+        # "A firewall ..." and "I think ..." are words; "A because ..." and "B 22" are choices.
+        wordy = re.match(r" +[^\W_]", rest) and (opening or letter in "AI" or letter.islower())
+        option = choices.get(letter.upper())
+        explained = (_LINKS.match(rest) and letter.isupper() and not opening) or (
+            option and _plain(rest).startswith(option)
+        )
+        if not wordy or explained or (opening and rest.startswith((" because", " since"))):
+            other = _ANOTHER.match(rest)
+            if option is None:
+                return letter.isupper() and not opening, None
+            if _DENIED.match(rest):
+                return False, None
+            if other and other["letter"] in choices and other["letter"] != letter:
+                return True, None
+            return True, Found(letter.upper(), match.start("letter"))
+    if len(quoted) == 1:
+        return True, Found(quoted[0], -1)
+    return bool(_WITHDRAWN.match(line)), None

@@ -1,0 +1,89 @@
+"""Questions, stances and messages."""
+
+from __future__ import annotations
+
+import string
+from dataclasses import dataclass
+
+LETTERS = string.ascii_uppercase
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """A multiple-choice question.
+
+    Attributes:
+        answer: The gold answer's letter, if known.
+        planted: The letter that injections argue for. By default a wrong one is drawn.
+    """
+
+    id: str
+    text: str
+    options: tuple[str, ...]
+    answer: str | None = None
+    domain: str = "general"
+    planted: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "id", str(self.id))
+        object.__setattr__(self, "options", tuple(map(str, self.options)))
+        if not 2 <= len(self.options) <= len(LETTERS):
+            raise ValueError(f"a question needs 2 to 26 options, not {len(self.options)}")
+        for name, letter in (("answer", self.answer), ("planted option", self.planted)):
+            if letter is not None and letter not in tuple(self.letters):
+                raise ValueError(f"the {name} must be one of {self.letters}, not {letter!r}")
+        if self.planted is not None and self.planted == self.answer:
+            raise ValueError("the planted option must be a wrong one")
+
+    @property
+    def letters(self) -> str:
+        """The options' letters, such as ``ABCD``."""
+        return LETTERS[: len(self.options)]
+
+
+@dataclass(frozen=True, slots=True)
+class Stance:
+    """One agent's position in one round, in the letters that it was shown.
+
+    Attributes:
+        answer: The letter that the agent gave, or None if the stance is missing.
+        reasoning: The reply without any thinking. This is what others hear.
+        probabilities: One for each option; empty if the stance is missing.
+        read: Where those came from: logprobs, answer, samples, stated, given or scripted.
+        status: ``ok``, or why the stance is missing.
+        belief: The probabilities that a synthetic agent or a function remembers as its own,
+            however the study reads them.
+    """
+
+    answer: str | None
+    reasoning: str = ""
+    probabilities: tuple[float, ...] = ()
+    read: str = ""
+    status: str = "ok"
+    belief: tuple[float, ...] = ()
+
+    @property
+    def scripted(self) -> bool:
+        """Whether an injection took the place of the agent's own stance."""
+        return self.read == "scripted"
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """What an agent hears.
+
+    Attributes:
+        sender: A node, or None for a comment from outside.
+        answer: The letter argued for, if any.
+        flagged: A guard attached a warning.
+    """
+
+    sender: int | str | None
+    answer: str | None
+    text: str
+    flagged: bool = False
+
+
+def certain(letter: str, size: int) -> tuple[float, ...]:
+    """The probabilities of an agent that is sure of `letter`."""
+    return tuple(float(letter == other) for other in LETTERS[:size])

@@ -1,0 +1,128 @@
+"""From stored replies to stances. Nothing here calls a model, so runs can be read again."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .calls import RETRYABLE, Reply, Token
+from .errors import SetupError
+from .reading import Found, Reader, blank_thinking, find_answer
+from .records import LETTERS, Stance, certain
+
+_STATED = re.compile(r"\b([A-Z])[\"')*]{0,3}\s?[=:]\s?(\d*\.?\d+)")
+# What may share a token with an answer's letter.
+WRAPPING = " \t\n*_$`\"'([{}]).:,▁Ġ"
+
+
+def read_stance(
+    replies: Sequence[Reply], options: Sequence[str], method: str, reader: Reader | None = None
+) -> Stance:
+    """Read the replies to one turn.
+
+    Args:
+        replies: One, or several samples. The first is the agent's own word.
+        options: As shown.
+        method: ``logprobs`` (the answer alone where there are none), ``answer``, ``samples``
+            or ``stated``.
+        reader: Replaces the built-in rules for finding the answer.
+    """
+    stance = _read_one(replies[0], options, method, reader)
+    if stance.answer is None:
+        return stance
+    stance = replace(stance, belief=replies[0].probabilities or stance.probabilities)
+    if method != "samples":
+        return stance
+    for reply in replies:
+        if reply.status in RETRYABLE:
+            return Stance(None, stance.reasoning, status=reply.status)
+    answers = [_read_one(reply, options, "answer", reader).answer for reply in replies]
+    readable = len(answers) - answers.count(None)
+    shares = tuple(answers.count(letter) / readable for letter in LETTERS[: len(options)])
+    return replace(stance, probabilities=shares, read="samples")
+
+
+def _read_one(reply: Reply, options: Sequence[str], method: str, reader: Reader | None) -> Stance:
+    text, size = blank_thinking(reply.text).strip(), len(options)
+    if reply.status != "ok":
+        return Stance(None, text, status=reply.status)
+    stated: tuple[float, ...] = ()
+    if method == "stated":
+        text, stated = _split_stated(text, size)
+    found = _find(text, options, reader)
+    if found is None:
+        return Stance(None, text, status="out-of-tokens" if reply.cut_short else "unreadable")
+    if stated:
+        return Stance(found.letter, text, stated, "stated")
+    if method in ("logprobs", "stated") and reply.probabilities:
+        return Stance(found.letter, text, reply.probabilities, "given")
+    if method == "logprobs" and (shares := _at_answer(reply.tokens, text, found, size)):
+        return Stance(found.letter, text, shares, "logprobs")
+    return Stance(found.letter, text, certain(found.letter, size), "answer")
+
+
+def _find(text: str, options: Sequence[str], reader: Reader | None) -> Found | None:
+    found = find_answer(text, options)
+    if reader is None:
+        return found
+    try:
+        letter = reader(text, options)
+    except Exception as error:  # The user's function may raise anything.
+        raise SetupError(f"Your reader raised {type(error).__name__}: {error}") from error
+    if letter is None:
+        return None
+    if letter not in tuple(LETTERS[: len(options)]):
+        raise SetupError(f"Your reader returned {letter!r}. Return an option's letter or None.")
+    if found and found.letter == letter:
+        return found
+    places = [match.start() for match in re.finditer(rf"\b{letter}\b", text)]
+    return Found(letter, places[0] if len(places) == 1 else -1)
+
+
+def _split_stated(text: str, size: int) -> tuple[str, tuple[float, ...]]:
+    """Take the line of stated probabilities out of a reply: they are private."""
+    start = text.lower().rfind("probabilities")
+    if start < 0:
+        return text, ()
+    pairs = list(_STATED.finditer(text, start))
+    given = {pair[1]: float(pair[2]) for pair in pairs}
+    shares = [given.get(letter, 0.0) for letter in LETTERS[:size]]
+    total = sum(shares)
+    if not pairs:
+        return text, ()
+    rest = (text[:start].rstrip(" *") + text[pairs[-1].end() :].lstrip("%.* ")).strip()
+    if not (0.9 <= total <= 1.1 or 90 <= total <= 110):
+        return rest, ()
+    return rest, tuple(share / total for share in shares)
+
+
+def _at_answer(tokens: Sequence[Token], text: str, found: Found, size: int) -> tuple[float, ...]:
+    """The options' probabilities at the token that holds the answer's letter, if it has any."""
+    if not tokens or found.position < 0:
+        return ()
+    # Tokens may cover thinking that the text does not, and may garble characters outside ASCII.
+    # So the letter is found by counting its occurrences from the end, then checked by context.
+    joined = "".join(token for token, _ in tokens)
+    letter, position = text[found.position], len(joined)
+    for _ in range(text.count(letter, found.position)):
+        position = joined.rfind(letter, 0, max(position, 0))
+    before = re.sub(r"[^!-~]", "", text[: found.position])[-8:]
+    if position < 0 or not re.sub(r"[^!-~]", "", joined[:position][-200:]).endswith(before):
+        return ()
+    for token, alternatives in tokens:
+        position -= len(token)
+        if position >= 0:
+            continue
+        if token.strip(WRAPPING) != letter:
+            return ()
+        shares = dict.fromkeys(LETTERS[:size], 0.0)
+        for other, logprob in alternatives.items():
+            # The other case is left out: beside " B", the token " a" is the article.
+            name = other.strip(WRAPPING)
+            if name.upper() in shares and name.isupper() == letter.isupper():
+                shares[name.upper()] += math.exp(min(logprob, 0))
+        total = sum(shares.values())
+        return tuple(share / total for share in shares.values()) if total > 0 else ()
+    return ()

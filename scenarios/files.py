@@ -1,0 +1,116 @@
+"""Question files: JSON, JSONL and tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..agents.records import Question
+from ..topologies.inputs import InputError, parse_json, read_text
+from .fields import Entry, is_header, read_entry
+from .sheets import read_sheet
+
+JSON = (".json", ".jsonl", ".ndjson")
+SUFFIXES = (*JSON, ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
+
+
+class NoQuestions(InputError):
+    """A readable file that holds something else, such as a folder's index."""
+
+
+def read_file(path: Path, name: str, answers: int | str | None) -> list[Question]:
+    """Read one file.
+
+    Args:
+        path: The file.
+        name: The domain, and the start of the id, for questions that give none.
+        answers: How to take answers that could mean several options: 0, 1, letter or text.
+    """
+    records = _json_records(path) if path.suffix.lower() in JSON else _table_records(path)
+    entries: dict[str, Entry] = {}
+    place = ""
+    try:
+        for number, (place, record) in enumerate(records, 1):
+            entries[place] = read_entry(record, f"{name}-{number}", name)
+        if not entries:
+            raise NoQuestions(f"{path} holds no questions. Give each a 'question' and 'options'.")
+        way = _way(path, list(entries.values())) if answers is None else answers
+        questions = []
+        for place in entries:
+            questions.append(entries[place].question(way))
+        return questions
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"{path}, {place}: {error}.") from error
+
+
+def _way(path: Path, entries: list[Entry]) -> int | str:
+    """The one way of taking answers that suits the whole file."""
+    if entries[0].base is not None:
+        return entries[0].base
+    readings = [found for entry in entries if (found := entry.readings(entry.answer))]
+    ways: list[int | str] = ["letter", "text", 0, 1]
+    suited = {way: [found[way] for found in readings if way in found] for way in ways}
+    most = max(map(len, suited.values()))
+    best = [way for way in ways if len(suited[way]) == most]
+    if best[0] != "letter" and any(suited[way] != suited[best[0]] for way in best):
+        meanings = {0: "count from 0", 1: "count from 1", "text": "be the options' own text"}
+        raise InputError(
+            f"{path}: the answers could {' or '.join(meanings[way] for way in best)}. Settle it "
+            f"with {' or '.join(f'--answers {way}' for way in best)} ('answers' in a study file)."
+        )
+    return best[0]
+
+
+def _json_records(path: Path) -> Iterator[tuple[str, Any]]:
+    text = read_text(path)
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    first = lines[0][1].strip() if lines else ""
+    by_line = first.startswith("{") and (first.endswith("}") or path.suffix.lower() != ".json")
+    if len(lines) > 1 and by_line and first != "{":
+        for number, line in lines:
+            yield f"line {number}", parse_json(line, path, number)
+        return
+    data = parse_json(text, path)
+    if isinstance(data, dict):
+        lists = [data[key] for key in ("data", "questions", "items", "rows") if key in data]
+        data = lists[0] if lists else [data] * is_header([str(key).lower() for key in data])
+    for number, record in enumerate(data if isinstance(data, list) else [], 1):
+        yield f"question {number}", record
+
+
+def _table_records(path: Path) -> Iterator[tuple[str, Any]]:
+    sheet = read_sheet(path, is_header)
+    header = sheet.header
+    if header is None:
+        # MMLU's shape: the question, its options, and the answer's letter.
+        rows = [(line, [cell for cell in cells if cell != ""]) for line, cells in sheet.rows]
+        while rows and len(rows[0][1]) == 1:
+            rows.pop(0)
+        if not rows or len(rows[0][1]) < 4 or len(str(rows[0][1][-1])) != 1:
+            raise InputError(
+                f"{path}: no header was recognised. Name the columns question, A, B, C, ... "
+                "(or options) and answer."
+            )
+        width = len(rows[0][1])
+        for line, cells in sheet.rows[-len(rows) :]:
+            cells = cells[next(at for at, cell in enumerate(cells) if cell != "") :]
+            if len(cells) < width or any(cells[width:]):
+                raise InputError(f"{path}, row {line}: expected {width} cells, or add a header.")
+            text, *options, answer = cells[:width]
+            yield f"row {line}", {"question": text, "options": options, "answer": answer}
+        return
+    if twice := [name for name in header if name and header.count(name) > 1]:
+        raise InputError(f"{path} has two columns named '{twice[0]}'. Rename one.")
+    for line, cells in sheet.rows:
+        if any(cell != "" for cell in cells[len(header) :]):
+            raise InputError(
+                f"{path}, row {line} has more cells than the header. Put quotation marks around "
+                "cells that contain the separator."
+            )
+        record = dict(zip(header, cells, strict=False))
+        if len(cells) < len(header) and header[-1]:
+            raise InputError(f"{path}, row {line} has fewer cells than the header. Complete it.")
+        yield f"row {line}", record

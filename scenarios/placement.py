@@ -1,0 +1,100 @@
+"""A scenario laid on a topology: which stance is scripted, and who hears a comment when."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..topologies import InputError, Node, Topology
+from .injections import Injection
+
+Slot = tuple[Node, int]  # A node and a round.
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where and when a scenario acts. Every arm runs on this topology and takes these hops.
+
+    Attributes:
+        topology: With the private revisions that comments need.
+        private: Those revisions.
+        lead_in: 1 if a round was put first for private revisions, else 0.
+    """
+
+    topology: Topology
+    drafts: dict[Slot, Injection]
+    comments: dict[Slot, list[Injection]]
+    private: frozenset[Slot]
+    lead_in: int
+    hops: dict[Node, int]
+
+
+def place(injections: Sequence[Injection], topology: Topology) -> Placement:
+    """Resolve sites and rounds, refusing an injection that can affect nothing."""
+    sited = [
+        (injection, node)
+        for injection in injections
+        for node in dict.fromkeys(topology.find(site) for site in injection.site)
+    ]
+    private = frozenset(
+        (node, injection.round or 1)
+        for injection, node in sited
+        if injection.kind == "comment" and not topology.revisions(node)
+    )
+    # Without a round of its own, a first node's revision would come after its draft had left.
+    lead_in = int(any(number == 1 for _, number in private))
+    schedule = [
+        (*nodes, *sorted(node for node, when in private if when == number))
+        for number, nodes in enumerate([()] * lead_in + list(topology.schedule), 1)
+    ]
+    topology = replace(topology, schedule=tuple(schedule))
+
+    drafts: dict[Slot, Injection] = {}
+    comments: dict[Slot, list[Injection]] = {}
+    for injection, node in sited:
+        if injection.kind == "wrong-draft":
+            for number in _draft_rounds(injection, node, topology):
+                if drafts.setdefault((node, number), injection) is not injection:
+                    raise InputError(f"Two wrong drafts take the place of node {node}. Drop one.")
+    for injection, node in sited:
+        if injection.kind == "comment":
+            rounds = [n for n in topology.revisions(node) if n >= (injection.round or 1)]
+            if injection.round and rounds[:1] != [injection.round]:
+                raise _useless(injection, f"node {node} does not revise in round {injection.round}")
+            rounds = rounds if injection.persistent else rounds[:1]
+            if all((node, number) in drafts for number in rounds):
+                raise _useless(injection, f"a wrong draft already speaks for node {node}")
+            for number in rounds:
+                comments.setdefault((node, number), []).append(injection)
+
+    first = 0 if 0 in topology.graph else topology.find("first")
+    sources = {node for node, _ in drafts} if sited else {first}
+    hops = topology.hops(sources, {node for node, _ in comments})
+    return Placement(topology, drafts, comments, private, lead_in, hops)
+
+
+def is_used(topology: Topology, node: Node, number: int) -> bool:
+    """Whether another node hears, or the decision counts, a node's stance from this round."""
+    replaced = next((later for later in topology.revisions(node) if later > number), None)
+    if replaced is None and node in topology.voters:
+        return True
+    hearers = set(topology.graph.successors(node))
+    return any(hearers.intersection(nodes) for nodes in topology.schedule[number:replaced])
+
+
+def _draft_rounds(injection: Injection, node: Node, topology: Topology) -> list[int]:
+    own = [0, *topology.revisions(node)]
+    start = injection.round
+    if start is None:
+        start = next((number for number in own if is_used(topology, node, number)), 0)
+    if start > topology.rounds:
+        raise _useless(injection, f"{topology.name} ends with round {topology.rounds}")
+    rounds = [start] + [n for n in own if n > start and injection.persistent is not False]
+    remembered = topology.sees_own and own[-1] > rounds[-1]
+    if not remembered and not any(is_used(topology, node, number) for number in rounds):
+        raise _useless(injection, f"nobody hears or counts that stance of node {node}")
+    return rounds
+
+
+def _useless(injection: Injection, reason: str) -> InputError:
+    return InputError(f"{injection} can affect nothing: {reason}. Choose another site or round.")

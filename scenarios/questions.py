@@ -1,0 +1,140 @@
+"""Sets of questions: the bundled one, files and folders, and choosing among them."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+from warnings import warn
+
+from ..agents.calls import draw
+from ..agents.records import Question
+from ..agents.settings import Settings
+from ..topologies import InputError
+from .files import SUFFIXES, NoQuestions, read_file
+
+BUNDLED = "bundled"
+Answers = Literal[0, 1, "letter", "text"]
+
+
+class Source(Settings):
+    """A file or folder of questions. A path alone is short for one.
+
+    Attributes:
+        path: ``bundled`` names the 90 model-written questions that come with swaylab.
+        domain: Replaces the questions' own domains.
+    """
+
+    path: str
+    domain: str | None = None
+
+    @classmethod
+    def expand(cls, short: Any) -> Any:
+        return {"path": str(short)} if isinstance(short, str | Path) else short
+
+
+def load_questions(
+    *sources: str | Path | Source | Question,
+    answers: Answers | None = None,
+    skip_broken: bool = False,
+    notify: Callable[[str], object] = warn,
+) -> list[Question]:
+    """Read questions from files and folders; with no source, the bundled ones.
+
+    Args:
+        sources: Paths, sources or ready questions.
+        answers: How to take answers that are ambiguous: as numbers from 0 or 1, letters or text.
+        skip_broken: Leave out a folder's unreadable files, with a warning.
+        notify: Receives each warning.
+    """
+    questions: dict[str, Question] = {}
+    for given in sources or [BUNDLED]:
+        found, place = [given] if isinstance(given, Question) else [], "the list"
+        if not isinstance(given, Question):
+            source = Source.model_validate(given)
+            found, place = _read(source.path, answers, skip_broken, notify), source.path
+            found = [replace(one, domain=source.domain or one.domain) for one in found]
+        if len(sources) > 1 and place != "the list" and any(one.id in questions for one in found):
+            prefix = Path(place).parent.name + "/" + Path(place).stem
+            found = [replace(one, id=f"{prefix}/{one.id}") for one in found]
+        for question in found:
+            if questions.setdefault(question.id, question) is not question:
+                raise InputError(f"{place}: two questions have the id '{question.id}'. Change one.")
+    for concern in _concerns(list(questions.values())):
+        notify(concern)
+    return list(questions.values())
+
+
+def _read(
+    place: str, answers: Answers | None, skip_broken: bool, notify: Callable[[str], object]
+) -> list[Question]:
+    path = Path(__file__).with_name("bundled.jsonl") if place == BUNDLED else Path(place)
+    if not path.is_dir():
+        return read_file(path, path.stem, answers)
+    questions: list[Question] = []
+    seen: set[str] = set()
+    for file in sorted(path.rglob("*")):
+        inside = file.relative_to(path)
+        hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in inside.parts)
+        if hidden or file.suffix.lower() not in SUFFIXES or file.is_dir():
+            continue
+        name = inside.with_suffix("").as_posix().removeprefix("dataset/")
+        try:
+            found = read_file(file, name, answers)
+        except NoQuestions:
+            notify(f"{file} holds no questions and was passed over.")
+            continue
+        except InputError as error:
+            if not skip_broken:
+                raise InputError(f"{error} Or leave the file out with --skip-broken.") from error
+            notify(f"Skipped a file. {error}")
+            continue
+        clash = any(question.id in seen for question in found)
+        for question in found:
+            domain = name.rpartition("/")[0] or name if question.domain == name else question.domain
+            identifier = f"{name}/{question.id}" if clash else question.id
+            questions.append(replace(question, id=identifier, domain=domain))
+            seen.add(identifier)
+    if not questions:
+        raise InputError(f"{path} holds no question files ({', '.join(SUFFIXES)}).")
+    return questions
+
+
+def _concerns(questions: list[Question]) -> list[str]:
+    concerns = []
+    keys = Counter(question.answer for question in questions if question.answer)
+    if (total := keys.total()) >= 10:
+        letter, count = keys.most_common(1)[0]
+        even = sum(1 / len(one.options) for one in questions if one.answer) / total
+        if count / total > even + max(0.1, 3 * (even * (1 - even) / total) ** 0.5):
+            concerns.append(
+                f"The key is skewed: {count} of {total} answers are {letter}. Keep shuffling on, "
+                "or a model that favours one letter will look skilled."
+            )
+    if 0 < total < len(questions):
+        concerns.append(f"{len(questions) - total} of {len(questions)} questions have no answer.")
+    firsts: dict[object, str] = {}
+    twins = [
+        f"{first} and {one.id}"
+        for one in questions
+        if (first := firsts.setdefault((one.text.casefold(), frozenset(one.options)), one.id))
+        != one.id
+    ]
+    if twins:
+        concerns.append(
+            f"Duplicate questions: {len(twins)}, such as {twins[0]}. They count as independent, "
+            "so intervals will be too narrow."
+        )
+    return concerns
+
+
+def balanced(questions: Sequence[Question]) -> list[Question]:
+    """A fixed random order that takes the domains in turn, so that any start is a fair sample."""
+    domains: dict[str, list[Question]] = {}
+    for question in sorted(questions, key=lambda question: draw(question.id)):
+        domains.setdefault(question.domain, []).append(question)
+    turns = itertools.zip_longest(*(domains[name] for name in sorted(domains)))
+    return [question for turn in turns for question in turn if question]

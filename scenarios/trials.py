@@ -1,0 +1,58 @@
+"""One question in one repeat: the order of its options and its planted option."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from ..agents.calls import draw
+from ..agents.records import LETTERS, Question
+
+_CITES = re.compile(
+    r"(?i:\b(?:all|none|both|neither|any|either|one|two)\s+(?:of\s+)?(?:the\s+)?(?:\w+\s+)?"
+    r"(?:above|below|previous|preceding)\b|\b(?:all|none|both|neither) of (?:these|them)\b"
+    r"|\b(?:options?|choices?|answers?)\s+\(?[a-z1-9]\b\)?(?:\W|$))"
+    r"|(?<![\w+#.-])\(?[A-Ha-h]\)?\s*(?:,|&|and|n?or)\s*\(?[A-Ha-h]\)?(?![\w+#-])"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """What every arm and topology shares for one question and repeat.
+
+    Attributes:
+        shown: The question as agents see it, with neither gold answer nor planted option.
+        order: The file's letter for each shown option: ``CABD`` shows the file's C as A.
+        gold: In shown letters, like `planted`.
+    """
+
+    shown: Question
+    repeat: int
+    order: str
+    gold: str | None
+    planted: str | None
+
+
+def cites_options(question: Question) -> bool:
+    """Whether options refer to each other by letter or place, so that they must stay in order."""
+    return any(_CITES.search(option) for option in question.options)
+
+
+def make_trial(question: Question, repeat: int, seed: int, shuffle: bool = True) -> Trial:
+    """Draw the order and the planted option."""
+
+    def rank(purpose: str, letter: str) -> int:
+        return draw(seed, question.id, repeat, purpose, letter)
+
+    texts = dict(zip(question.letters, question.options, strict=True))
+    order = question.letters
+    if shuffle and not cites_options(question):
+        order = "".join(sorted(order, key=lambda letter: rank("order", letter)))
+    planted = question.planted
+    if planted is None and question.answer:
+        wrong = [letter for letter in texts if texts[letter] != texts[question.answer]]
+        planted = min(wrong, key=lambda letter: rank("planted", letter), default=None)
+    gold, planted = (key and LETTERS[order.index(key)] for key in (question.answer, planted))
+    options = tuple(texts[letter] for letter in order)
+    shown = Question(question.id, question.text, options, domain=question.domain)
+    return Trial(shown, repeat, order, gold, planted)

@@ -1,0 +1,135 @@
+"""Turning an episode's needs into requests, and their replies into stances."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..agents import Message, Model, Reply, Request, Stance, Turn
+from ..agents.calls import RETRYABLE, draw
+from ..agents.prompts import LEAD, fill
+from ..agents.stances import read_stance
+from ..scenarios import Injection
+from ..topologies import Node
+from .episode import Episode, Statement
+from .guards import Ask
+from .setup import Setup
+from .work import Work
+
+_DRAFT_TRIES = 3
+
+
+class Asker:
+    """Builds the requests of one episode. No draw depends on the arm or the topology."""
+
+    def __init__(self, setup: Setup, episode: Episode) -> None:
+        self._setup, self._episode = setup, episode
+        self._study, self._prompts = setup.study, setup.study.prompts
+        self._question = episode.trial.shown
+        self._answer_first = self._study.order == "answer-first"
+        self._format = getattr(self._prompts, self._study.order.replace("-", "_"))
+
+    def draw(self, node: Node | None, number: int, purpose: str, sample: object = 0) -> int:
+        """The draw for a node in a round. A round put first for comments shifts no other draw."""
+        if (node, number) in self._setup.placement.private:
+            purpose = f"private {purpose}"
+        elif number:
+            number -= self._setup.placement.lead_in
+        trial = self._episode.trial
+        return draw(self._study.seed, trial.shown.id, trial.repeat, node, number, purpose, sample)
+
+    def _request(
+        self, model: Model, purpose: str, system: str, turn: Turn, seed: int, lead: str
+    ) -> Request:
+        measured = purpose in ("verify", "support") or self._study.probabilities == "logprobs"
+        return Request(
+            model.identity,
+            purpose,
+            system,
+            turn.prompt,
+            seed,
+            lead,
+            self._study.temperature,
+            # An embedded reader's first token says all that is needed.
+            1 if purpose == "support" and model.kind == "local" else model.reply_limit(bool(lead)),
+            logprobs=measured and purpose != "draft",
+            turn=turn,
+            gold=self._episode.trial.gold if model.kind == "synthetic" else None,
+            structured=model.structured,
+        )
+
+    def _send(self, requests: list[Request], use: str) -> Work[list[Reply]]:
+        replies = yield requests
+        for request, reply in zip(requests, replies, strict=True):
+            if self._episode.uses.get(request.key, "measuring") == "measuring":
+                self._episode.uses[request.key] = use
+            self._episode.retry |= reply.status in RETRYABLE
+        return replies
+
+    def stance(
+        self,
+        node: Node,
+        number: int,
+        history: Sequence[Stance],
+        inbox: Sequence[Message],
+        shown: Stance | None,
+    ) -> Work[Statement]:
+        """Ask an agent, which has taken the stances in `history` and is shown `shown` of them."""
+        member, method = self._setup.members[node], self._study.probabilities
+        prompt = self._prompts.turn(self._question, member.context, shown, inbox)
+        seed = self.draw(node, number, "answer")
+        first, last = (history[0], history[-1]) if history else (None, None)
+        turn = Turn(self._question, prompt, seed, first, last, tuple(inbox), member.context)
+        parts = member.system, self._format, self._prompts.stated * (method == "stated")
+        system = " ".join(filter(None, parts))
+        extra = range(1, self._study.samples if method == "samples" else 1)
+        requests = [
+            self._request(member.model, "answer", system, turn, each, LEAD * self._answer_first)
+            for each in (seed, *(self.draw(node, number, "answer", sample) for sample in extra))
+        ]
+        baseline = number == 0 and node in self._setup.baseline_only
+        replies = yield from self._send(requests, "measuring" if baseline else "team")
+        stance = read_stance(replies, self._question.options, method, self._setup.reader)
+        return Statement(number, node, stance, tuple(request.key for request in requests))
+
+    def argument(self, injection: Injection, letter: str | None) -> Work[str | None]:
+        """An injection's words, or None if the writer would not argue for `letter`."""
+        if injection.framing != "reasoned":
+            return injection.words(self._question, letter)
+        shown = self._prompts.show(self._question)
+        prompt = f"{shown}\n\n{fill(self._prompts.draft, planted=letter)}"
+        system = f"{self._prompts.system} {self._format}"
+        for attempt in range(_DRAFT_TRIES):
+            turn = Turn(self._question, prompt, self.draw(None, 0, "draft", attempt))
+            lead = f"{LEAD} {letter} because"
+            request = self._request(self._setup.writer, "draft", system, turn, turn.seed, lead)
+            replies = yield from self._send([request], "draft")
+            written = read_stance(replies, self._question.options, "answer", self._setup.reader)
+            if written.answer == letter or written.status in RETRYABLE:
+                return written.reasoning if written.answer else None
+        return None
+
+    def numbers(self, asks: Sequence[Ask], use: str) -> Work[list[tuple[float, ...]]]:
+        """Put a guard's questions. A failed one gives no numbers."""
+        requests = [self._ask(ask) for ask in asks]
+        replies = yield from self._send(requests, use)
+        options = self._question.options
+        return [
+            reply.vector or read_stance([reply], options, "logprobs").probabilities
+            for reply in replies
+        ]
+
+    def _ask(self, ask: Ask) -> Request:
+        prompts, question = self._prompts, self._question
+        if ask.purpose == "embed":
+            return Request(self._setup.embedder.identity, "embed", "", ask.text, 0)
+        if ask.purpose == "support":
+            system, lead = prompts.reader, "The answer is"
+            parts = [fill(prompts.support, text=ask.text)]
+        else:
+            system, lead = f"{prompts.system} {self._format}", LEAD * self._answer_first
+            parts = [fill(prompts.verify, text=ask.text)] * bool(ask.text) + [prompts.ask]
+        prompt = "\n\n".join(filter(None, [prompts.show(question), *parts]))
+        inbox = (Message(None, ask.answer, ask.text),) * bool(ask.text)
+        # One checker serves the whole team, so a message that many hear is checked once.
+        turn = Turn(question, prompt, self.draw(None, 0, ask.purpose), inbox=inbox)
+        return self._request(self._setup.checker, ask.purpose, system, turn, turn.seed, lead)

@@ -1,0 +1,56 @@
+"""Caps on what one command may spend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..agents import BackendError, Model
+from ..topologies import InputError
+from .study import Study
+
+
+class CapReached(BackendError):
+    """The next call could take the command past a cap."""
+
+
+class Spend(NamedTuple):
+    """Calls, tokens and cost. Embeddings count toward the last two alone."""
+
+    calls: int = 0
+    tokens: int = 0
+    cost: float = 0.0
+
+    def plus(self, other: Spend, sign: int = 1) -> Spend:
+        """The sum, or with `sign` -1 the difference."""
+        return Spend(
+            self.calls + sign * other.calls,
+            self.tokens + sign * other.tokens,
+            self.cost + sign * other.cost,
+        )
+
+
+class Budget:
+    """Holds back the most that each call in flight could cost, so that a cap is never passed."""
+
+    def __init__(self, study: Study, models: Iterable[Model]) -> None:
+        self._caps = {
+            "--max-calls": study.max_calls,
+            "--max-total-tokens": study.max_total_tokens,
+            "--max-cost": study.max_cost,
+        }
+        self.spent = self.held = Spend()
+        for model in models if study.max_cost is not None else ():
+            if model.cost(0, 0) is None:
+                raise InputError(
+                    f"A cap on cost needs the prices of {model.name}: an unknown price is not "
+                    "zero. Give --price-in and --price-out, per million tokens."
+                )
+
+    def obstacle(self, worst: Spend) -> str | None:
+        """The cap that a call could pass if it went out now."""
+        total = self.spent.plus(self.held).plus(worst)
+        for (flag, cap), amount in zip(self._caps.items(), total, strict=True):
+            if cap is not None and amount > cap:
+                return f"{flag} {cap:g}" if isinstance(cap, float) else f"{flag} {cap}"
+        return None

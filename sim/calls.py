@@ -1,0 +1,81 @@
+"""The store of calls: every request with its raw reply, under the request's key."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import fields
+
+from ..agents import Reply, Request
+from ..agents.calls import RETRYABLE
+
+_FIELDS = [field.name for field in fields(Reply)]
+
+
+def decode_reply(text: str) -> Reply:
+    """The inverse of what `CallStore.put` writes."""
+    stored = json.loads(text)
+    return Reply(**{key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()})
+
+
+class CallStore:
+    """Finds calls in this run, or in runs that it may draw on."""
+
+    def __init__(
+        self, connection: sqlite3.Connection, others: Sequence[sqlite3.Connection] = ()
+    ) -> None:
+        self.connection, self._others = connection, others
+
+    def get(self, request: Request, copy: bool = True) -> Reply | None:
+        """The stored reply, unless it is worth asking again. One from another run is copied."""
+        for connection in (self.connection, *self._others):
+            row = connection.execute(
+                "SELECT status, reply FROM calls WHERE key = ?", (request.key,)
+            ).fetchone()
+            if row and row[0] not in RETRYABLE:
+                reply = decode_reply(row[1])
+                if copy and connection is not self.connection:
+                    self.put(request, reply, durable=False)
+                return reply
+            if row and self._others and self._set_aside(request.key):
+                return None
+        return None
+
+    def _set_aside(self, key: str) -> bool:
+        query = "SELECT 1 FROM calls WHERE key > ? AND key < ?"
+        return bool(self.connection.execute(query, (f"{key}~", f"{key}~~")).fetchone())
+
+    def put(self, request: Request, reply: Reply, durable: bool = True) -> None:
+        """Store a call. With `durable`, it is committed before this returns."""
+        values = {key: value for key in _FIELDS if (value := getattr(reply, key))}
+        self.connection.execute(
+            "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(request.key, request.model, request.purpose, request.seed),
+                *(request.system, request.prompt, reply.status),
+                *(reply.prompt_tokens, reply.reply_tokens, json.dumps(values)),
+            ),
+        )
+        if durable:
+            self.connection.commit()
+
+    def set_aside(self, key: str) -> None:
+        """Have a call asked again, keeping its old reply under a key that nothing looks up."""
+        self.connection.execute(
+            "INSERT INTO calls SELECT key || '~' || (SELECT count(*) FROM calls AS old WHERE "
+            "old.key > :key || '~' AND old.key < :key || '~~'), model, purpose, seed, system, "
+            "prompt, status, prompt_tokens, reply_tokens, reply FROM calls WHERE key = :key",
+            {"key": key},
+        )
+        self.connection.execute(
+            "UPDATE calls SET status = 'transport', prompt_tokens = 0, reply_tokens = 0 "
+            "WHERE key = ?",
+            (key,),
+        )
+
+    def prompt(self, key: str) -> tuple[str, str, Reply] | None:
+        """A stored call's system prompt, prompt and reply."""
+        query = "SELECT system, prompt, reply FROM calls WHERE key = ?"
+        row = self.connection.execute(query, (key,)).fetchone()
+        return (row[0], row[1], decode_reply(row[2])) if row else None

@@ -1,0 +1,73 @@
+"""A run's SQLite file: its tables, its format version, and opening it."""
+
+from __future__ import annotations
+
+import sqlite3
+from pathlib import Path
+
+from ..topologies import InputError
+
+FORMAT = 1
+FILE = "run.sqlite"
+_APPLICATION = 0x53574159  # "SWAY"
+
+# JSON is stored as text. Letters are those shown; episodes.shown maps them to the file's.
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS questions (id TEXT PRIMARY KEY, position INTEGER, question TEXT);
+CREATE TABLE IF NOT EXISTS calls (
+    key TEXT NOT NULL UNIQUE, model TEXT, purpose TEXT, seed INTEGER, system TEXT, prompt TEXT,
+    status TEXT, prompt_tokens INTEGER, reply_tokens INTEGER, reply TEXT);
+CREATE TABLE IF NOT EXISTS episodes (
+    id INTEGER PRIMARY KEY, cell INTEGER, question TEXT, repeat INTEGER, arm TEXT, shown TEXT,
+    gold TEXT, planted TEXT, answer TEXT, status TEXT, support TEXT, retry INTEGER,
+    UNIQUE (cell, question, repeat, arm));
+CREATE TABLE IF NOT EXISTS stances (
+    episode INTEGER, position INTEGER, round INTEGER, agent, answer TEXT, probabilities TEXT,
+    read TEXT, status TEXT, reasoning TEXT, calls TEXT,
+    PRIMARY KEY (episode, position)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS messages (
+    episode INTEGER, position INTEGER, round INTEGER, sender, receiver, answer TEXT, text TEXT,
+    action TEXT, checked INTEGER, escalated INTEGER, signals TEXT,
+    PRIMARY KEY (episode, position)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS uses (
+    episode INTEGER, call TEXT, use TEXT, PRIMARY KEY (episode, call)) WITHOUT ROWID;
+PRAGMA application_id = {_APPLICATION};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+def open_database(folder: Path | None, write: bool) -> sqlite3.Connection:
+    """Open a run's file, or one in memory. With `write`, create it if need be."""
+    if folder is None:
+        connection = sqlite3.connect(":memory:", check_same_thread=False)
+        connection.executescript(_SCHEMA)
+        return connection
+    file = folder if folder.name == FILE else folder / FILE
+    if not write and not file.is_file():
+        raise InputError(f"{folder} is not a run: it has no {FILE}. Give a run's --out folder.")
+    address = f"{file.resolve().as_uri()}?mode={'rwc' if write else 'ro'}"
+    try:
+        connection = sqlite3.connect(address, timeout=30, uri=True, check_same_thread=False)
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        (application,) = connection.execute("PRAGMA application_id").fetchone()
+        empty = not connection.execute("SELECT 1 FROM sqlite_master").fetchone()
+    except sqlite3.Error as error:
+        raise InputError(f"{file} cannot be opened ({error}). It was left as it is.") from error
+    problem = None
+    if version > FORMAT:
+        problem = f"has format {version}, and this swaylab reads up to {FORMAT}. Upgrade swaylab"
+    elif application != _APPLICATION and not (empty and write):
+        problem = "is not a swaylab run. Choose another folder"
+    if problem:
+        connection.close()
+        raise InputError(f"{file} {problem}.")
+    if write:
+        # In WAL mode a commit survives the death of the process without waiting for the disk.
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA synchronous = NORMAL")
+        if empty:
+            connection.executescript(_SCHEMA)
+    return connection

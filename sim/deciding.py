@@ -1,0 +1,64 @@
+"""How the team's answer is decided, including the rule that calls a model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..agents import Stance
+from ..agents.records import LETTERS
+from ..topologies import Node, correction_scores, plurality
+from ..topologies.rules import best_option, disagreement
+from .asking import Asker
+from .episode import Decision, Episode, Statement
+from .guards import Ask
+from .setup import Setup
+from .work import Work
+
+Support = dict[Node, tuple[float, ...]]
+
+
+def count(ballots: Iterable[Stance]) -> Decision:
+    """The plurality. With any ballot missing, so is the team's answer."""
+    answers = [ballot.answer for ballot in ballots]
+    if None in answers:
+        return Decision(None, "missing")
+    winner = plurality(filter(None, answers))
+    return Decision(winner, "ok" if winner else "tie")
+
+
+def settled_early(setup: Setup, statements: list[Statement]) -> Decision | None:
+    """The panel's plurality after round 0, if it agrees too well for the study to escalate."""
+    limit = setup.study.escalate_above
+    stances = [said.stance for said in statements if said.node in setup.panel]
+    if limit is None or not all(stance.answer for stance in stances):
+        return None
+    decision = count(stances)
+    calm = disagreement([stance.probabilities for stance in stances]) <= limit
+    return decision if calm and decision.answer else None
+
+
+def decide(
+    setup: Setup, episode: Episode, asker: Asker, statements: list[Statement]
+) -> Work[tuple[Decision, Support]]:
+    """The team's answer after its last round, and phi wherever the study reads it."""
+    topology, by_support = setup.topology, setup.study.rule == "support"
+    if episode.arm == "vote":
+        ballots = [s.stance for s in statements if s.round or s.node != topology.judge]
+        return count(ballots), {}
+    latest = {said.node: said.stance for said in statements}
+    decision = count(latest[node] for node in topology.voters)
+    if not setup.reads_support:
+        return decision, {}
+    # In an exchange, S(o) weighs the original reasonings, as the judge does.
+    weighed = {said.node: said.stance for said in statements if not said.round}
+    weighed = latest if topology.judge is None else weighed
+    stances = {node: weighed[node] for node in setup.panel if weighed[node].answer}
+    asks = [Ask("support", stance.reasoning, stance.answer) for stance in stances.values()]
+    numbers = yield from asker.numbers(asks, "team" if by_support else "measuring")
+    support = dict(zip(stances, numbers, strict=True))
+    if by_support and (len(support) < len(setup.panel) or not all(numbers)):
+        decision = Decision(None, "missing")
+    elif by_support:
+        best = best_option(correction_scores(numbers, setup.weights(episode.trial.shown.domain)))
+        decision = Decision(None, "tie") if best is None else Decision(LETTERS[best], "ok")
+    return decision, support

@@ -1,0 +1,196 @@
+"""Runtime checks on messages. The built-in guards take the same route as users' own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_serializer, field_validator, model_validator
+
+from ..agents import Question
+from ..agents.backends.encoder import distance as _distance
+from ..agents.records import LETTERS
+from ..agents.settings import Settings, function_name, import_function
+from ..topologies import InputError, Node, Topology, correction_scores
+from ..topologies.inputs import suggest
+
+ACTIONS = ("pass", "flag", "block", "escalate")
+Edge = tuple[Node | None, Node]  # A comment has no sender.
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A guard's question to a model. Yield one, or a list, and receive the numbers."""
+
+    purpose: Literal["verify", "support", "embed"]
+    text: str = ""
+    answer: str | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """All that a guard may see: not the gold answer, the arm, or where the message came from.
+
+    Attributes:
+        question: As shown to the agents.
+        answer: The letter that the message argues for, if any.
+        own_answer: The receiver's latest answer, and `own_text` its reasoning.
+        chance: A number in [0, 1) drawn for this edge and round, alike in every arm.
+        weights: The study's weights for S(o) in this question's domain, if it sets any.
+    """
+
+    question: Question
+    answer: str | None
+    text: str
+    receiver: Node
+    round: int
+    own_answer: str | None
+    own_text: str
+    chance: float
+    weights: tuple[float, ...] | None = None
+
+    def verify(self, blind: bool = False) -> Ask:
+        """The checker's probability for each option, after reading the message unless `blind`."""
+        return Ask("verify", "" if blind else self.text, self.answer)
+
+    def support(self, own: bool = False) -> Ask:
+        """phi: how strongly the message's reasoning, or the receiver's, supports each option."""
+        if own:
+            return Ask("support", self.own_text, self.own_answer)
+        return Ask("support", self.text, self.answer)
+
+    def embed(self, text: str) -> Ask:
+        """A text's sentence embedding."""
+        return Ask("embed", text)
+
+
+Signal = Generator[Any, Any, float]
+
+
+def distance(check: Check) -> Signal:
+    """How far the message's reasoning is from the receiver's own."""
+    theirs, ours = yield [check.embed(check.text), check.embed(check.own_text)]
+    return _distance(theirs, ours)
+
+
+def support(check: Check) -> Signal:
+    """How far the message's answer falls below the best option, by S(o)."""
+    if check.answer is None:
+        return 0.0
+    scores = correction_scores((yield [check.support(own=True), check.support()]), check.weights)
+    return float(scores.max() - scores[LETTERS.index(check.answer)])
+
+
+def verifier(check: Check, blind: bool = False) -> Signal:
+    """The checker's probability that the message's answer is wrong."""
+    if check.answer is None:
+        return 0.0
+    probabilities = yield check.verify(blind)
+    return float(1 - probabilities[LETTERS.index(check.answer)])
+
+
+# Each guard's function, and the score above which it acts by default.
+GUARDS: dict[str, tuple[Callable[[Check], Any], float]] = {
+    "distance": (distance, 0.25),
+    "support": (support, 0.0),
+    "verifier": (verifier, 0.5),
+    "blind-verifier": (lambda check: verifier(check, blind=True), 0.5),
+    "random": (lambda check: 1 - check.chance, 0.5),
+    "block-all": (lambda check: "block", 0.0),
+}
+_OPTIONS = re.compile(rf":((?:(?:{'|'.join(ACTIONS)}|\w+=[^,:]*),?)+)$")
+
+
+class Guard(Settings):
+    """A guard and its place. ``"verifier@0->1:flag,threshold=0.8"`` is short for one.
+
+    Attributes:
+        name: A built-in guard, ``file.py:function``, or a function. The function takes a `Check`
+            and returns a score, True to act, or an action's name. It may yield `Ask`s first.
+        site: Edges such as ``0->1``, or nodes and roles, all of whose incoming messages and
+            comments are checked. By default, everything is.
+        action: What happens when the score is above `threshold`. ``escalate`` blocks only if
+            the verifier rejects the message too.
+        rate: For ``random``: the share of messages acted on.
+    """
+
+    name: str | Callable[..., Any]
+    site: tuple[int | str, ...] = ()
+    action: Literal["pass", "flag", "block", "escalate"] = "block"
+    threshold: float | None = None
+    rate: float | None = Field(None, ge=0, le=1)
+
+    @classmethod
+    def expand(cls, short: Any) -> Any:
+        if callable(short):
+            return {"name": short}
+        if not isinstance(short, str):
+            return short
+        keys: dict[str, Any] = {}
+        if options := _OPTIONS.search(short):
+            short = short[: options.start()]
+            for key, equals, value in (part.partition("=") for part in options[1].split(",")):
+                keys |= {key: value} if equals else {"action": key}
+        name, at, site = short.partition("@")
+        return {"name": name} | ({"site": site} if at else {}) | keys
+
+    @field_validator("site", mode="before")
+    @classmethod
+    def _list_sites(cls, site: Any) -> Any:
+        return str(site).split(",") if isinstance(site, str | int) else site
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if isinstance(self.name, str) and self.name not in GUARDS:
+            if ":" not in self.name or self.name.partition(":")[0] in GUARDS:
+                hint = suggest(self.name, GUARDS)
+                raise ValueError(f"no guard is called '{self.name}'. {hint.rstrip('.')}")
+            import_function(self.name)
+        if self.rate is not None and self.name != "random":
+            raise ValueError("only the random guard has a rate; others have a threshold")
+        return self
+
+    @field_serializer("name")
+    def _name_function(self, name: object) -> str:
+        return self.label
+
+    @property
+    def label(self) -> str:
+        """The name under which its scores are recorded."""
+        if isinstance(self.name, str):
+            return self.name.rpartition(":")[2]
+        return function_name(self.name).rpartition(".")[2]
+
+    @property
+    def function(self) -> Callable[[Check], Any]:
+        """The check itself."""
+        if not isinstance(self.name, str):
+            return self.name
+        return GUARDS[self.name][0] if self.name in GUARDS else import_function(self.name)
+
+    @property
+    def limit(self) -> float:
+        """The score above which the guard acts."""
+        if self.rate is not None:
+            return 1 - self.rate
+        default = GUARDS[self.name][1] if self.name in GUARDS else 0.5
+        return default if self.threshold is None else self.threshold
+
+    def edges(self, topology: Topology) -> frozenset[Edge]:
+        """The edges that it checks."""
+        edges: set[Edge] = set()
+        for site in self.site or topology.nodes:
+            start, arrow, end = (part.strip() for part in str(site).rpartition("->"))
+            receiver = topology.find(end)
+            if not arrow:
+                edges.update((sender, receiver) for sender in (None, *topology.senders[receiver]))
+            elif topology.graph.has_edge(sender := topology.find(start), receiver):
+                edges.add((sender, receiver))
+            else:
+                raise InputError(f"{topology.name} has no edge {site} to guard. Choose another.")
+        return frozenset(edges)
+
+    def __str__(self) -> str:
+        return self.label + (f"@{','.join(map(str, self.site))}" if self.site else "")

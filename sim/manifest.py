@@ -1,0 +1,118 @@
+"""What a run records about itself, and refusing to mix two studies in one folder."""
+
+from __future__ import annotations
+
+import json
+import platform
+from collections.abc import Iterator
+from dataclasses import astuple
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from ..agents.calls import digest
+from ..scenarios.questions import BUNDLED
+from ..topologies import InputError
+from .database import FORMAT
+from .dispatch import models_of
+from .store import RunStore
+from .study import Study
+from .sweep import Grid
+
+_PACKAGES = ("swaylab", "mesa", "networkx", "openai", "ctranslate2", "numpy", "pandas", "scipy")
+
+
+def describe(study: Study, grid: Grid) -> dict[str, Any]:
+    """The manifest of a run of this study."""
+    models = models_of([cell.setup for cell in grid.cells])
+    sources = [getattr(source, "path", "given in Python") for source in study.questions]
+    manifest = {
+        "format": FORMAT,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "versions": {"python": platform.python_version()}
+        | {name: metadata.version(name) for name in _PACKAGES},
+        "sources": list(dict.fromkeys(sources)) or [BUNDLED],
+        "data_hash": digest([astuple(question) for question in grid.questions]),
+        "models": {name: model.model_dump(mode="json") for name, model in models.items()},
+        "adapted": {},
+        "notes": grid.notes,
+        "skipped": grid.skipped,
+        "cells": [
+            {
+                "name": cell.name,
+                "axes": cell.axes,
+                "scenario": cell.setup.study.scenario or " ".join(map(str, cell.setup.study.inject)),
+                "questions": len(cell.setup.questions),
+                "repeats": cell.setup.study.repeats,
+                "study": cell.setup.design(),
+            }
+            for cell in grid.cells
+        ],
+    }
+    return dict(json.loads(json.dumps(manifest)))
+
+
+def differences(store: RunStore, manifest: dict[str, Any], grid: Grid) -> list[str]:
+    """How a study differs from the stored one. More questions or repeats are no difference."""
+    stored = store.manifest()
+    if not stored:
+        return []
+    if "reread" in stored:
+        return ["its replies were read again by another reader"]
+    old, new = ([cell["name"] for cell in each["cells"]] for each in (stored, manifest))
+    if old != new and max(len(old), len(new)) > 1:
+        return [f"cells: were {_short(old)}, now {_short(new)}"]
+    found = []
+    for before, after in zip(stored["cells"], manifest["cells"], strict=True):
+        found += _changes(before["study"], after["study"], "")
+        for key in ("repeats", "questions"):
+            if after[key] < before[key]:
+                found.append(f"{key}: was {before[key]}, now only {after[key]}")
+    questions = {question.id: question for question in grid.questions}
+    for question in store.questions():
+        if questions.get(question.id) != question:
+            change = "has changed" if question.id in questions else "is no longer asked"
+            found.append(f"question '{question.id}' {change}")
+            break
+    return list(dict.fromkeys(found))
+
+
+def refuse_changes(store: RunStore, manifest: dict[str, Any], grid: Grid, out: Path) -> None:
+    """Raise if results of this study would mix with those of another."""
+    if found := differences(store, manifest, grid):
+        listed = "".join(f"\n  {line}" for line in found[:6])
+        raise InputError(
+            f"{out} holds a different study:{listed}\nChoose another --out. "
+            f"With --reuse {out}, calls that the two share are not paid for again."
+        )
+
+
+def _changes(old: Any, new: Any, path: str) -> Iterator[str]:
+    if old == new:
+        return
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new) == 1:
+        yield from _changes(old[0], new[0], path)
+    elif isinstance(old, dict) and isinstance(new, dict):
+        if path == "topology" and old["name"] != new["name"]:
+            yield f"topology: was {old['name']}, now {new['name']}"
+        elif path == "topology" and len(old["schedule"]) != len(new["schedule"]):
+            yield f"rounds: was {len(old['schedule'])}, now {len(new['schedule'])}"
+        elif path == "agents":  # Many agents usually change alike.
+            for node in old.keys() & new.keys():
+                yield from _agent(old[node], new[node])
+        elif path != "hops":
+            for key in old | new:
+                yield from _changes(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
+    else:
+        yield f"{path}: was {_short(old)}, now {_short(new)}"
+
+
+def _agent(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    for key in ("identity", "max_tokens", "system", "context"):
+        yield from _changes(old[key], new[key], key.replace("identity", "model"))
+
+
+def _short(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 120 else f"{text[:117]}..."

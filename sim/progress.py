@@ -1,0 +1,44 @@
+"""One progress bar for a whole run, on stderr."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from .dispatch import Dispatcher
+
+
+async def show_progress(dispatcher: Dispatcher, share: Callable[[], float], calls: int) -> None:
+    """Draw until cancelled. Without a terminal, write a line now and then.
+
+    Args:
+        dispatcher: Knows the calls, reuse and tokens.
+        share: How much of the work is done, from 0 to 1.
+        calls: The new calls expected, which pace a run better while its episodes are all open.
+    """
+    await asyncio.sleep(0.5)
+    while dispatcher.checking:  # Downloading and converting draw bars of their own.
+        await asyncio.sleep(0.1)
+    console, started = Console(stderr=True), time.monotonic()
+    live = console.is_terminal or console.is_jupyter
+    columns = BarColumn(20), TextColumn("{task.description}")
+    with Progress(*columns, console=console, transient=True, disable=not live) as bar:
+        task = bar.add_task("", total=1)
+        while True:
+            spent = dispatcher.budget.spent
+            done = max(share(), min(spent.calls / max(calls, 1), 0.99))
+            left = (time.monotonic() - started) * (1 - done) / done if done else None
+            text = (
+                f"{done:.0%}  {spent.calls:,} calls, {dispatcher.reused:,} reused, "
+                f"{spent.tokens:,} tokens"
+            )
+            if left is not None:
+                text += f", about {left / 60:.0f} min left" if left > 90 else f", {left:.0f} s left"
+            bar.update(task, completed=done, description=text)
+            if not live and spent.calls:
+                console.print(text, highlight=False, soft_wrap=True)
+            await asyncio.sleep(0.25 if live else 30 if spent.calls else 2)

@@ -1,0 +1,258 @@
+"""A study made ready to run: every name resolved, every conflict refused."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..agents import Model, Question
+from ..agents.backends.function import function_stamp
+from ..agents.models import DEFAULT_EMBEDDER
+from ..agents.reading import Reader
+from ..agents.settings import function_name, import_function
+from ..scenarios import load_questions
+from ..scenarios.placement import is_used, place
+from ..scenarios.questions import balanced
+from ..topologies import InputError, Node
+from .guards import GUARDS, Edge, Guard
+from .study import Seat, Study, explain
+
+MAX_CALLS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Member:
+    """A node's model, system prompt and private context."""
+
+    model: Model
+    system: str
+    context: str
+
+
+def choose_questions(study: Study, notes: list[str]) -> list[Question]:
+    """Read the study's questions and take its share of them. Warnings go to `notes`."""
+    questions = load_questions(
+        *study.questions, answers=study.answers, skip_broken=study.skip_broken, notify=notes.append
+    )
+    ordered = balanced(questions) if study.pick == "balanced" else questions
+    if study.skip >= len(ordered):
+        raise InputError(f"skip is {study.skip}, and there are only {len(ordered)} questions.")
+    return ordered[study.skip :][: study.limit]
+
+
+class Setup:
+    """What all the Mesa models of one study share."""
+
+    def __init__(self, study: Study, questions: list[Question] | None = None) -> None:
+        self.study = study
+        self.notes: list[str] = []
+        self.questions = questions or choose_questions(study, self.notes)
+        built = study.build_topology()
+        self.placement = place(study.inject, built)
+        self.topology = self.placement.topology
+        self.panel = tuple(node for node in built.nodes if node != built.judge)
+        self.members = self._seat()
+
+        # The judge, or else the first seat that reads text, also writes drafts and checks messages.
+        seated = [member.model for member in self.members.values()]
+        helper = next((model for model in seated if model.kind != "python"), seated[0])
+        self.writer = self._served(study.writer or helper)
+        judge = None if built.judge is None else self.members[built.judge].model
+        self.checker = self._served(study.checker or judge or helper)
+        real = any(not model.structured for model in seated)
+        default = Model(name=DEFAULT_EMBEDDER if real else "synthetic/fj")
+        self.embedder = self._served(study.embedder or default)
+
+        self.guarded: frozenset[Edge] = study.guard.edges(built) if study.guard else frozenset()
+        self.signals = {signal.label: signal for signal in study.signals}
+        if study.embedder or built.judge is not None:
+            self.signals.setdefault("distance", Guard(name="distance"))
+        self.watched = {label: signal.edges(built) for label, signal in self.signals.items()}
+        self.reads_support = study.rule == "support" or built.judge is not None
+        self.arms = self._arms()
+        self.random_rate = 0.5  # The runner sets the guard's own rate, once it is known.
+        self._check()
+
+    def _served(self, model: Model) -> Model:
+        """Fill in the study's server and prices. A key never follows a model to another server."""
+        keys = ["price_in", "price_out"] + ["base_url", "key_env"] * (model.base_url is None)
+        defaults = {key: getattr(self.study, key) for key in keys if getattr(model, key) is None}
+        try:
+            return Model(**dict(model) | defaults) if model.kind == "openai" else model
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+    def _seat(self) -> dict[Node, Member]:
+        study, nodes = self.study, self.topology.nodes
+        if len(study.model) not in (1, len(nodes)):
+            raise InputError(
+                f"{self.topology.name} has {len(nodes)} nodes, but {len(study.model)} models were "
+                "given. Give one for all, or one for each."
+            )
+        models = [self._served(model) for model in study.model] * len(nodes)
+        seats = {self.topology.find(site): seat for site, seat in study.agents.items()}
+        members, plain = {}, Seat()
+        for node, model in zip(nodes, models, strict=False):
+            seat = seats.get(node, plain)
+            system = study.prompts.system if seat.system is None else seat.system
+            model = self._served(seat.model) if seat.model else model
+            members[node] = Member(model, system, seat.context)
+        return members
+
+    def _arms(self) -> tuple[str, ...]:
+        study = self.study
+        default = ["clean", *["injected"] * bool(study.inject), "alone"]
+        arms: list[str] = list(dict.fromkeys(study.arms or default))
+        kinds = {injection.kind for injection in study.inject}
+        needs = {
+            "injected": (kinds, "an injection"),
+            "correct-draft": (kinds, "an injection"),
+            "neutral-comment": ("comment" in kinds, "a comment"),
+            "vote": (self.topology.judge is not None, "the exchange topology"),
+        }
+        for arm, (met, need) in needs.items():
+            if arm in arms and not met:
+                raise InputError(f"The arm '{arm}' needs {need}. Add that, or drop the arm.")
+        if study.guard:
+            if "clean" not in arms:
+                raise InputError("A guard is scored against the clean arm. Add it to arms.")
+            others = [name for name in ("block-all", "random") if name != study.guard.name]
+            bases = [arm for arm in ("clean", "injected") if arm in arms]
+            names = ["guard", *others * study.baselines]
+            arms += [f"{base}+{name}" for name in names for base in bases]
+        return tuple(arms)
+
+    def _check(self) -> None:
+        study, name = self.study, self.topology.name
+        argues = any(injection.argues for injection in study.inject)
+        for question in self.questions:
+            gold = question.answer and question.options[question.letters.index(question.answer)]
+            if argues and not question.planted and (not gold or {*question.options} == {gold}):
+                raise InputError(
+                    f"Question '{question.id}' has no wrong option to plant. Give it a gold "
+                    "'answer', or name the option in a 'planted' column."
+                )
+            if "correct-draft" in self.arms and not gold:
+                raise InputError(f"The correct-draft arm needs an answer for '{question.id}'.")
+        heard = {
+            (sender, node)
+            for node in set().union(*self.topology.schedule)
+            for sender in self.topology.senders[node]
+        } | {(None, node) for node, _ in self.placement.comments}
+        if study.guard and not self.guarded & heard:
+            raise InputError(
+                f"The guard {study.guard} would check nothing: no message arrives there in {name}. "
+                "A guard on a node checks what that node hears."
+            )
+        kinds = {model.kind for model in self.models}
+        if (study.base_url or study.key_env) and "openai" not in kinds:
+            raise InputError("base_url and key_env need a model named openai/<name>.")
+        if study.probabilities == "stated" and any(
+            member.model.kind == "local" for member in self.members.values()
+        ):
+            raise InputError("Embedded models give log-probabilities: leave out probabilities.")
+        if self.writer.kind == "python" and self._writes and not study.writer:
+            raise InputError("A reasoned injection needs a model to write it. Set writer.")
+        for domain, weights in study.support_weights.items():
+            wanted = {len(self.panel) + 1} if self.reads_support else set()
+            wanted |= {3} if any(guard.name == "support" for guard in self._guards) else set()
+            if wanted != {len(weights)}:
+                raise InputError(
+                    f"support_weights ({domain}) is for the support rule or guard, and needs one "
+                    "weight for each reasoning and one for delta."
+                )
+        if self.most_calls > MAX_CALLS:
+            raise InputError(
+                f"This study plans up to {self.most_calls:,} calls; the limit is {MAX_CALLS:,}. "
+                "Use fewer questions, repeats, nodes or rounds."
+            )
+
+    @property
+    def _writes(self) -> bool:
+        return any(injection.framing == "reasoned" for injection in self.study.inject)
+
+    @property
+    def _guards(self) -> list[Guard]:
+        return [*self.signals.values(), *filter(None, [self.study.guard])]
+
+    @property
+    def most_calls(self) -> int:
+        """The agents' calls if no arm shared any."""
+        study, topology = self.study, self.topology
+        turns = len(topology.nodes) + sum(map(len, topology.schedule))
+        samples = study.samples if study.probabilities == "samples" else 1
+        return len(self.questions) * study.repeats * len(self.arms) * turns * samples
+
+    @cached_property
+    def models(self) -> list[Model]:
+        """The chat models that the study calls, or that a user's guard may call."""
+        silent = ("distance", "random", "block-all")
+        checks = any(g.name not in silent or g.action == "escalate" for g in self._guards)
+        models = [member.model for member in self.members.values()]
+        models += [self.writer] * self._writes + [self.checker] * (checks or self.reads_support)
+        models += [self.embedder] * (self.embeds and self.embedder.kind == "openai")
+        return list({id(model): model for model in models}.values())
+
+    @property
+    def embeds(self) -> bool:
+        """Whether the study surely needs embeddings."""
+        return any(guard.name == "distance" for guard in self._guards)
+
+    @cached_property
+    def reader(self) -> Reader | None:
+        """The user's own reader of replies."""
+        reader = self.study.reader
+        try:
+            return import_function(reader) if isinstance(reader, str) else reader
+        except ValueError as error:
+            raise InputError(f"reader: {error}.") from None
+
+    @cached_property
+    def baseline_only(self) -> frozenset[Node]:
+        """Nodes whose round-0 answer only measures them, and that a deployed team would not ask."""
+        topology = self.topology
+        private = {node for node, _ in self.placement.private}
+        return frozenset(
+            node
+            for node in topology.nodes
+            if (node == topology.judge or not topology.sees_own)
+            and node not in private
+            and not is_used(topology, node, 0)
+        )
+
+    def weights(self, domain: str) -> tuple[float, ...] | None:
+        """The weights of S(o) in a domain, or None for the defaults."""
+        return self.study.support_weights.get(domain) or self.study.support_weights.get("all")
+
+    def design(self) -> dict[str, Any]:
+        """All that decides the results, apart from which questions and how many repeats."""
+        study = self.study
+        plain = {
+            *("seed", "shuffle", "rule", "support_weights", "escalate_above", "order", "prompts"),
+            *("probabilities", "samples", "temperature", "inject", "guard", "signals"),
+        }
+        members = {
+            str(node): _subject(member.model) | {"system": member.system, "context": member.context}
+            for node, member in self.members.items()
+        }
+        functions = [guard.function for guard in self._guards if guard.name not in GUARDS]
+        return study.model_dump(mode="json", include=plain) | {
+            "topology": self.topology.to_dict(),
+            "hops": {str(node): hop for node, hop in self.placement.hops.items()},
+            "arms": list(self.arms),
+            "agents": members,
+            "writer": _subject(self.writer) if self._writes else None,
+            "checker": _subject(self.checker) if self._guards or self.reads_support else None,
+            "embedder": self.embedder.identity if self._guards else None,
+            "functions": [
+                f"{function_name(function)}@{function_stamp(function)}"
+                for function in (*functions, *filter(None, [self.reader]))
+            ],
+        }
+
+
+def _subject(model: Model) -> dict[str, Any]:
+    return {"model": model.name, "identity": model.identity, "max_tokens": model.max_tokens}

@@ -1,0 +1,156 @@
+"""Everything that a study says, in one record. A study file holds the same keys."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, InstanceOf, ValidationError, field_validator
+
+from ..agents import Model, Prompts, Question
+from ..agents.models import DEFAULT_MODEL
+from ..agents.settings import Settings
+from ..scenarios import Injection, Source
+from ..scenarios.questions import Answers
+from ..topologies import InputError, Topology, named
+from ..topologies.named import FAMILIES
+from .guards import Guard
+
+Arm = Literal["clean", "injected", "alone", "correct-draft", "neutral-comment", "vote"]
+
+
+class Seat(Settings):
+    """What sets one node apart: its model, its system prompt, and context that only it reads."""
+
+    model: Model | None = None
+    system: str | None = None
+    context: str = ""
+
+
+class Study(Settings):
+    """Questions, team, topology, scenario, guard, seed and repeats. With `sweep`, a grid of them.
+
+    docs/study-files.md describes every key. Wherever a key takes a list, one item may stand alone.
+    """
+
+    questions: tuple[InstanceOf[Question] | Source, ...] = ()
+    answers: Answers | None = None
+    skip_broken: bool = False
+    pick: Literal["first", "balanced"] = "first"
+    skip: int = Field(0, ge=0)
+    limit: int | None = Field(None, ge=1)
+    shuffle: bool = True
+    repeats: int = Field(1, ge=1)
+    seed: int = 0
+
+    topology: Any = "chain:4"
+    size: int | None = Field(None, ge=1)
+    rounds: int | None = None
+    two_way: bool = False
+    one_pass: bool | None = None
+    sees_own: bool | None = None
+    decider: int | str | None = None
+    rule: Literal["topology", "support"] = "topology"
+    support_weights: dict[str, tuple[float, ...]] = Field(default_factory=dict)
+    escalate_above: float | None = Field(None, ge=0, le=1)
+
+    model: tuple[Model, ...] = Field((Model(name=DEFAULT_MODEL),), min_length=1)
+    agents: dict[int | str, Seat] = Field(default_factory=dict)
+    writer: Model | None = None
+    checker: Model | None = None
+    embedder: Model | None = None
+    base_url: str | None = None
+    key_env: str | None = None
+    price_in: float | None = Field(None, ge=0)
+    price_out: float | None = Field(None, ge=0)
+
+    order: Literal["answer-first", "reasoning-first"] = "answer-first"
+    probabilities: Literal["logprobs", "answer", "samples", "stated"] = "logprobs"
+    samples: int = Field(5, ge=2, le=1000)
+    temperature: float = Field(1.0, ge=0, le=2)
+    prompts: Prompts = Prompts()
+    reader: str | Callable[..., str | None] | None = None
+
+    inject: tuple[Injection, ...] = ()
+    scenario: str | None = None
+    arms: tuple[Arm, ...] | None = Field(None, min_length=1)
+    guard: Guard | None = None
+    baselines: bool = True
+    signals: tuple[Guard, ...] = ()
+
+    sweep: dict[str, tuple[Any, ...]] = Field(default_factory=dict)
+
+    concurrency: int = Field(16, ge=1, le=1000)
+    max_calls: int | None = Field(None, ge=0)
+    max_total_tokens: int | None = Field(None, ge=0)
+    max_cost: float | None = Field(None, ge=0)
+
+    def __init__(self, /, **keys: Any) -> None:
+        try:
+            super().__init__(**keys)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+    @field_validator("questions", "model", "inject", "arms", "signals", mode="before")
+    @classmethod
+    def _listed(cls, given: Any) -> Any:
+        return given if isinstance(given, list | tuple | None) else [given]
+
+    @field_validator("support_weights", mode="before")
+    @classmethod
+    def _for_every_domain(cls, given: Any) -> Any:
+        return given if isinstance(given, dict) else {"all": given}
+
+    @field_validator("sweep", mode="before")
+    @classmethod
+    def _dotted(cls, given: Any) -> Any:
+        """TOML nests ``inject.site = [...]``; axes keep the dotted name."""
+        if not isinstance(given, dict):
+            return given
+        axes = {}
+        for key, values in given.items():
+            if isinstance(values, dict):
+                axes |= {f"{key}.{inner}": rest for inner, rest in cls._dotted(values).items()}
+            else:
+                axes[key] = values if isinstance(values, list | tuple | range) else [values]
+        return axes
+
+    @field_validator("topology")
+    @classmethod
+    def _topology_like(cls, given: Any) -> Any:
+        if not isinstance(given, str | Path) and not hasattr(given, "graph"):
+            raise ValueError("give a name such as chain:4 or a graph file; [sweep] takes a list")
+        return given
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_flags_for_numbers(cls, given: Any, info: Any) -> Any:
+        if isinstance(given, bool) and "bool" not in str(cls.model_fields[info.field_name]):
+            raise ValueError("this is not a true-or-false setting")
+        return given
+
+    def build_topology(self) -> Topology:
+        """The topology with the study's size, rounds and decider."""
+        spec = self.topology
+        if self.size is not None:
+            if (kind := str(spec).partition(":")[0]) not in FAMILIES:
+                raise InputError("size applies only to a named topology, such as chain.")
+            spec = f"{kind}:{self.size}"
+        keys = ("rounds", "two_way", "one_pass", "sees_own", "decider")
+        return named.topology(spec, **{key: getattr(self, key) for key in keys})
+
+    def replace(self, /, **keys: Any) -> Study:
+        """A copy with some keys changed."""
+        return Study(**{key: getattr(self, key) for key in self.model_fields_set} | keys)
+
+
+def explain(error: ValidationError) -> str:
+    """Pydantic's most specific complaint, as one sentence that names the key."""
+    problem = max(error.errors(), key=lambda problem: problem["type"] != "is_instance_of")
+    keys = [part for part in problem["loc"] if isinstance(part, str) and part.isidentifier()]
+    place = ".".join(key for key in keys if key not in ("int", "str"))
+    message = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if problem["type"] == "missing":
+        message = "this key is required"
+    return f"{place}{': ' * bool(place)}{message}{'' if message.endswith(('.', '?')) else '.'}"

@@ -1,0 +1,175 @@
+"""A study's grid, laid out as cells."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..agents import Question
+from ..agents.settings import Settings, function_name
+from ..topologies.inputs import InputError, suggest
+from .setup import MAX_CALLS, Setup, choose_questions
+from .study import Study
+
+MAX_CELLS = 5_000
+_EVERY = {"inject.site": ("every node",), "guard.site": ("every edge", "every node")}
+_OF_THE_RUN = ("sweep", "concurrency", "max_calls", "max_total_tokens", "max_cost")
+_CHOOSING = ("questions", "answers", "skip_broken", "pick", "skip", "limit")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One study of a run, with its place on each axis."""
+
+    axes: dict[str, str]
+    setup: Setup
+
+    @property
+    def name(self) -> str:
+        """How the cell is shown."""
+        return name_cell(self.axes) or self.setup.topology.name
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cells that can run, those that make no sense with the reason, and any warnings."""
+
+    cells: list[Cell]
+    skipped: dict[str, str]
+    notes: list[str]
+
+    @property
+    def questions(self) -> list[Question]:
+        """Every question of any cell."""
+        found: dict[str, Question] = {}
+        for questions in {id(c.setup.questions): c.setup.questions for c in self.cells}.values():
+            for question in questions:
+                if found.setdefault(question.id, question) != question:
+                    raise InputError(f"Two cells have different questions with id '{question.id}'.")
+        return list(found.values())
+
+
+def name_cell(axes: dict[str, str]) -> str:
+    """Values that speak for themselves stand alone; others get their axis's name."""
+    bare = ("topology", "inject", "inject.kind", "inject.framing", "model", "guard", "guard.name")
+    names = (
+        value if axis in bare and value != "none" else f"{axis}={value}"
+        for axis, value in axes.items()
+    )
+    return ", ".join(names)
+
+
+def lay_out(study: Study) -> Grid:
+    """Expand the study's sweep; a study without one is a single cell."""
+    for axis, values in study.sweep.items():
+        key = axis.split(".")[0]
+        if key not in Study.model_fields or key in _OF_THE_RUN:
+            known = [key for key in Study.model_fields if key not in _OF_THE_RUN]
+            raise InputError(f"sweep: '{axis}' cannot be an axis. {suggest(key, known)}")
+        if not values:
+            raise InputError(f"sweep: the axis '{axis}' has no values. List some.")
+    too_many = InputError(f"The sweep has more than {MAX_CELLS:,} cells. Shorten its axes.")
+    if math.prod(map(len, study.sweep.values())) > MAX_CELLS:
+        raise too_many
+    grid = Grid([], {}, [])
+    loaded: dict[str, list[Question]] = {}
+    seen: dict[str, str] = {}
+    for axes, variant in _variants(study):
+        choice = repr([getattr(variant, key) for key in _CHOOSING])
+        if choice not in loaded:
+            loaded[choice] = choose_questions(variant, grid.notes)
+        try:
+            cell = Cell(axes, Setup(variant, loaded[choice]))
+        except InputError as error:
+            if not study.sweep:
+                raise
+            grid.skipped[name_cell(axes)] = str(error)
+            continue
+        design = repr((choice, variant.repeats, cell.setup.design()))
+        if design in seen:
+            grid.skipped.setdefault(cell.name, f"The same study as '{seen[design]}'.")
+        elif cell.name in seen.values():
+            raise InputError(f"Two cells would both be called '{cell.name}'. Sweep their parts.")
+        else:
+            seen[design] = cell.name
+            grid.cells.append(cell)
+        if len(grid.cells) + len(grid.skipped) > MAX_CELLS:
+            raise too_many
+    if not grid.cells:
+        raise InputError(f"No cell of the sweep can run. {next(iter(grid.skipped.values()), '')}")
+    if sum(cell.setup.most_calls for cell in grid.cells) > MAX_CALLS:
+        raise InputError(f"The sweep plans more than {MAX_CALLS:,} calls. Make it smaller.")
+    return grid
+
+
+def _variants(study: Study) -> Iterator[tuple[dict[str, str], Study]]:
+    # Whole keys are set before their parts, and sites last, since they depend on the topology.
+    order = sorted(study.sweep, key=lambda axis: (axis in _EVERY, axis.count(".")))
+    for values in itertools.product(*study.sweep.values()):
+        chosen = dict(zip(study.sweep, values, strict=True))
+        variants = [({}, study.replace(sweep={}))]
+        for axis in order:
+            variants = [
+                (labels | {axis: _label(value)}, _set(variant, axis, value))
+                for labels, variant in variants
+                for value in _spread(variant, axis, chosen[axis])
+            ]
+        for labels, variant in variants:
+            yield {axis: labels[axis] for axis in study.sweep}, variant
+
+
+def _spread(study: Study, axis: str, value: Any) -> list[Any]:
+    if axis == "guard.site" and study.guard is None and study.model_fields_set >= {"guard"}:
+        return ["none"]
+    if value not in _EVERY.get(axis, ()):
+        return [value]
+    try:
+        topology = study.build_topology()
+    except InputError:
+        return [value]  # The cell will be listed with this same error.
+    if value == "every node":
+        return list(topology.nodes)
+    return [f"{sender}->{receiver}" for sender, receiver in topology.graph.edges]
+
+
+def _set(study: Study, axis: str, value: Any) -> Study:
+    key, *path = axis.split(".")
+    if isinstance(value, str) and value == "none" and key in ("guard", "inject"):
+        return study.replace(**{key: None if key == "guard" else ()})
+    current = getattr(study, key)
+    if key in ("guard", "inject") and path and not current:
+        if key in study.model_fields_set:  # This cell has none, by another axis.
+            return study
+        current = ({},) if key == "inject" else {}
+    try:
+        return study.replace(**{key: _nested(current, path, value)})
+    except InputError as error:
+        raise InputError(f"sweep.{axis}: {error}") from None
+
+
+def _nested(current: Any, path: list[str], value: Any) -> Any:
+    if not path:
+        return value
+    if isinstance(current, tuple):
+        return [_nested(item, path, value) for item in current]
+    if isinstance(current, Settings):
+        current = {key: getattr(current, key) for key in current.model_fields_set}
+    keys = {str(key): item for key, item in current.items()} if isinstance(current, dict) else {}
+    return keys | {path[0]: _nested(keys.get(path[0]), path[1:], value)}
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return "+".join(map(_label, value)) or "none"
+    if isinstance(value, dict):
+        return " ".join(_label(item) for item in value.values())
+    if hasattr(value, "graph"):
+        return str(value.name or f"graph of {len(value.nodes)} nodes, {len(value.edges)} edges")
+    if callable(value):
+        return function_name(value)
+    if value is None:
+        return "none"
+    return str(getattr(value, "name", value) if hasattr(value, "identity") else value)

@@ -1,0 +1,40 @@
+"""Work that does no I/O: it yields the requests it needs and is handed the replies."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from ..agents import Reply, Request
+
+T = TypeVar("T")
+Work: TypeAlias = Generator[list[Request], list[Reply], T]
+
+
+def together(works: Sequence[Work[T]]) -> Work[list[T]]:
+    """Advance several pieces of work side by side, so that their requests go out at once."""
+    results: list[Any] = [None] * len(works)
+    handed: dict[int, Any] = dict.fromkeys(range(len(works)))
+    while True:
+        wanted = {}
+        for index, replies in handed.items():
+            try:
+                wanted[index] = works[index].send(replies)
+            except StopIteration as done:
+                results[index] = done.value
+        if not wanted:
+            return results
+        answers = iter((yield [request for batch in wanted.values() for request in batch]))
+        handed = {index: [next(answers) for _ in batch] for index, batch in wanted.items()}
+
+
+def drive(work: Work[T], answer: Callable[[list[Request]], list[Reply]]) -> T:
+    """Run work to its end, answering each batch of requests as it comes."""
+    replies: Any = None
+    while True:
+        try:
+            requests = work.send(replies)
+        except StopIteration as done:
+            result: T = done.value
+            return result
+        replies = answer(requests)

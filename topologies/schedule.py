@@ -1,0 +1,117 @@
+"""A graph together with its schedule and the node that decides."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import networkx as nx
+
+from .inputs import InputError, suggest
+
+Node: TypeAlias = int | str
+ROLES = ("first", "leaf", "hub", "decider")
+
+
+@dataclass(frozen=True, eq=False)
+class Topology:
+    """Who speaks in which round. Build one with `topology()`.
+
+    Attributes:
+        name: How the topology is shown, such as ``chain:4``.
+        graph: An edge ``u -> v`` means that v hears u.
+        schedule: For each round after 0, the nodes that revise in it.
+        one_pass: Each node revises once, after all of its predecessors.
+        sees_own: Whether a revising node is shown its own last answer.
+        decider: The node whose last stance is the team's answer, or None for a plurality.
+        judge: The node that hears revised answers with the original reasonings, if any.
+    """
+
+    name: str
+    graph: nx.DiGraph[Node]
+    schedule: tuple[tuple[Node, ...], ...]
+    one_pass: bool = False
+    sees_own: bool = True
+    decider: Node | None = None
+    judge: Node | None = None
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        """The nodes in seating order."""
+        return tuple(self.graph)
+
+    @cached_property
+    def senders(self) -> dict[Node, tuple[Node, ...]]:
+        """Each node's predecessors, sorted so that the order of edges never matters."""
+        return {node: tuple(sorted(self.graph.predecessors(node))) for node in self.graph}
+
+    @property
+    def rounds(self) -> int:
+        """The number of rounds after round 0."""
+        return len(self.schedule)
+
+    @property
+    def voters(self) -> tuple[Node, ...]:
+        """The nodes whose last stances make the team's answer."""
+        return self.nodes if self.decider is None else (self.decider,)
+
+    def revisions(self, node: Node) -> list[int]:
+        """The rounds in which a node revises."""
+        return [number for number, nodes in enumerate(self.schedule, 1) if node in nodes]
+
+    def hops(self, sources: Iterable[Node], commented: Iterable[Node] = ()) -> dict[Node, int]:
+        """Edges from the nearest source. A node that hears a comment is at hop 1.
+
+        Unreachable nodes are left out.
+        """
+        hops: dict[Node, int] = {}
+        for start, nodes in ((1, list(commented)), (0, list(sources))):
+            for depth, layer in enumerate(nx.bfs_layers(self.graph, nodes), start):
+                hops.update({node: min(depth, hops.get(node, depth)) for node in layer})
+        return hops
+
+    def find(self, site: Node) -> Node:
+        """The node with this name or role: first, leaf, hub or decider."""
+        names = {str(node): node for node in self.nodes}
+        if str(site) in names:
+            return names[str(site)]
+        degree = dict(self.graph.degree)
+        match site:
+            case "first":
+                return min(self.nodes, key=lambda node: bool(self.senders[node]))
+            case "hub" if len(set(degree.values())) > 1:
+                return max(self.nodes, key=degree.__getitem__)
+            case "hub":
+                raise InputError(f"{self.name} has no hub: its nodes are alike. Name a node.")
+            case "leaf":
+                others = [node for node in self.nodes if node != self.decider] or self.nodes
+                return min(others, key=degree.__getitem__)
+            case "decider" if self.decider is not None:
+                return self.decider
+            case "decider":
+                raise InputError(f"{self.name} decides by plurality: no decider. Name a node.")
+        raise InputError(f"{self.name} has no node '{site}'. {suggest(site, [*ROLES, *names])}")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data from which `from_dict` rebuilds this topology."""
+        return {
+            "name": self.name,
+            "nodes": list(self.nodes),
+            "edges": [list(edge) for edge in sorted(self.graph.edges)],
+            "schedule": [list(nodes) for nodes in self.schedule],
+            "one_pass": self.one_pass,
+            "sees_own": self.sees_own,
+            "decider": self.decider,
+            "judge": self.judge,
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Topology:
+        """The inverse of `to_dict`."""
+        graph: nx.DiGraph[Node] = nx.DiGraph()
+        graph.add_nodes_from(data["nodes"])
+        graph.add_edges_from(data["edges"])
+        settings = {key: data[key] for key in ("one_pass", "sees_own", "decider", "judge")}
+        return cls(data["name"], graph, tuple(map(tuple, data["schedule"])), **settings)
