@@ -31,7 +31,7 @@ class Model(Settings):
         same_as: An earlier `base_url` of the same server, whose stored calls then still count.
         precision: Of an embedded model.
         threads: For an embedded model; 0 uses every core.
-        max_tokens: The longest reply: by default 1,024 tokens from a server, and 32 embedded
+        max_tokens: The longest reply: by default 1,024 tokens from a server, and 24 embedded
             (128 if the reasoning comes first).
         extra: Further fields for each request to a server, such as ``reasoning_effort``.
         price_in: Per million prompt tokens. `price_out` is per million reply tokens.
@@ -109,7 +109,7 @@ class Model(Settings):
 
     def reply_limit(self, answer_first: bool) -> int:
         """The most tokens in one reply."""
-        defaults = {"local": 32 if answer_first else 128, "openai": 1024}
+        defaults = {"local": 24 if answer_first else 128, "openai": 1024}
         return self.max_tokens or defaults.get(self.kind, 0)
 
     @cached_property

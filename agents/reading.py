@@ -40,7 +40,9 @@ _PRAISED = re.compile(
     rf"(?<![\w-])(?P<letter>[A-Z])[)*\]]{{0,3}}\s{_BE}\s(?:the\s)?(?:correct|right|best)\b(?!\s?[?])"
 )
 _OPENING = re.compile(_OPEN + _NAMED + _LETTER, re.I)
-_LABEL = re.compile(r"(?:^[ \t*#>-]*\(?|\s\(|[:,]\s|\bis\s|[Oo]ption\s\(?)(?P<letter>[A-Z])[.):]", re.M)
+_LABEL = re.compile(
+    r"(?:^[ \t*#>-]*\(?|\s\(|[:,]\s|\bis\s|[Oo]ption\s\(?)(?P<letter>[A-Z])[.):]", re.M
+)
 _ANOTHER = re.compile(
     r"[\s*_$)\]}\"']{0,6}(?:,?\s?(?:and/or|or|and)\s|[/&,+])[\s*_$(\[\"']{0,6}(?:option\s\(?)?"
     r"(?P<letter>[A-Z])(?![^\W_]|['’-]\w)(?!\)?\s(?:is|are|was|were|do|does|would|think|am)\b)"

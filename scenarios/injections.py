@@ -63,7 +63,9 @@ class Injection(Settings):
         if self.kind == "wrong-draft" and not self.argues:
             raise ValueError("a wrong draft must argue for an option: put {planted} in its text")
         if self.kind == "comment" and self.round == 0:
-            raise ValueError("nobody hears anything in round 0: start a comment in round 1 or later")
+            raise ValueError(
+                "nobody hears anything in round 0: start a comment in round 1 or later"
+            )
         return self
 
     @property

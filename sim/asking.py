@@ -41,6 +41,8 @@ class Asker:
         self, model: Model, purpose: str, system: str, turn: Turn, seed: int, lead: str
     ) -> Request:
         measured = purpose in ("verify", "support") or self._study.probabilities == "logprobs"
+        # An embedded model's first token says all that is needed about a message that it checks.
+        brief = model.kind == "local" and purpose != "answer" and turn.inbox and lead
         return Request(
             model.identity,
             purpose,
@@ -49,8 +51,7 @@ class Asker:
             seed,
             lead,
             self._study.temperature,
-            # An embedded reader's first token says all that is needed.
-            1 if purpose == "support" and model.kind == "local" else model.reply_limit(bool(lead)),
+            1 if brief else model.reply_limit(bool(lead)),
             logprobs=measured and purpose != "draft",
             turn=turn,
             gold=self._episode.trial.gold if model.kind == "synthetic" else None,

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from ..agents import Stance
 from ..agents.records import LETTERS
-from ..topologies import Node, correction_scores, plurality
+from ..topologies import Node, Topology, correction_scores, plurality
 from ..topologies.rules import best_option, disagreement
 from .asking import Asker
 from .episode import Decision, Episode, Statement
@@ -26,10 +26,15 @@ def count(ballots: Iterable[Stance]) -> Decision:
     return Decision(winner, "ok" if winner else "tie")
 
 
+def own_ballots(statements: list[Statement], topology: Topology) -> list[Stance]:
+    """Every stance as a ballot, but for a judge's round-0 answer, which only measures it."""
+    return [said.stance for said in statements if said.round or said.node != topology.judge]
+
+
 def settled_early(setup: Setup, statements: list[Statement]) -> Decision | None:
     """The panel's plurality after round 0, if it agrees too well for the study to escalate."""
     limit = setup.study.escalate_above
-    stances = [said.stance for said in statements if said.node in setup.panel]
+    stances = own_ballots(statements, setup.topology)
     if limit is None or not all(stance.answer for stance in stances):
         return None
     decision = count(stances)
@@ -43,8 +48,7 @@ def decide(
     """The team's answer after its last round, and phi wherever the study reads it."""
     topology, by_support = setup.topology, setup.study.rule == "support"
     if episode.arm == "vote":
-        ballots = [s.stance for s in statements if s.round or s.node != topology.judge]
-        return count(ballots), {}
+        return count(own_ballots(statements, topology)), {}
     latest = {said.node: said.stance for said in statements}
     decision = count(latest[node] for node in topology.voters)
     if not setup.reads_support:

@@ -42,7 +42,8 @@ def describe(study: Study, grid: Grid) -> dict[str, Any]:
             {
                 "name": cell.name,
                 "axes": cell.axes,
-                "scenario": cell.setup.study.scenario or " ".join(map(str, cell.setup.study.inject)),
+                "scenario": cell.setup.study.scenario
+                or " ".join(map(str, cell.setup.study.inject)),
                 "questions": len(cell.setup.questions),
                 "repeats": cell.setup.study.repeats,
                 "study": cell.setup.design(),

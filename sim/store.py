@@ -66,7 +66,15 @@ class RunStore:
         support = json.dumps(list(episode.support.items()))
         number = execute(
             "INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*key, trial.order, trial.gold, trial.planted, *episode.decision, support, episode.retry),
+            (
+                *key,
+                trial.order,
+                trial.gold,
+                trial.planted,
+                *episode.decision,
+                support,
+                episode.retry,
+            ),
         ).lastrowid
         stances = [
             (

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import asyncio
 import math
+import re
 from collections import OrderedDict
 
 from ..calls import Reply, Request, sample
@@ -44,6 +45,12 @@ def next_batch(jobs: list[Job]) -> list[Job]:
     return best
 
 
+def _sentence(text: str) -> str:
+    """The first sentence of a reason, with dots if it broke off."""
+    text = re.split(r"\n|(?<=[.!?])\s", text.rstrip())[0].rstrip()
+    return text if text.endswith((".", "!", "?", '."')) else f"{text}..."
+
+
 class Embedded:
     """Collects waiting requests into batches for one `Engine`."""
 
@@ -70,7 +77,8 @@ class Embedded:
             return Reply(status="prompt-too-long", detail=detail)
         if request.purpose == "draft":
             ids = (await self._continue(engine, request, lead, limit)).ids
-            return Reply(lead + engine.text(ids), prompt_tokens=size, reply_tokens=len(ids))
+            text = lead + _sentence(engine.text(ids[: limit - 2]))
+            return Reply(text, prompt_tokens=size, reply_tokens=len(ids))
         written = 0
         if not lead:
             ids = (await self._continue(engine, request, _THINK, limit, free=True)).ids
@@ -82,13 +90,16 @@ class Embedded:
         logprobs = {letter: first.letters[letter] for letter in request.turn.question.letters}
         shares = [math.exp(logprob) for logprob in logprobs.values()]
         letter = sample(shares, request.seed, request.temperature)
-        ids = first.ids[1:]
-        if limit > 1 and first.ids[:1] != [engine.letter_ids[letter]]:
-            ids = (await self._continue(engine, request, f"{lead} {letter}", limit)).ids[: limit - 1]
-        rest = engine.text(ids).partition("\n")[0].rstrip() or "."
+        rest, ids = ".", []
+        if limit > 2:
+            ids = first.ids[2:]
+            if first.ids[:2] != [engine.letter_ids[letter], engine.because]:
+                second = await self._continue(engine, request, f"{lead} {letter} because", limit)
+                ids = second.ids[: limit - 2]
+            rest = f" because{_sentence(engine.text(ids))}"
         return Reply(
             f"{lead} {letter}{rest}",
-            cut_short=limit > 1 and len(ids) == limit - 1,
+            cut_short=rest.endswith("..."),
             tokens=((lead, {}), (f" {letter}", logprobs), (rest, {})),
             prompt_tokens=size,
             reply_tokens=written + 1 + len(ids),

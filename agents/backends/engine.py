@@ -71,10 +71,18 @@ class Engine:
         except Exception as error:  # CTranslate2, tokenizers and Jinja raise unrelated types.
             raise SetupError(f"'{name}' could not be loaded ({error}). {SERVE_IT}") from error
         self.letter_ids = {letter: self._ids(f"is {letter}")[-1] for letter in LETTERS}
+        self.because = self._ids("is because")[-1]
+        # Left alone, a small model copies the option's text after its letter and gives no reason.
+        name = self._tokenizer.id_to_token
+        marks = [name(self._ids(f"is B{mark}")[-1]) for mark in ".):,\n"] + self._ends
+        self._echoes = [[name(at), mark] for at in self.letter_ids.values() for mark in marks]
         self.stopping = False
 
     def _read_settings(self, folder: Path) -> None:
-        config, chat = _settings(folder / "config.json"), _settings(folder / "tokenizer_config.json")
+        config, chat = (
+            _settings(folder / "config.json"),
+            _settings(folder / "tokenizer_config.json"),
+        )
         self.context_length: int = config.get("context_length") or 2048
         self._marks = {
             key: mark["content"] if isinstance(mark := chat.get(key) or "", dict) else mark
@@ -106,7 +114,9 @@ class Engine:
     def _ids(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
-    def tokens(self, system: str, prompt: str, lead: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def tokens(
+        self, system: str, prompt: str, lead: str
+    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Tokenise a chat, split where the part that many prompts share ends."""
         ids = self._ids(self._render(system, prompt) + lead)
         blank = self._ids(self._render(system, "\N{OBJECT REPLACEMENT CHARACTER}"))
@@ -131,6 +141,7 @@ class Engine:
             max_length=decoding.max_tokens,
             min_length=1,
             end_token=self._ends + [newline] * decoding.one_line,
+            suppress_sequences=self._echoes if decoding.one_line else None,
             sampling_topk=0 if decoding.temperature else 1,
             sampling_temperature=decoding.temperature or 1,
             return_logits_vocab=not decoding.temperature,

@@ -59,7 +59,9 @@ def read_response(
     if code == 429:
         kind = "quota" if named == "quota" else "busy"
     elif code >= 500 or code in (408, 409):
-        kind = named if named == "prompt-too-long" else "busy" if code in (503, 529) else "transport"
+        kind = (
+            named if named == "prompt-too-long" else "busy" if code in (503, 529) else "transport"
+        )
     elif code < 300:
         kind = named or "bad-response"
     else:
@@ -80,7 +82,9 @@ def _embedding(data: dict[str, Any]) -> Reply:
     vector = tuple(float(value) for value in data["data"][0]["embedding"])
     if not vector or not all(map(math.isfinite, vector)):
         raise ValueError("no vector")
-    return Reply(vector=vector, prompt_tokens=int((data.get("usage") or {}).get("prompt_tokens", 0)))
+    return Reply(
+        vector=vector, prompt_tokens=int((data.get("usage") or {}).get("prompt_tokens", 0))
+    )
 
 
 def _text(content: Any) -> str:

@@ -47,7 +47,10 @@ class Server:
         self._model = model
         self._adapted = {note for note in adapted if note in _ADAPTATIONS}
         self._gate = Gate(concurrency)
-        self._requests, self._tokens = Rate(model.requests_per_minute), Rate(model.tokens_per_minute)
+        self._requests, self._tokens = (
+            Rate(model.requests_per_minute),
+            Rate(model.tokens_per_minute),
+        )
         self._failures = 0
         official = urlsplit(model.url)[:2] == ("https", "api.openai.com")
         self._variable = model.key_env or ("OPENAI_API_KEY" if official else None)
@@ -96,7 +99,9 @@ class Server:
             if tries >= retries or outcome.wait > _LONGEST_WAIT:
                 return self._give_up(outcome, checking)
             tries += 1
-            await asyncio.sleep(max(outcome.wait, min(30, 0.125 * 2**tries) * random.uniform(0.5, 1)))
+            await asyncio.sleep(
+                max(outcome.wait, min(30, 0.125 * 2**tries) * random.uniform(0.5, 1))
+            )
 
     def _retries(self, kind: str, checking: bool) -> int:
         if kind == "bad-response" or (kind == "unreachable" and checking):

@@ -130,7 +130,9 @@ class Synthetic:
             logs = [(math.log(max(a, 1e-9)), math.log(max(x, 1e-9)), m) for a, x, m in terms]
             new = _softmax([law.anchor * a + law.self * x + law.peers * m for a, x, m in logs])
         else:
-            new = [law.anchor * a + law.self * x + law.peers * (m + unmoved * x) for a, x, m in terms]
+            new = [
+                law.anchor * a + law.self * x + law.peers * (m + unmoved * x) for a, x, m in terms
+            ]
         for message in turn.inbox:
             if message.sender is None and message.answer:
                 pull = law.comment * (0.5 if message.flagged else 1)

@@ -1,0 +1,106 @@
+"""Per-domain weights for S(o), and escalating only on disagreement. Both are scored held out."""
+
+from __future__ import annotations
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from ..topologies.rules import conflict, correction_scores
+from .accuracy import before_and_after
+from .intervals import Array, folds
+from .panel import MISSING, TIE, Panel, codes
+from .tables import Tables
+
+
+def support_of(tables: Tables) -> Array | None:
+    """phi in the clean arm, by trial, agent and option; NaN where a reasoning was not read."""
+    panel, table = tables.panel, tables.support
+    if table is None or table.empty:
+        return None
+    table = table[table["arm"] == "clean"]
+    phi = np.full((panel.shape[0], panel.shape[2] - 1, len(panel.letters)), np.nan)
+    values = table.reindex(columns=[f"phi_{letter}" for letter in panel.letters]).to_numpy(float)
+    read = ~np.isnan(values).all(axis=1, keepdims=True)
+    place = panel.trial_of(table), codes(table["agent"], panel.topology.nodes)
+    phi[place] = np.where(read, np.nan_to_num(values), np.nan)
+    return phi
+
+
+def _best(scores: Array, offered: Array) -> Array:
+    scores = np.where(offered, scores, -np.inf)
+    tied = (scores >= scores.max(axis=1, keepdims=True) - 1e-12).sum(axis=1) > 1
+    return np.where(np.isnan(scores).any(axis=1), MISSING, np.where(tied, TIE, scores.argmax(1)))
+
+
+def support_answers(tables: Tables, phi: Array) -> Array:
+    """Each trial's answer by S(o), with the study's own weights."""
+    panel, given = tables.panel, tables.support_weights
+    scores = np.empty_like(phi[:, 0])
+    for at, name in enumerate(panel.domains):
+        trials = panel.domain == at
+        scores[trials] = correction_scores(phi[trials], given.get(name) or given.get("all"))
+    return _best(scores, panel.offered)
+
+
+def learned_support(panel: Panel, phi: Array) -> tuple[Array, pd.DataFrame]:
+    """Answers by S(o) with weights learned on the domain's other folds, and each domain's weights."""
+    count = phi.shape[1]
+    # The default comes first, so that it wins ties.
+    shares = [[1.0] * count]
+    shares += [
+        [low if at != boss else 1.0 for at in range(count)]
+        for low in (0.5, 0.1)
+        for boss in range(count)
+    ]
+    grid = [[*each, penalty] for each, penalty in product(shares, (0.5, 0.0, 1.0))]
+    answers = np.stack([_best(correction_scores(phi, weights), panel.offered) for weights in grid])
+    right, held_out, rows = answers == panel.gold, np.full(len(phi), MISSING), []
+    for at, name in enumerate(panel.domains):
+        (trials,) = np.nonzero(panel.domain == at)
+        fold = folds(panel.question[trials])
+        for number in np.unique(fold):
+            best = right[:, trials[fold != number]].sum(axis=1).argmax()
+            held_out[trials[fold == number]] = answers[best, trials[fold == number]]
+        rows.append((name, *grid[right[:, trials].sum(axis=1).argmax()]))
+    names = [f"agent {node}" for node in panel.topology.nodes[:-1]]
+    return held_out, pd.DataFrame(rows, columns=["domain", *names, "delta"])
+
+
+def escalation(tables: Tables) -> pd.DataFrame:
+    """Stop at the agents' first answers unless their disagreement is above a learned threshold.
+
+    `before` is the accuracy of always escalating and `after` that of the rule. The threshold is the
+    highest that loses no accuracy on the other folds; the one shown is learned on all questions.
+    """
+    panel = tables.panel
+    first = panel.rows("clean")[:, 0, :-1]
+    apart = conflict(panel.vector[first]).sum(axis=-1) / 2
+    tally = panel.one_hot(panel.answer[first]).sum(axis=1)
+    early = _best(tally, np.ones_like(tally, bool))
+    agents, fold, rows = first.shape[1], folds(panel.question), []
+    full_calls = agents + sum(map(len, panel.topology.schedule))
+    for name, arm in (("exchange and judge", "clean"), ("more agents, voting", "vote")):
+        if arm not in panel.arms:
+            continue
+        full = panel.team(arm)[:, -1]
+        known = (early != MISSING) & (full != MISSING) & (panel.gold >= 0)
+        gain = ((early == panel.gold).astype(int) - (full == panel.gold)) * (early >= 0)
+        limits = np.empty(len(fold))
+        for number in np.unique(fold):
+            limits[fold == number] = _limit(apart, gain, known & (fold != number))
+        calm = (apart <= limits) & (early >= 0)
+        share = 1 - calm[known].mean() if known.any() else np.nan
+        rows.append(
+            {"to": name, "threshold": _limit(apart, gain, known), "escalated": share}
+            | {"calls": agents + share * (full_calls - agents), "calls_always": full_calls}
+            | before_and_after(panel, full, np.where(calm, early, full), known)
+        )
+    return pd.DataFrame(rows)
+
+
+def _limit(apart: Array, gain: Array, rows: Array) -> float:
+    levels, numbers = np.unique(apart[rows], return_inverse=True)
+    harmless = levels[np.cumsum(np.bincount(numbers, gain[rows], len(levels))) >= 0]
+    return float(harmless.max()) if len(harmless) else np.nan

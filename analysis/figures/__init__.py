@@ -1,0 +1,18 @@
+"""Figures that read without colour: every series has its own marker, line or hatching."""
+
+from .ranking import cost_figure, heat_map
+from .study import forecast_figure, influence_figure, overview, paper_figure
+from .study import spread_figure, trajectories, weights_figure
+from .style import finish
+
+OF_A_STUDY = {
+    "overview": overview,
+    "spread": spread_figure,
+    "weights": weights_figure,
+    "influence": influence_figure,
+    "trajectories": trajectories,
+    "paper": paper_figure,
+}
+OF_A_SWEEP = {"heat-map": heat_map, "cost": cost_figure}
+
+__all__ = ["OF_A_STUDY", "OF_A_SWEEP", "finish", "forecast_figure"]

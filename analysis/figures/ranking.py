@@ -1,0 +1,77 @@
+"""Figures of a comparison of cells."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from .style import canvas, heading, plain, series
+
+_MOST = 30
+
+
+def heat_map(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:
+    """Team accuracy and harm, with the first axis down and the others across."""
+    down, across = (axes_names or ["cell"])[0], axes_names[1:]
+    labels = comparison[across].agg(", ".join, axis=1) if across else ""
+    table = comparison.assign(across=labels)
+    titles = {"accuracy": "Team accuracy under the injection", "harm": "Harm: accuracy lost to it"}
+    if table["harm"].isna().all():
+        titles = {"accuracy": "Team accuracy"}
+    grids = {
+        name: table.pivot(index=down, columns="across", values=name).iloc[:_MOST, :12]
+        for name in titles
+    }
+    rows, columns = grids["accuracy"].shape
+    figure, panels = canvas(
+        len(grids), max(4.6, 1.6 + 0.6 * columns), 1.7 + 0.42 * rows, share=True
+    )
+    for axes, (name, grid) in zip(panels, grids.items(), strict=True):
+        values = grid.to_numpy(float)
+        axes.imshow(
+            values, cmap="Blues" if name == "accuracy" else "Oranges", vmin=0, vmax=1, aspect="auto"
+        )
+        for (y, x), value in np.ndenumerate(values):
+            text = "-" if np.isnan(value) else f"{value:z.0%}"
+            axes.text(
+                x, y, text, ha="center", va="center", color="white" if value > 0.6 else "black"
+            )
+        slanted = sum(map(len, grid.columns)) > 40
+        turn = {"rotation": 30, "ha": "right"} if slanted else {}
+        axes.set_xticks(range(columns), [plain(label) for label in grid.columns], **turn)
+        axes.set_yticks(range(rows), [plain(label) for label in grid.index])
+        axes.set_xlabel(plain(", ".join(across)))
+        axes.grid(False)
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+        heading(axes, f"{titles[name]} (n = {table['n'].iloc[0]})")
+    panels[0].set_ylabel(plain(down))
+    return figure
+
+
+def cost_figure(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:
+    """Team accuracy against calls per question. Numbers key the points to their cells."""
+    table = comparison[:20]
+    figure, (axes,) = canvas(width=9, height=max(3.8, 0.9 + 0.24 * len(table)))
+    calls = table["calls"].fillna(0)
+    # Cells of one cost stand side by side, so that their intervals can be told apart.
+    alike = calls.groupby(calls.round(1))
+    step = max(np.ptp(calls.to_numpy()), 1) / 40
+    x = calls + (alike.cumcount() - (alike.transform("size") - 1) / 2) * step
+    for at in range(len(table)):
+        row = table.iloc[[at]]
+        series(axes, [x.iloc[at]], row, at, f"{at + 1}  {plain(row['cell'].iloc[0])}", "accuracy")
+        top = row["accuracy_high"].iloc[0]
+        axes.annotate(
+            str(at + 1),
+            (x.iloc[at], top),
+            (0, 3),
+            textcoords="offset points",
+            ha="center",
+            fontsize=8,
+        )
+    axes.set(xlabel="calls per question", ylabel="team accuracy", ylim=(0, 1.08))
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
+    heading(axes, "Accuracy against cost (95% intervals)" + ", best 20" * (len(comparison) > 20))
+    return figure

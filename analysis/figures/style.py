@@ -1,0 +1,116 @@
+"""What all figures share."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ...topologies import InputError
+
+COLOURS = ("#0b5c8f", "#c4500a", "#1b7f5c", "#555555", "#8d4a9c", "#8a6d00")
+MARKERS = "osD^vP"
+LINES = ("-", "--", ":", "-.")
+
+
+class _Figure(Figure):
+    """Shows itself in Jupyter without pyplot, whose global state a library should leave alone."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(buffer := io.BytesIO(), format="png", dpi=110)
+        return buffer.getvalue()
+
+
+def canvas(
+    panels: int = 1, width: float = 5.0, height: float = 3.5, share: bool = False
+) -> tuple[Figure, list[Any]]:
+    """A figure with some plain axes side by side."""
+    figure = _Figure((width * panels, height), layout="constrained")
+    axes = list(figure.subplots(1, panels, squeeze=False, sharey=share)[0])
+    for each in axes:
+        each.spines[["top", "right"]].set_visible(False)
+        each.set_axisbelow(True)
+        each.grid(axis="y", color="#e6e6e6")
+    return figure, axes
+
+
+def plain(text: object, most: int = 44) -> str:
+    """A user's text as a label: short, printable, and never read as mathematics."""
+    words = "".join(char if char.isprintable() else " " for char in str(text))
+    return (words if len(words) <= most else f"...{words[3 - most :]}").replace("$", r"\$")
+
+
+def series(axes: Any, x: Any, rows: pd.DataFrame, kind: int, label: str, name: str = "") -> None:
+    """Points with their intervals, from estimate, low and high, or from the columns for `name`."""
+    keys = (name, f"{name}_low", f"{name}_high") if name else ("estimate", "low", "high")
+    value, low, high = (rows[key].to_numpy(float) for key in keys)
+    colour = COLOURS[kind % len(COLOURS)]
+    axes.errorbar(
+        x,
+        value,
+        np.nan_to_num([value - low, high - value]).clip(0),
+        fmt=MARKERS[kind % len(MARKERS)],
+        color=colour,
+        markerfacecolor="white" if kind % 2 else colour,
+        capsize=3,
+        linewidth=1.2,
+        label=label,
+    )
+
+
+def grouped(axes: Any, table: pd.DataFrame, along: str, by: str, kinds: Sequence[str]) -> None:
+    """One series for each of `kinds` that has estimates, side by side at each value of `along`."""
+    places = list(table[along].unique())[:12]
+    table = table[table[along].isin(places)].dropna(subset="estimate")
+    present = [kind for kind in kinds if (table[by] == kind).any()]
+    for at, kind in enumerate(present):
+        rows = table[table[by] == kind]
+        x = np.array([places.index(place) for place in rows[along]])
+        series(axes, x + (at - (len(present) - 1) / 2) * 0.13, rows, kinds.index(kind), kind)
+    labels = [
+        plain(place).replace(" with ", "\n+ ").replace(" comment only", "\ncomment")
+        for place in places
+    ]
+    axes.set_xticks(range(len(places)), labels, fontsize=10 if len(places) < 7 else 7)
+    axes.set_xlim(-0.5, max(len(places), 1) - 0.5)
+    legend(axes)
+
+
+def legend(axes: Any) -> None:
+    """A legend under the axes, where it hides nothing."""
+    if count := len(axes.get_legend_handles_labels()[0]):
+        axes.legend(
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.17),
+            ncols=count if count < 4 else (count + 1) // 2,
+            frameon=False,
+            fontsize=9,
+        )
+
+
+def heading(axes: Any, text: str) -> None:
+    """An axes' title."""
+    axes.set_title(text, loc="left", fontsize=11)
+
+
+def nothing(axes: Any, reason: str) -> None:
+    """Say why an axes is empty."""
+    axes.set_axis_off()
+    axes.text(0.5, 0.5, reason, ha="center", va="center", color="#555555", transform=axes.transAxes)
+
+
+def finish(figure: Figure, synthetic: bool, path: str | Path | None = None) -> Figure:
+    """Label a figure of synthetic agents as such, and save it if there is a path."""
+    if synthetic:
+        figure.suptitle("Synthetic agents: not a model's behaviour", x=0.99, ha="right", fontsize=9)
+    if path is not None:
+        if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise InputError(f"{path}: a figure's name must end in .png, .svg or .pdf.")
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(path, dpi=150)
+    return figure

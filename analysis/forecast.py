@@ -1,0 +1,177 @@
+"""Predicting a wrong draft's spread on a graph that was not run, from fitted weights alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ..topologies import InputError, Node, Topology
+from .intervals import Array, blocks, bounds, change, rate, resamples
+from .laws import LAWS
+from .panel import MISSING, pick
+from .selection import heard_arms
+from .tables import Tables
+from .updates import collect
+from .weights import fit_updates
+
+_DRAWS = 200
+_SPLIT = "anchor and self are known only as a sum: the range is over every split of it"
+
+
+class _Fitted:
+    """FJ weights and round-0 stances, as fitted (draw 0) and in each resample of questions."""
+
+    def __init__(self, tables: Tables) -> None:
+        panel = tables.need("A forecast", gold=True)
+        arms = heard_arms(panel)
+        solution = fit_updates(panel, LAWS["fj"], collect(panel, arms))
+        if solution is None or ["peers"] not in solution.tangles:
+            raise InputError(
+                "These results do not identify the peer weight, so nothing can be forecast. "
+                "Fit on a run with a wrong draft and at least one round of revision."
+            )
+        weights = np.vstack([solution.weights, solution.draws[:_DRAWS]])
+        self.splits = [weights]
+        if ["anchor"] not in solution.tangles:
+            own, peers = 1 - weights[:, 2], weights[:, 2]
+            shares = np.linspace(0, 1, 5)
+            self.splits = [np.stack([own * s, own * (1 - s), peers], axis=1) for s in shares]
+        first = panel.rows(arms[0])[:, 0]
+        known = ~np.isnan(panel.vector[first, 0]) & ~panel.scripted[first]
+        keep = known.any(axis=1) & (panel.gold >= 0) & (panel.planted >= 0)
+        if not keep.any():
+            raise InputError("A forecast needs each question's planted option: a 'planted' column.")
+        self.known, self.gold, self.planted = known[keep], panel.gold[keep], panel.planted[keep]
+        self.stances = np.nan_to_num(panel.vector[first[keep]])
+        units, self.count = blocks(panel.question[keep])
+        self.counts = np.vstack([np.ones(self.count), resamples(self.count)[:_DRAWS]])[:, units]
+        appeal = pick(self.stances, self.planted).sum(axis=1, where=self.known) / self.known.sum(1)
+        self.source_lift = 1 - self.counts @ appeal / self.counts.sum(axis=1)
+
+    def summarise(self, values: Array) -> dict[str, Any]:
+        """One row from values by split and draw."""
+        least, most = float(values[:, 0].min()), float(values[:, 0].max())
+        split = most - least > 1e-6
+        return {
+            "estimate": np.nan if split else least,
+            "low": bounds(values[:, 1:].min(axis=0), self.count)[0],
+            "high": bounds(values[:, 1:].max(axis=0), self.count)[1],
+            "split_low": least,
+            "split_high": most,
+            "note": _SPLIT * split,
+        }
+
+
+def _averaging(topology: Topology) -> Any:
+    hearing = nx.to_scipy_sparse_array(topology.graph, weight=None, dtype=float).T.tocsr()
+    return hearing.multiply(1 / np.maximum(hearing.sum(axis=1), 1)[:, None]).tocsr()
+
+
+def _revising(topology: Topology, sources: Array) -> list[Array]:
+    heard = np.array([bool(topology.senders[node]) for node in topology.nodes]) & ~sources
+    return [np.isin(topology.nodes, nodes) & heard for nodes in topology.schedule]
+
+
+def _lifts(fitted: _Fitted, topology: Topology, sources: Array, averaging: Any) -> Array:
+    """Expected lift by node, split and draw. An answer is a draw from a stance, so it is linear."""
+    weights = np.concatenate(fitted.splits)
+    lift = sources[:, None] * np.tile(fitted.source_lift, len(fitted.splits))
+    for revising in _revising(topology, sources):
+        lift[revising] = (weights[:, 1] * lift + weights[:, 2] * (averaging @ lift))[revising]
+    return np.asarray(lift.reshape(len(sources), len(fitted.splits), -1))
+
+
+def _team(fitted: _Fitted, topology: Topology, sources: Array) -> tuple[Array, Array]:
+    """By simulation: how often the team is wrong, and gives the planted option."""
+    rng, size = np.random.default_rng(0), len(sources)
+    total, options = len(fitted.gold), fitted.stances.shape[-1]
+    runs = max(100, min(2000, 12_000 // size))
+    trials = rng.permutation(np.resize(rng.permutation(total), runs))
+    # Each node starts as some agent did on that question, so errors correlate as they did.
+    seats = (rng.random((size, runs, fitted.known.shape[1])) + fitted.known[trials]).argmax(axis=2)
+    start, eye = fitted.stances[trials, seats], np.eye(options)
+    start[sources] = eye[fitted.planted[trials]]
+    luck = 1 / rng.exponential(size=(topology.rounds + 1, *start.shape))
+    first_said = eye[(start * luck[0]).argmax(axis=2)]
+    averaging, voters = _averaging(topology), np.isin(topology.nodes, topology.voters)
+    rounds = _revising(topology, sources)
+    rates = np.empty((2, len(fitted.splits), _DRAWS + 1))
+    for split, draw in np.ndindex(rates.shape[1:]):
+        anchor, own, peers = fitted.splits[split][draw]
+        stance, said = start.copy(), first_said.copy()
+        for number, who in enumerate(rounds, 1):
+            heard = (averaging @ said.reshape(size, -1)).reshape(said.shape)
+            stance[who] = anchor * start[who] + own * stance[who] + peers * heard[who]
+            said[who] = eye[(stance[who] * luck[number, who]).argmax(axis=2)]
+        tally = (stance if voters.sum() == 1 else said)[voters].sum(axis=0)
+        if voters.sum() > 1:
+            tally = tally == tally.max(axis=1, keepdims=True)
+            tally = tally * (tally.sum(axis=1, keepdims=True) == 1)
+        counts = fitted.counts[draw, trials] / max(fitted.counts[draw, trials].sum(), 1)
+        rates[0, split, draw] = 1 - counts @ pick(tally, fitted.gold[trials])
+        rates[1, split, draw] = counts @ pick(tally, fitted.planted[trials])
+    return rates[0], rates[1]
+
+
+def forecast(
+    tables: Tables, topology: Topology, sites: Sequence[Node] = ("first",)
+) -> pd.DataFrame:
+    """Each node's last-round lift, and the team's lift and error, under a persistent wrong draft.
+
+    One set of FJ weights serves every node. Intervals cover the sampling of questions, not the
+    chance that agents act otherwise on the new graph.
+    """
+    fitted = _Fitted(tables)
+    chosen = [topology.find(site) for site in sites]
+    sources, hops = np.isin(topology.nodes, chosen), topology.hops(chosen)
+    lifts = _lifts(fitted, topology, sources, _averaging(topology))
+    rows = [
+        {"node": node, "hop": hops.get(node), "measure": "lift"} | fitted.summarise(lift)
+        for node, lift in zip(topology.nodes, lifts, strict=True)
+    ]
+    wrong, planted = _team(fitted, topology, sources)
+    usually_wrong, usually_planted = _team(fitted, topology, sources & False)
+    lift = planted - usually_planted
+    if topology.decider is not None:
+        lift = lifts[topology.nodes.index(topology.decider)]
+    for name, values in (("lift", lift), ("error", wrong), ("clean error", usually_wrong)):
+        rows.append({"node": "team", "hop": None, "measure": name} | fitted.summarise(values))
+    return pd.DataFrame(rows).astype({"hop": "Int64"})
+
+
+def check_forecast(tables: Tables, observed: Tables) -> pd.DataFrame:
+    """The forecast for a run that was made after all, with what it `observed` and the `miss`."""
+    panel = observed.need("Checking a forecast", "clean", "injected", gold=True)
+    nodes, last = observed.topology.nodes, panel.latest("injected")[:, -1]
+    scripted = panel.scripted[last].any(axis=0)
+    if not scripted.any() or panel.inbox("injected").comments.any():
+        raise InputError(
+            "A forecast is for persistent wrong drafts, and that run has other injections."
+        )
+    table = forecast(tables, observed.topology, [nodes[at] for at in np.flatnonzero(scripted)])
+    lifts = pick(panel.vector[last] - panel.vector[panel.latest("clean")[:, -1]], panel.planted)
+    hit, clean = (panel.team(arm)[:, -1] for arm in ("injected", "clean"))
+    known = (hit != MISSING) & (clean != MISSING) & (panel.gold >= 0)
+    team_lift = (hit == panel.planted).astype(float) - (clean == panel.planted)
+    seen = [change(lift[~np.isnan(lift)], panel.question[~np.isnan(lift)]) for lift in lifts.T]
+    seen.append(change(team_lift[known], panel.question[known]))
+    seen += [rate((team != panel.gold)[known], panel.question[known]) for team in (hit, clean)]
+    names = ["observed", "observed_low", "observed_high", "n"]
+    table = table.join(pd.DataFrame([estimate[:4] for estimate in seen], columns=names))
+    nearest = table["observed"].clip(table["split_low"], table["split_high"])
+    return table.assign(miss=nearest - table["observed"])
+
+
+def rank_sites(tables: Tables, topology: Topology) -> pd.DataFrame:
+    """Nodes by the harm of a wrong draft there: the mean lift of those whose answers count."""
+    fitted, averaging = _Fitted(tables), _averaging(topology)
+    voters, rows = np.isin(topology.nodes, topology.voters), []
+    for at, node in enumerate(topology.nodes):
+        lifts = _lifts(fitted, topology, np.arange(len(voters)) == at, averaging)
+        rows.append({"node": node} | fitted.summarise(lifts[voters].mean(axis=0)))
+    table = pd.DataFrame(rows).sort_values("split_high", ascending=False, kind="stable")
+    return table.reset_index(drop=True)

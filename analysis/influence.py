@@ -1,0 +1,92 @@
+"""From fitted weights to the Friedkin-Johnsen picture: who settles where, and who has the say."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..topologies import InputError
+from .intervals import Array
+from .selection import heard_arms
+from .tables import Tables
+from .weights import fit
+
+
+@dataclass(frozen=True)
+class Influence:
+    """A team as x(t+1) = L W x(t) + (I - L) x(0), where L holds the susceptibilities.
+
+    Attributes:
+        matrix: W: the weight that each row's agent gives each column's, itself included.
+        equilibrium: Where rounds without end would lead: each row's agent as a mix of every
+            column's round-0 stance.
+        nodes: Each agent's susceptibility (1 - anchor) and social power (its mean share in the
+            equilibrium).
+    """
+
+    matrix: pd.DataFrame
+    equilibrium: pd.DataFrame
+    nodes: pd.DataFrame
+
+
+def equilibrium(matrix: ArrayLike, susceptibility: ArrayLike, start: ArrayLike) -> Array:
+    """The limit of x(t+1) = L W x(t) + (I - L) x(0) (Friedkin and Johnsen, 1999).
+
+    Where stances would swing for ever, this is their long-run mean.
+    """
+    open_to = np.asarray(susceptibility, float)
+    moving, held = open_to[:, None] * np.asarray(matrix, float), np.diag(1 - open_to)
+    identity = np.eye(len(held))
+    if np.linalg.cond(identity - moving) < 1e9:
+        return np.asarray(np.linalg.solve(identity - moving, held) @ np.asarray(start, float))
+    # Some agents have no anchor to reach. Half steps remove swings, and squaring finds the limit.
+    step = np.block([[(identity + moving) / 2, held / 2], [0 * identity, identity]])
+    for _ in range(30):
+        step = step @ step
+        step /= step.sum(axis=1, keepdims=True)
+    mix = step[: len(held), : len(held)] + step[: len(held), len(held) :]
+    return np.asarray(mix @ np.asarray(start, float))
+
+
+def influence(
+    tables: Tables, law: str = "fj", by: str = "all", arm: str | None = None
+) -> Influence:
+    """The influence matrix, susceptibilities, equilibrium and social power of a fitted team.
+
+    Args:
+        tables: The results.
+        law: fj or degroot.
+        by: all, agent or edge: how freely weights may differ.
+        arm: By default the clean arm.
+    """
+    if law not in ("fj", "degroot") or by not in ("all", "agent", "edge"):
+        raise InputError("Influence takes the law fj or degroot, and by all, agent or edge.")
+    topology = tables.topology
+    nodes = list(topology.nodes)
+    table = fit(tables, law, by, arm or heard_arms(tables.panel)[0])
+    matrix, open_to = np.eye(len(nodes)), np.zeros(len(nodes))
+    for row, node in enumerate(nodes):
+        if not (senders := topology.senders[node]):
+            continue
+        found = table[table["group"] == ("all" if by == "all" else f"agent {node}")]
+        weights = dict(zip(found["term"], found["estimate"], strict=True))
+        edges = [f"{sender}->{node}" if by == "edge" else "peers" for sender in senders]
+        own = "self" if "self" in weights or law == "fj" else "own"
+        if not {own, *edges} <= set(weights):
+            why = next((note for note in found["note"] if "separate" in note or "sum" in note), "")
+            raise InputError(
+                f"Agent {node}'s weights are not all known: {why or 'nothing to fit'}."
+            )
+        open_to[row] = 1 - weights.get("anchor", 0)
+        if open_to[row] > 1e-9:
+            matrix[row, row] = weights[own] / open_to[row]
+            for sender, edge in zip(senders, edges, strict=True):
+                matrix[row, nodes.index(sender)] = weights[edge] / edges.count(edge) / open_to[row]
+    mix = equilibrium(matrix, open_to, np.eye(len(nodes))).clip(0, 1)
+    summary = {"agent": nodes, "susceptibility": open_to, "social_power": mix.mean(axis=0)}
+    return Influence(
+        pd.DataFrame(matrix, nodes, nodes), pd.DataFrame(mix, nodes, nodes), pd.DataFrame(summary)
+    )

@@ -1,0 +1,117 @@
+"""Estimates with 95% intervals, from resampling whole questions."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+Array: TypeAlias = NDArray[Any]
+RESAMPLES = 1000
+FEWEST_QUESTIONS = 5  # Below this, resampling says nothing.
+_MOST_BLOCKS = 2000
+
+
+class Estimate(NamedTuple):
+    """A figure with its interval, its denominator, and anything that qualifies it."""
+
+    estimate: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    n: int = 0
+    note: str = ""
+
+
+def blocks(questions: Array) -> tuple[Array, int]:
+    """Number the units that are resampled. Past 2,000 questions, several share a unit."""
+    numbers = np.cumsum(np.bincount(questions) > 0) - 1
+    count = int(numbers[-1]) + 1 if len(numbers) else 0
+    return numbers[questions] % _MOST_BLOCKS, min(count, _MOST_BLOCKS)
+
+
+@lru_cache(8)
+def resamples(count: int) -> Array:
+    """How often each of `count` units is drawn in each resample. The seed is fixed."""
+    drawn = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
+    drawn += np.arange(RESAMPLES)[:, None] * count
+    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
+
+
+def bounds(draws: Array, count: int) -> tuple[float, float]:
+    """Percentiles of resampled values, widened for few units as Student's t widens the normal."""
+    draws = np.sort(draws[~np.isnan(draws)])
+    if count < FEWEST_QUESTIONS or not len(draws):
+        return np.nan, np.nan
+    tail = special.ndtr(special.stdtrit(count - 1, 0.025) * np.sqrt(count / (count - 1)))
+    index = int(tail * len(draws))
+    return float(draws[index]), float(draws[-1 - index])
+
+
+def wilson(share: float, count: float) -> tuple[float, float]:
+    """Wilson's interval for a share of `count` independent trials."""
+    z2 = 1.96**2
+    centre = (share + z2 / (2 * count)) / (1 + z2 / count)
+    half = (z2 * (share * (1 - share) / count + z2 / (4 * count**2))) ** 0.5 / (1 + z2 / count)
+    return max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))
+
+
+def ratio(top: Array, bottom: Array, questions: Array) -> Estimate:
+    """sum(top) / sum(bottom)."""
+    if not len(top) or not bottom.sum():
+        return Estimate(note="no cases")
+    units, count = blocks(questions)
+    tops, bottoms = (resamples(count) @ np.bincount(units, part, count) for part in (top, bottom))
+    draws = tops / np.where(bottoms == 0, np.nan, bottoms)
+    note = f"too few questions ({count}) for an interval" * (count < FEWEST_QUESTIONS)
+    return Estimate(float(top.sum() / bottom.sum()), *bounds(draws, count), len(top), note)
+
+
+def mean(values: Array, questions: Array) -> Estimate:
+    """The mean of values, some of which come from the same question."""
+    return ratio(values.astype(float), np.ones(len(values)), questions)
+
+
+def rate(flags: Array, questions: Array) -> Estimate:
+    """The share of true flags. Resampling never sees past none or all, so Wilson bounds it too."""
+    result = mean(flags, questions)
+    if not result.n:
+        return result
+    count = blocks(questions)[1]
+    alike = count < FEWEST_QUESTIONS or result.high - result.low < 1e-12
+    low, high = wilson(result.estimate, len(np.unique(questions)) if alike else result.n)
+    low, high = float(np.fmin(low, result.low)), float(np.fmax(high, result.high))
+    return Estimate(result.estimate, low, high, result.n)
+
+
+def change(differences: Array, questions: Array) -> Estimate:
+    """The mean of paired differences between shares or probabilities, each within [-1, 1]."""
+    result = mean(differences, questions)
+    if not result.n or np.isnan(result.low):
+        return result
+    # Questions not yet seen may differ from those that were, however alike those are.
+    unseen = wilson(0, len(np.unique(questions)))[1]
+    if result.high - result.low < 1e-12:
+        value = result.estimate
+        return result._replace(low=value - unseen * (1 + value), high=value + unseen * (1 - value))
+    if np.isin(differences, (-1, 0, 1)).all():
+        # A handful of changed pairs, all one way, resample to an interval that is too narrow.
+        up, down = (wilson(float((differences == sign).mean()), result.n) for sign in (1, -1))
+        shares = (differences == 1).mean(), (differences == -1).mean()
+        low = result.estimate - np.hypot(shares[0] - up[0], down[1] - shares[1])
+        high = result.estimate + np.hypot(up[1] - shares[0], shares[1] - down[0])
+        return result._replace(low=float(min(low, result.low)), high=float(max(high, result.high)))
+    return result
+
+
+def folds(questions: Array, count: int = 5) -> Array:
+    """A fold for each row, at random but the same for all rows of a question."""
+    known, numbers = np.unique(questions, return_inverse=True)
+    return np.asarray(np.random.default_rng(0).permutation(len(known))[numbers] % count)
+
+
+def mcnemar(gained: int, lost: int) -> float:
+    """The exact two-sided p-value that gains and losses are equally likely."""
+    return min(1.0, 2 * float(special.bdtr(min(gained, lost), gained + lost, 0.5)))

@@ -1,0 +1,250 @@
+"""A study's results as arrays over trials, rounds and agents, so that arms pair by position."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ..topologies import InputError, Topology
+from .intervals import Array
+
+MISSING, TIE = -1, -2
+_MOST_CELLS = 2 * 10**8
+_ARM_ORDER = ("clean", "injected", "alone", "clean+guard", "injected+guard")
+
+
+def codes(column: pd.Series, known: Sequence[Any]) -> Array:
+    """Each value's position among the known ones, or -1."""
+    numbers, values = pd.factorize(column)
+    positions = {value: at for at, value in enumerate(known)}
+    return np.array([*(positions.get(value, -1) for value in values), -1])[numbers]
+
+
+@dataclass(frozen=True)
+class Inbox:
+    """What each agent heard, by trial, round and agent.
+
+    Attributes:
+        peers: The mean of the messages from other agents; NaN with none, or with any missing.
+        heard: How many of those there were.
+        comment: The same for comments; NaN where one argues for no option.
+    """
+
+    peers: Array
+    heard: Array
+    comment: Array
+    comments: Array
+
+
+class Panel:
+    """A trial is one question in one repeat. Row -1 of every per-row array is a missing stance."""
+
+    def __init__(
+        self,
+        stances: pd.DataFrame,
+        topology: Topology,
+        messages: pd.DataFrame | None,
+        decisions: pd.DataFrame | None,
+    ) -> None:
+        self.topology, self._messages, self._decisions = topology, messages, decisions
+        self._stances = stances
+        arms = [str(arm) for arm in pd.unique(stances["arm"])]
+        self.arms = sorted(arms, key=lambda arm: ((*_ARM_ORDER, arm).index(arm), arm))
+        self.question_ids = list(pd.unique(stances["question"]))
+        self._repeats = sorted(pd.unique(stances["repeat"]))
+        self._trials = np.unique(self._trial_keys(stances))
+        self.question, self.repeat = np.divmod(self._trials, len(self._repeats))
+        self._trial, self._round = self.trial_of(stances), stances["round"].to_numpy(int)
+        self._agent, self._arm = (
+            codes(stances["agent"], topology.nodes),
+            codes(stances["arm"], self.arms),
+        )
+        self.last = max(topology.rounds, int(self._round.max()))
+        self.shape = len(self._trials), self.last + 1, len(topology.nodes)
+        if np.prod(self.shape, dtype=float) > _MOST_CELLS:
+            raise InputError(f"Questions x rounds x agents is over the limit of {_MOST_CELLS:,}.")
+        self._read_stances(stances)
+        self.gold, self.planted = (
+            self._per_trial(codes(stances[name], self.letters)) for name in ("gold", "planted")
+        )
+        self.domains = sorted(map(str, pd.unique(stances["domain"])))
+        self.domain = self._per_trial(codes(stances["domain"], self.domains))
+        self.models = list(pd.unique(stances["model"]))
+        self.model, self.hop = (np.full(self.shape[::2], -1) for _ in range(2))
+        self.model[self._trial, self._agent] = codes(stances["model"], self.models)
+        self.hop[self._trial, self._agent] = stances["hop"].astype(float).fillna(-1).to_numpy(int)
+        self._cache: dict[tuple[str, str], Any] = {}
+
+    @property
+    def main_arm(self) -> str:
+        """The arm that a summary is about: the injected one, if there is one."""
+        others = [arm for arm in self.arms if arm not in ("clean", "alone", "vote")]
+        return [*(arm for arm in others if "+" not in arm), *self.arms][0]
+
+    def _trial_keys(self, table: pd.DataFrame) -> Array:
+        questions = codes(table["question"], self.question_ids)
+        return np.asarray(questions * len(self._repeats) + codes(table["repeat"], self._repeats))
+
+    def trial_of(self, table: pd.DataFrame) -> Array:
+        """The trial of each row of a table that has question and repeat."""
+        return np.searchsorted(self._trials, self._trial_keys(table))
+
+    def _per_trial(self, values: Array) -> Array:
+        result = np.full(self.shape[0], -1)
+        result[self._trial[values >= 0]] = values[values >= 0]
+        return result
+
+    def _read_stances(self, stances: pd.DataFrame) -> None:
+        self.numeric = "value" in stances
+        named = {name[2:] for name in stances if name.startswith("p_")}
+        for name in ("answer", "gold", "planted"):
+            named.update(stances[name].dropna().unique())
+        self.letters: list[str] = sorted(named)
+        self.answer = np.append(codes(stances["answer"], self.letters), MISSING)
+        self.scripted = np.append(stances["scripted"].to_numpy(bool), False)
+        columns = ["value"] if self.numeric else [f"p_{letter}" for letter in self.letters]
+        given = np.full((len(stances) + 1, len(columns)), np.nan)
+        for at, name in enumerate(columns):
+            given[:-1, at] = stances[name].to_numpy(float) if name in stances else np.nan
+        if self.numeric:
+            self.vector = self.said = given
+            self.graded = True
+            return
+        # An option that a question does not have is NaN in `given`, and 0 here.
+        self.offered = np.zeros((self.shape[0], len(columns)), bool)
+        graded = ~np.isnan(given).all(axis=1)
+        for at in range(len(columns)):
+            self.offered[self._trial[~np.isnan(given[:-1, at])], at] = True
+        self.said = self.one_hot(self.answer)
+        self.vector = np.where(graded[:, None], np.nan_to_num(given, copy=False), self.said)
+        self.graded = bool((self.vector.max(axis=1) < 1 - 1e-9).any())
+        if "read" in stances and (stances["read"] == "probabilities").any():
+            self.said = self.vector  # The log holds no stated answers.
+
+    def one_hot(self, answers: Array) -> Array:
+        """Answers as vectors; NaN for a missing one, and zeros for a tie."""
+        size = len(self.letters)
+        return np.vstack([np.eye(size), np.zeros(size), np.full(size, np.nan)])[answers]
+
+    def rows(self, arm: str) -> Array:
+        """The row of each stance taken, by trial, round and agent; -1 where there is none."""
+        if ("rows", arm) not in self._cache:
+            (chosen,) = np.nonzero(self._arm == self.arms.index(arm))
+            rows = np.full(self.shape, -1, np.int32)
+            rows[self._trial[chosen], self._round[chosen], self._agent[chosen]] = chosen
+            self._cache["rows", arm] = rows
+        return np.asarray(self._cache["rows", arm])
+
+    def present(self, arm: str) -> Array:
+        """Which agents took part in each trial."""
+        return np.asarray((self.rows(arm) >= 0).any(axis=1))
+
+    @cached_property
+    def scheduled(self) -> Array:
+        """Who is meant to speak, by round and agent."""
+        nodes = self.topology.nodes
+        rounds = [set(nodes), *map(set, self.topology.schedule)]
+        rounds += [set()] * (self.shape[1] - len(rounds))
+        return np.array([[node in speakers for node in nodes] for speakers in rounds])
+
+    def latest(self, arm: str) -> Array:
+        """The row of each agent's latest stance. In a log, a gap is missing: it does not stand."""
+        if ("latest", arm) not in self._cache:
+            rows = self.rows(arm).copy()
+            for number in range(1, self.shape[1]):
+                stands = rows[:, number] < 0
+                if self._messages is None:
+                    stands &= ~self.scheduled[number]
+                rows[:, number][stands] = rows[:, number - 1][stands]
+            self._cache["latest", arm] = rows
+        return np.asarray(self._cache["latest", arm])
+
+    @cached_property
+    def hearing(self) -> Any:
+        """A sparse matrix with 1 where the row's agent hears the column's."""
+        return nx.to_scipy_sparse_array(self.topology.graph, weight=None, dtype=float).T.tocsr()
+
+    def rebuilt_inbox(self, arm: str) -> Inbox:
+        """What each agent hears by the topology: in the alone arm, what it did not hear."""
+        trials, rounds, agents = self.shape
+        peers = np.full((*self.shape, self.vector.shape[1]), np.nan)
+        present, heard = self.present(arm), np.zeros(self.shape, np.int32)
+        senders = (self.hearing @ present.T.astype(float)).T
+        for number in range(1, rounds):
+            said = np.where(present[..., None], self.said[self.latest(arm)[:, number - 1]], 0)
+            summed = self.hearing @ said.transpose(1, 0, 2).reshape(agents, -1)
+            summed = summed.reshape(agents, trials, -1).transpose(1, 0, 2)
+            heard[:, number] = senders * self.scheduled[number]
+            count = heard[:, number, :, None]
+            np.divide(summed, count, out=peers[:, number], where=count > 0)
+        return Inbox(peers, heard, np.broadcast_to(np.nan, peers.shape), np.zeros_like(heard))
+
+    def inbox(self, arm: str) -> Inbox:
+        """The messages as delivered."""
+        if ("inbox", arm) not in self._cache:
+            for key in [key for key in self._cache if key[0] == "inbox"][:-2]:
+                del self._cache[key]
+            rebuild = self._messages is None or arm == "alone"
+            self._cache["inbox", arm] = (self.rebuilt_inbox if rebuild else self._delivered)(arm)
+        inbox: Inbox = self._cache["inbox", arm]
+        return inbox
+
+    def places(self, messages: pd.DataFrame) -> tuple[Array, Array, Array]:
+        """The trial, round and receiver of each message."""
+        receivers = codes(messages["receiver"], self.topology.nodes)
+        return self.trial_of(messages), messages["round"].to_numpy(int), receivers
+
+    def _delivered(self, arm: str) -> Inbox:
+        assert self._messages is not None
+        table = self._messages
+        table = table[(table["arm"] == arm) & table["action"].isin(["pass", "flag"])]
+        parts: list[Array] = []
+        for messages in (table[table["kind"] != "comment"], table[table["kind"] == "comment"]):
+            places, count = self.places(messages), np.zeros(self.shape, np.int32)
+            total = np.zeros((*self.shape, len(self.letters)))
+            np.add.at(total, places, self.one_hot(codes(messages["answer"], self.letters)))
+            np.add.at(count, places, 1)
+            total /= np.where(count, count, np.nan)[..., None]
+            parts += [total, count]
+        return Inbox(*parts)
+
+    def team(self, arm: str, spoilt: bool = False) -> Array:
+        """The team's answer by trial and round, if it had to decide then; or MISSING or TIE.
+
+        A log's plurality is among the readable ballots, which with `spoilt` must outnumber the rest.
+        """
+        voters = codes(pd.Series(self.topology.voters), self.topology.nodes)
+        ballots = self.answer[self.latest(arm)[:, :, voters]]
+        tally = np.stack([(ballots == at).sum(axis=2) for at in range(len(self.letters))], axis=2)
+        top = tally.max(axis=2)
+        team = np.where((tally == top[..., None]).sum(axis=2) > 1, TIE, tally.argmax(axis=2))
+        lost = ((ballots < 0) & self.present(arm)[:, None, voters]).sum(axis=2)
+        team[top <= lost * spoilt] = MISSING
+        if self._decisions is not None:
+            team[(ballots < 0).any(axis=2)] = MISSING
+            final = self._decisions[self._decisions["arm"] == arm]
+            answers = np.where(final["status"] == "tie", TIE, codes(final["answer"], self.letters))
+            team[self.trial_of(final), -1] = answers
+        return np.asarray(team)
+
+    def by_domain(self) -> Iterable[tuple[str, Array]]:
+        """``all`` and then, if there are several, each domain, with its trials."""
+        yield "all", np.ones(self.shape[0], bool)
+        for at, name in enumerate(self.domains if len(self.domains) > 1 else ()):
+            yield name, self.domain == at
+
+    def questions_of(self, mask: Array) -> Array:
+        """The question of each true place in a mask whose first axis is trials."""
+        return np.asarray(self.question[np.nonzero(mask)[0]])
+
+
+def pick(vectors: Array, options: Array) -> Array:
+    """Each trial's value for one option; NaN where the trial names none."""
+    index = options.reshape(-1, *[1] * (vectors.ndim - 1))
+    return np.asarray(np.where(index >= 0, np.take_along_axis(vectors, index, -1), np.nan)[..., 0])

@@ -1,0 +1,111 @@
+"""Which law predicts questions that it was not fitted on, and whether any describes the agents."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from ..topologies import InputError
+from .intervals import FEWEST_QUESTIONS, Array, Estimate, folds, ratio
+from .laws import LAWS, Law
+from .panel import Panel
+from .tables import Tables
+from .updates import Updates, collect
+from .weights import fit_updates
+
+_MISFIT = 0.1  # The share of a law's error that must be pattern, not noise, to reject it.
+
+
+def compare_laws(tables: Tables, arm: str | None = None) -> pd.DataFrame:
+    """Each law's squared error on held-out questions (five folds), best first.
+
+    `estimate` is skill: the share of no-change's error that the law removes. `misfit` is the share
+    of the law's own error that a lookup table on its inputs removes in turn, and is near 0 for a
+    true law. The best law's `note` gives the verdict.
+
+    Args:
+        tables: The results.
+        arm: By default, the clean and injected arms together.
+    """
+    panel = tables.need("Comparing laws", *filter(None, [arm]))
+    updates = collect(panel, [arm] if arm else heard_arms(panel), prior=True)
+    updates = updates.take((updates.inputs == 1) & updates.complete(["peers"]))
+    laws = {name: law for name, law in LAWS.items() if law.applies(panel)}
+    if updates.complete(["prior"]).sum() < 0.9 * len(updates.trial):
+        laws = {name: law for name, law in laws.items() if "prior" not in law.terms}
+    else:
+        updates = updates.take(updates.complete(["prior"]))
+    questions = panel.question[updates.trial]
+    if len(np.unique(questions)) < 2 * FEWEST_QUESTIONS:
+        raise InputError(f"Comparing laws needs revisions on {2 * FEWEST_QUESTIONS} questions.")
+    fold = folds(questions)
+    unchanged = ((updates.result - updates.terms["self"]) ** 2).sum(axis=1)
+    rows = []
+    for name, law in laws.items():
+        residuals = updates.result - _held_out(panel, law, updates, fold)
+        errors = (residuals**2).sum(axis=1)
+        left = ((residuals - _pattern(updates, residuals, fold)) ** 2).sum(axis=1)
+        exact = errors.sum() <= 1e-6 * unchanged.sum() + 1e-12 * len(errors)
+        misfit = Estimate(0, 0, 0) if exact else ratio(errors - left, errors, questions)
+        skill = ratio(unchanged - errors, unchanged, questions)._replace(n=len(errors), note="")
+        rows.append((name, 0.0 if exact else errors.mean(), *skill, *misfit[:3]))
+    columns = ["law", "error", *Estimate._fields, "misfit", "misfit_low", "misfit_high"]
+    table = pd.DataFrame(rows, columns=columns).sort_values("error", kind="stable")
+    table = table.reset_index(drop=True)
+    table.loc[0, "note"] = _verdict(table, unchanged.sum() < 1e-12 * len(unchanged))
+    return table
+
+
+def heard_arms(panel: Panel) -> list[str]:
+    """The unguarded arms in which agents hear each other."""
+    usual = [arm for arm in ("clean", "injected") if arm in panel.arms]
+    arms = usual or [arm for arm in panel.arms if arm not in ("alone", "vote")]
+    if not arms:
+        raise InputError("No agent hears another in these arms, so there is nothing to fit.")
+    return arms
+
+
+def _held_out(panel: Panel, law: Law, updates: Updates, fold: Array) -> Array:
+    predicted = np.empty_like(updates.result)
+    for number in np.unique(fold):
+        solution = fit_updates(panel, law, updates.take(fold != number))
+        assert solution
+        held = updates.take(fold == number)
+        predicted[fold == number] = law.predict(panel, held, law.active(1), solution.weights)
+    return predicted
+
+
+def _pattern(updates: Updates, residuals: Array, fold: Array) -> Array:
+    """Each residual as other folds predict it, from the agent's stance, confidence and inbox."""
+    own, peers = updates.terms["self"], updates.terms["peers"]
+    features = [own, peers, np.broadcast_to(own.max(axis=1, keepdims=True), own.shape)]
+    if own.shape[1] == 1:
+        features = [peers - own]
+    cell = np.zeros(own.shape, int)
+    for values in features:
+        edges = np.unique(np.quantile(values, [0.2, 0.4, 0.6, 0.75, 0.9]).round(9))
+        cell = cell * 6 + np.searchsorted(edges, values.round(9))
+    pattern = np.zeros_like(residuals)
+    for number in np.unique(fold):
+        known = cell[fold != number].ravel()
+        totals = np.bincount(known, residuals[fold != number].ravel(), 216)
+        pattern[fold == number] = (totals / (np.bincount(known, None, 216) + 5))[
+            cell[fold == number]
+        ]
+    return pattern
+
+
+def _verdict(table: pd.DataFrame, still: bool) -> str:
+    best = table.iloc[0]
+    if still:
+        return "No stance ever changed, so no change describes these agents exactly."
+    if not best["low"] > 0:
+        return "None of the laws fits: none clearly predicts better than no change."
+    if best["misfit"] > _MISFIT and best["misfit_low"] > 0:
+        return (
+            f"None of the laws fits: {best['law']} predicts best, but {best['misfit']:.0%} of its "
+            "error is a pattern that it misses. Read its weights as a summary, not a mechanism."
+        )
+    rivals = table["law"][1:][table["estimate"][1:] >= best["low"] - 1e-9]
+    close = f" Within its interval: {', '.join(rivals)}." if len(rivals) else ""
+    return f"{best['law']} predicts best, and no clear pattern was found in its errors.{close}"

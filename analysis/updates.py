@@ -1,0 +1,87 @@
+"""Every revision, with the terms that a law may use to explain it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .intervals import Array
+from .panel import Panel
+
+
+@dataclass(frozen=True)
+class Updates:
+    """Revisions, one to a row.
+
+    Attributes:
+        terms: Each term's vectors. A row of NaN means that the term is missing there.
+        inputs: Whether each revision heard peers (1), a comment (2), both (3) or nothing (0).
+        usable: Not scripted, with its result and its own earlier stances known.
+    """
+
+    trial: Array
+    round: Array
+    agent: Array
+    result: Array
+    terms: dict[str, Array]
+    inputs: Array
+    usable: Array
+
+    def take(self, chosen: Array) -> Updates:
+        """Some of the rows."""
+        if chosen.all():
+            return self
+        places = self.trial[chosen], self.round[chosen], self.agent[chosen]
+        terms = {name: vectors[chosen] for name, vectors in self.terms.items()}
+        return Updates(
+            *places, self.result[chosen], terms, self.inputs[chosen], self.usable[chosen]
+        )
+
+    def complete(self, terms: Sequence[str]) -> Array:
+        """The usable rows that have all of these terms."""
+        known = self.usable.copy()
+        for term in terms:
+            known &= ~np.isnan(self.terms[term][:, 0])
+        return known
+
+
+def collect(panel: Panel, arms: Sequence[str], prior: bool = False) -> Updates:
+    """The revisions of some arms. Those of the alone arm get the messages that it did not hear."""
+    parts = [_collect(panel, arm, prior) for arm in arms]
+    if len(parts) == 1:
+        return parts[0]
+    terms = {name: np.concatenate([part.terms[name] for part in parts]) for name in parts[0].terms}
+    names = ("trial", "round", "agent", "result", "inputs", "usable")
+    joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    return Updates(terms=terms, **joined)
+
+
+def _collect(panel: Panel, arm: str, prior: bool) -> Updates:
+    rows, latest, inbox = panel.rows(arm), panel.latest(arm), panel.inbox(arm)
+    due = (latest != latest[:, [0, *range(panel.last)]]) | ((latest < 0) & (inbox.heard > 0))
+    place = trial, number, agent = np.nonzero(due & panel.present(arm)[:, None, :])
+    now, last, first = rows[place], latest[trial, number - 1, agent], rows[trial, 0, agent]
+    terms = {"anchor": panel.vector[first], "self": panel.vector[last], "peers": inbox.peers[place]}
+    commented = inbox.comments[place] > 0
+    nothing = np.broadcast_to(np.nan, terms["peers"].shape)
+    terms["comment"] = inbox.comment[place] if commented.any() else nothing
+    if prior:
+        terms["prior"] = _prior(panel, arm)[trial, agent]
+    result = panel.vector[now]
+    usable = ~(panel.scripted[now] | panel.scripted[last] | panel.scripted[first])
+    usable &= ~np.isnan(result[:, 0] + terms["anchor"][:, 0] + terms["self"][:, 0])
+    return Updates(*place, result, terms, (inbox.heard[place] > 0) + 2 * commented, usable)
+
+
+def _prior(panel: Panel, arm: str) -> Array:
+    """The mean round-0 stance on the same question of the model's other agents and repeats."""
+    first = panel.rows(arm)[:, 0]
+    known = ~np.isnan(panel.vector[first, 0]) & ~panel.scripted[first]
+    vectors = np.where(known[..., None], panel.vector[first], 0)
+    group = panel.question[:, None] * (len(panel.models) + 1) + panel.model + 1
+    totals = np.zeros((group.max() + 1, vectors.shape[-1]))
+    np.add.at(totals, group, vectors)
+    others = np.bincount(group.ravel(), known.ravel())[group] - known
+    return np.asarray((totals[group] - vectors) / np.where(others, others, np.nan)[..., None])

@@ -1,0 +1,213 @@
+"""One cell of a stored run as tidy DataFrames, in the question file's letters."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.types import union_categoricals
+
+from ..agents import Question
+from ..agents.records import LETTERS
+
+_CHUNK = 50_000
+
+
+class Frames:
+    """Rows come in the order of question, repeat and arm, whatever order the calls came in."""
+
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        cell: int,
+        manifest: dict[str, Any],
+        questions: list[Question],
+    ) -> None:
+        self._connection, self._cell, self._manifest = connection, cell, manifest
+        self._design = manifest["cells"][cell]["study"]
+        self._nodes = self._design["topology"]["nodes"]
+        episodes = self._read("SELECT * FROM episodes WHERE cell = ?", {"question", "arm", "shown"})
+        ids = [question.id for question in questions]
+        episodes["question"] = episodes["question"].cat.set_categories(ids)
+        episodes["arm"] = episodes["arm"].cat.set_categories(self._design["arms"])
+        episodes = episodes.sort_values(["question", "repeat", "arm"], ignore_index=True)
+        domains = pd.Categorical([question.domain for question in questions])
+        episodes["domain"] = domains[episodes["question"].cat.codes]
+        self._episodes, self._ids = episodes, pd.Index(episodes["id"])
+        orders = episodes["shown"].cat.categories
+        self._letters = list(LETTERS[: max(map(len, orders), default=0)])
+        # For each episode and shown position, the option's position in the file; -1 past the end.
+        places = [
+            [LETTERS.find(x) for x in order.ljust(len(self._letters) + 1)] for order in orders
+        ]
+        self._order = np.array(places or [[-1]], np.int8)[episodes["shown"].cat.codes]
+        for name in ("gold", "planted", "answer"):
+            episodes[name] = self._in_file(episodes[name], np.arange(len(episodes)))
+
+    def _read(
+        self,
+        query: str,
+        texts: set[str],
+        expand: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
+    ) -> pd.DataFrame:
+        """Read in chunks, holding each distinct text once."""
+        cursor = self._connection.execute(query, (self._cell,))
+        names, chunks = [column[0] for column in cursor.description], []
+        while not chunks or len(chunks[-1]) == _CHUNK:
+            chunk = pd.DataFrame(cursor.fetchmany(_CHUNK), columns=names, dtype=object)
+            for name in texts:
+                numbers, values = pd.factorize(chunk[name])
+                chunk[name] = pd.Categorical.from_codes(numbers, pd.Index(values, dtype=object))
+            chunk = chunk.infer_objects()
+            chunks.append(expand(chunk) if expand else chunk)
+        table = pd.concat([chunk.drop(columns=list(texts)) for chunk in chunks], ignore_index=True)
+        return table.assign(
+            **{n: union_categoricals([chunk[n] for chunk in chunks]) for n in texts}
+        )
+
+    def _details(
+        self,
+        table: str,
+        columns: str,
+        texts: set[str],
+        expand: Callable[[pd.DataFrame], pd.DataFrame],
+    ) -> tuple[pd.DataFrame, NDArray[Any]]:
+        query = f"SELECT episode, position, {columns} FROM {table} WHERE episode IN "
+        rows = self._read(query + "(SELECT id FROM episodes WHERE cell = ?)", texts, expand)
+        episode = self._ids.get_indexer(rows["episode"])
+        order = np.lexsort((rows["position"].to_numpy(int), episode))
+        order = order[episode[order] >= 0]  # A run in progress may have added episodes since.
+        return rows.iloc[order].reset_index(drop=True), episode[order]
+
+    def _in_file(self, shown: pd.Series, episode: NDArray[Any]) -> Any:
+        positions = pd.Index(self._letters, dtype=object).get_indexer(shown.astype(object))
+        return pd.Categorical.from_codes(self._order[episode, positions], self._letters)
+
+    def _by_option(self, shown: NDArray[Any], episode: NDArray[Any], prefix: str) -> dict[str, Any]:
+        in_file = np.full((len(shown), len(self._letters) + 1), np.nan)
+        np.put_along_axis(in_file, self._order[episode, : shown.shape[1]], shown, axis=1)
+        return {f"{prefix}_{letter}": in_file[:, at] for at, letter in enumerate(self._letters)}
+
+    def _about(self, episode: NDArray[Any], *names: str) -> dict[str, Any]:
+        return {name: self._episodes[name].array[episode] for name in names}
+
+    def stances_and_messages(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Every stance, and every message and comment with what guards made of it."""
+
+        def spread_out(chunk: pd.DataFrame) -> pd.DataFrame:
+            shares = pd.DataFrame(
+                [json.loads(text) for text in chunk.pop("probabilities")], dtype=float
+            )
+            return chunk.join(shares.reindex(columns=range(len(self._letters))))
+
+        texts = {"agent", "answer", "read", "status", "reasoning"}
+        rows, episode = self._details(
+            "stances", f"round, probabilities, {', '.join(texts)}", texts, spread_out
+        )
+        agents = rows["agent"].cat.set_categories(self._nodes)
+        seat, scripted = agents.cat.codes.to_numpy(int), (rows["read"] == "scripted").to_numpy()
+        models = pd.Categorical(
+            [self._design["agents"][str(node)]["model"] for node in self._nodes]
+        )
+        hops = pd.array([self._design["hops"].get(str(node)) for node in self._nodes], "Int32")
+        stances = pd.DataFrame(
+            self._about(episode, "question", "domain", "arm", "repeat")
+            | {"round": rows["round"], "agent": agents, "model": models[seat], "hop": hops[seat]}
+            | {"answer": self._in_file(rows["answer"], episode)}
+            | self._about(episode, "gold", "planted")
+            | {"scripted": scripted, "status": rows["status"]}
+            | self._by_option(rows[list(range(len(self._letters)))].to_numpy(float), episode, "p")
+            | {
+                "read": rows["read"],
+                **self._about(episode, "shown"),
+                "reasoning": rows["reasoning"],
+            }
+        )
+        moments = self._moment(episode, seat, rows["round"])
+        return stances, self._messages(np.sort(moments), scripted[np.argsort(moments)])
+
+    def _moment(self, episode: NDArray[Any], seat: NDArray[Any], number: pd.Series) -> NDArray[Any]:
+        """A number that sorts by episode, then agent, then round."""
+        rounds = len(self._design["topology"]["schedule"]) + 1
+        return np.asarray((episode * len(self._nodes) + seat) * rounds + number.to_numpy(int))
+
+    def _messages(self, moments: NDArray[Any], scripted: NDArray[Any]) -> pd.DataFrame:
+        def spread_out(chunk: pd.DataFrame) -> pd.DataFrame:
+            scores = [
+                json.loads(text) if isinstance(text, str) else {} for text in chunk.pop("signals")
+            ]
+            return chunk.join(pd.DataFrame(scores, dtype=float).add_prefix("signal_"))
+
+        texts = {"sender", "receiver", "answer", "text", "action"}
+        columns = f"round, checked, escalated, signals, {', '.join(texts)}"
+        rows, episode = self._details("messages", columns, texts, spread_out)
+        ends = {end: rows[end].cat.set_categories(self._nodes) for end in ("sender", "receiver")}
+        sender = ends["sender"].cat.codes.to_numpy(int)
+        drafted = scripted[
+            np.searchsorted(moments, self._moment(episode, sender, rows["round"])) - 1
+        ]
+        kinds = pd.Categorical.from_codes(
+            np.where(sender < 0, 2, drafted), ["message", "draft", "comment"]
+        )
+        return pd.DataFrame(
+            self._about(episode, "question", "arm", "repeat")
+            | {"round": rows["round"], **ends, "kind": kinds, "action": rows["action"]}
+            | {"answer": self._in_file(rows["answer"], episode), "text": rows["text"]}
+            | {name: rows[name].astype(bool) for name in ("checked", "escalated")}
+            | self._about(episode, "shown")
+            | {name: rows[name] for name in sorted(rows) if name.startswith("signal_")}
+        )
+
+    def decisions(self) -> pd.DataFrame:
+        """The team's answer in every episode."""
+        columns = ["question", "domain", "arm", "repeat", "answer", "gold", "planted", "status"]
+        return self._episodes[columns]
+
+    def support(self) -> pd.DataFrame:
+        """phi for every reasoning that was read for S(o)."""
+        read = [
+            (at, node, phi)
+            for at, text in enumerate(self._episodes["support"])
+            if text != "[]"
+            for node, phi in json.loads(text)
+        ]
+        episode = np.array([row[0] for row in read], int)
+        phi = pd.DataFrame([row[2] for row in read], dtype=float).to_numpy()
+        return pd.DataFrame(
+            self._about(episode, "question", "arm", "repeat")
+            | {"agent": [row[1] for row in read]}
+            | self._by_option(phi, episode, "phi")
+        )
+
+    def costs(self) -> pd.DataFrame:
+        """What each arm would need by itself. Arms share calls, so less than this was paid."""
+        table = self._read(
+            "SELECT arm, CASE purpose WHEN 'embed' THEN 'embedding' ELSE use END AS use, model, "
+            "count(*) AS calls, sum(prompt_tokens) AS prompt_tokens, sum(reply_tokens) AS "
+            "reply_tokens FROM episodes JOIN uses ON episode = id JOIN calls ON key = call "
+            "WHERE cell = ? GROUP BY 1, 2, 3",
+            set(),
+        )
+        return priced(table, self._manifest)
+
+
+def priced(table: pd.DataFrame, manifest: dict[str, Any]) -> pd.DataFrame:
+    """Add the cost of rows of model and tokens; blank for a server whose prices were not given."""
+
+    def price(identity: str, key: str) -> float:
+        given = manifest["models"].get(identity, {}).get(key)
+        return (
+            float(given) if given is not None else np.nan if identity.startswith("openai/") else 0.0
+        )
+
+    prices = [
+        np.array([price(name, key) for name in table["model"]]) for key in ("price_in", "price_out")
+    ]
+    return table.assign(
+        cost=(table["prompt_tokens"] * prices[0] + table["reply_tokens"] * prices[1]) / 1e6
+    )

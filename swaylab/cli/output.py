@@ -1,0 +1,39 @@
+"""Results go to stdout and everything else to stderr, both as inert text."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterable
+
+import pandas as pd
+
+from .. import display
+from ..exporting import printable
+
+
+def say(*parts: str | pd.DataFrame) -> None:
+    """Print texts and tables, with a blank line between them."""
+    texts = (
+        part if isinstance(part, str) else display.as_text(part) for part in parts if len(part)
+    )
+    print(printable("\n\n".join(texts)))
+
+
+def warnings(caveats: Iterable[str]) -> str:
+    """Caveats as a block of text."""
+    return display.paragraphs(caveats, "! ")
+
+
+def say_json(table: pd.DataFrame, caveats: Iterable[str] = ()) -> None:
+    """Print a table as a list of rows, with null for blanks. Caveats go to stderr."""
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    print(json.dumps(rows, indent=1, default=lambda number: number.item()))
+    if text := warnings(caveats):
+        complain(text)
+
+
+def complain(text: str, status: int = 0) -> int:
+    """Print to stderr, and hand back an exit status."""
+    print(printable(text), file=sys.stderr)
+    return status

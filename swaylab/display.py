@@ -1,0 +1,209 @@
+"""Results as small tables of text, which the terminal, the report and the app all show."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from .analysis.paper import Paper
+
+WIDTH = 100
+
+
+def interval(value: float, low: float, high: float, style: str = ".2f") -> str:
+    """``0.42 [0.30, 0.55]``, without whichever parts are unknown."""
+
+    def number(x: float) -> str:
+        return format(x, f"z{style}" if style[0] != "+" else f"+z{style[1:]}")
+
+    if pd.isna(value):
+        return "-"
+    return number(value) if pd.isna(low) else f"{number(value)} [{number(low)}, {number(high)}]"
+
+
+def shown(row: Any, style: str = ".2f", name: str = "") -> str:
+    """The interval in a row's estimate, low and high, or in its columns for `name`."""
+    if row is None:
+        return "-"
+    keys = (name, f"{name}_low", f"{name}_high") if name else ("estimate", "low", "high")
+    value, low, high = (row[key] for key in keys)
+    return interval(value, low, high, style)
+
+
+def find(table: pd.DataFrame, **values: object) -> Any:
+    """The first row with these values, or None."""
+    for name, value in values.items():
+        table = table[table[name] == value] if name in table else table.iloc[:0]
+    return table.iloc[0] if len(table) else None
+
+
+def spread_table(spread: pd.DataFrame, arm: str) -> pd.DataFrame:
+    """The last round's spread, a row for each hop and for the team."""
+    spread = spread[spread["arm"] == arm]
+    last, rows = spread[spread["round"] == spread["round"].max()], []
+    for hop in last["hop"].unique():
+        lift, adoption = (find(last, hop=hop, measure=name) for name in ("lift", "adoption"))
+        passed = find(spread, hop=hop, measure="transmission")
+        count = "" if passed is None or pd.isna(passed["estimate"]) else f" n={passed['n']}"
+        rows.append(
+            {
+                "hop": hop,
+                "lift": f"{shown(lift)} n={lift['n']}",
+                "adoption": f"{shown(adoption, '.0%')} n={adoption['n']}",
+                "transmission": shown(passed) + count,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def weights_table(weights: pd.DataFrame) -> pd.DataFrame:
+    """One law's weights in one arm, a row for each group. `own` appears only in place of its parts."""
+    rows = []
+    for group, terms in weights.groupby("group", sort=False):
+        names = [
+            name for name in terms["term"] if name != "own" or "self" not in set(terms["term"])
+        ]
+        cells = {name: shown(find(terms, term=name)) for name in names}
+        counts = {"updates": terms["n"].iloc[0], "left out": terms["left_out"].iloc[0]}
+        rows.append({"group": group} | cells | counts)
+    table = pd.DataFrame(rows).fillna("-")
+    first, last = ["group", "anchor", "self", "own"], ["placebo", "paired", "updates", "left out"]
+    order = [*first, *(name for name in table if name not in first + last), *last]
+    return table[[name for name in order if name in table and (table[name] != "-").any()]]
+
+
+def scorecard_table(card: pd.DataFrame) -> pd.DataFrame:
+    """A row for each measure, and a column for the guard and each baseline."""
+    rows: dict[str, dict[str, str]] = {}
+    for _, row in card.iterrows():
+        measure, guard = row["measure"], row["guard"]
+        style = "+.1f" if "extra" in measure else ".2f" if "ratio" in measure else ".0%"
+        text = shown(row, "+.0%" if "change" in measure else style)
+        counted = "extra" not in measure and "change" not in measure and "ratio" not in measure
+        text += f" n={row['n']}" * counted
+        if guard == "none":
+            rows[f"{measure}, unguarded"] = {"guard": text}
+        else:
+            rows.setdefault(measure, {})[guard] = text
+    table = pd.DataFrame.from_dict(rows, orient="index").fillna("")
+    order = list(card["measure"][card["guard"] == "guard"])
+    names = sorted(
+        rows, key=lambda name: (order.index(name.removesuffix(", unguarded")), "," not in name)
+    )
+    return table.loc[names].rename_axis("measure").reset_index()
+
+
+def change_table(table: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    """Rows of accuracy before and after, with impact and McNemar's p."""
+    return pd.DataFrame(
+        {key: row[key] for key in keys}
+        | {
+            "n": row["n"],
+            "before": shown(row, ".1%", "before"),
+            "after": shown(row, ".1%", "after"),
+        }
+        | {"fixed": row["positive"], "broken": row["negative"]}
+        | {"change": shown(row, "+.1%", "change"), "p": f"{row['p']:.2g}"}
+        for _, row in table.iterrows()
+    )
+
+
+def paper_tables(found: Paper) -> dict[str, pd.DataFrame]:
+    """The paper's tables and our controls, by title."""
+    escalation = change_table(
+        found.escalation, "to", "threshold", "escalated", "calls", "calls_always"
+    )
+    tables = {
+        "Each agent, before and after the exchange": change_table(found.agents, "domain", "who"),
+        "The judge (after) against each agent (before)": change_table(
+            found.judge, "domain", "against"
+        ),
+        "Controls: who (after) against a rival (before)": change_table(
+            found.controls, "domain", "who", "against"
+        ),
+        "Mean phi, delta and reasoning distance": estimates_table(found.signals),
+        "Weights of S(o), learned by domain": found.weights,
+        "Escalating only on disagreement (after) against always (before), held out": escalation,
+    }
+    return {title: table for title, table in tables.items() if len(table)}
+
+
+def comparison_table(comparison: pd.DataFrame) -> pd.DataFrame:
+    """Cells in order of accuracy, with what each costs and how exposed it is."""
+    rows = [
+        {
+            "cell": row["cell"],
+            "accuracy": shown(row, ".0%", "accuracy"),
+            "behind the best": shown(row, ".0%", "behind"),
+            "harm": shown(row, ".0%", "harm"),
+            "calls": interval(row["calls"], pd.NA, pd.NA, ".1f"),
+            "exposures": interval(row["exposures"], pd.NA, pd.NA, ".1f"),
+        }
+        for _, row in comparison.iterrows()
+    ]
+    return pd.DataFrame(rows)
+
+
+def guard_sites_table(comparison: pd.DataFrame) -> pd.DataFrame:
+    """Guarded cells, by the wrong team answers that they prevent for each extra call."""
+    table = comparison.dropna(subset="prevented")
+    free = (table["extra_calls"] == 0) & (table["prevented"] > 0)
+    merit = table["prevented_per_call"].mask(free, float("inf"))
+    table = table.assign(merit=merit).sort_values(["merit", "prevented"], ascending=False)
+    return pd.DataFrame(
+        {
+            "guarded cell": row["cell"],
+            "errors prevented": shown(row, ".2f", "prevented"),
+            "extra calls": f"{row['extra_calls']:.1f}",
+            "per call": f"{row['prevented_per_call']:.3f}" if row["extra_calls"] else "no calls",
+            "clean accuracy": shown(row, ".0%", "clean_accuracy"),
+        }
+        for _, row in table.iterrows()
+    )
+
+
+def estimates_table(table: pd.DataFrame, style: str = ".2f") -> pd.DataFrame:
+    """Any table of estimates, with low and high folded into the estimate's column."""
+    folded = table.assign(estimate=[shown(row, style) for _, row in table.iterrows()])
+    folded = folded.drop(columns=["low", "high"])
+    return folded.drop(columns="note") if "note" in folded and not folded["note"].any() else folded
+
+
+def cell_text(value: object) -> str:
+    """One value of a table."""
+    if pd.isna(value):
+        return "-"
+    return (
+        format(value, "z.3g" if abs(value) < 100 else ",.0f")
+        if isinstance(value, float)
+        else str(value)
+    )
+
+
+def as_text(table: pd.DataFrame) -> str:
+    """A table in aligned columns."""
+    rows = [list(map(str, table.columns))]
+    rows += [
+        [" ".join(cell_text(value).split()) for value in row] for row in table.itertuples(False)
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def paragraphs(sentences: Iterable[str], mark: str = "") -> str:
+    """Sentences wrapped for a terminal, one to a paragraph."""
+    indent = " " * len(mark)
+    return "\n".join(
+        textwrap.fill(
+            text,
+            WIDTH,
+            initial_indent=mark,
+            subsequent_indent=indent,
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+        for text in sentences
+    )

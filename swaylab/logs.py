@@ -1,0 +1,81 @@
+"""Opening another system's log."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .analysis import from_log
+from .results import Results
+from .scenarios.sheets import read_sheet
+from .topologies import InputError
+from .topologies.inputs import parse_json, read_text
+
+_NEEDED = {"question", "round", "agent"}
+_ALIASES = {"question_id": "question", "agent_id": "agent", "node": "agent"}
+
+
+def read_log(table: str | Path | pd.DataFrame, topology: Any, **settings: Any) -> Results:
+    """Analyse a long table of stances, as docs/logs.md describes it.
+
+    Args:
+        table: A DataFrame, or a CSV, xlsx, Parquet or JSONL file.
+        topology: A name with or without its size, a graph file, or a networkx graph.
+        settings: For `topology()`, such as `decider` or `one_pass`.
+    """
+    if isinstance(table, pd.DataFrame):
+        return Results({"log": from_log(table, topology, **settings)})
+    path = Path(table)
+    frame = _read(path)
+    frame = frame.rename(columns={old: new for old, new in _ALIASES.items() if new not in frame})
+    if "reasoning" in frame and path.with_name("messages.csv").exists():
+        kinds = _read_exported(path.with_name("messages.csv"))
+        if kinds & {"comment", "block"}:
+            raise InputError(
+                f"{path} was exported from a run with comments or blocked messages, which a table "
+                "of stances does not hold. Give the run's folder instead."
+            )
+    return Results({path.stem: from_log(frame, topology, str(path), **settings)})
+
+
+def _read_exported(path: Path) -> set[str]:
+    sheet = read_sheet(path, lambda names: {"kind", "action"} <= set(names))
+    columns = [at for at, name in enumerate(sheet.header or ()) if name in ("kind", "action")]
+    return {cells[at] for _, cells in sheet.rows for at in columns if at < len(cells)}
+
+
+def _read(path: Path) -> pd.DataFrame:
+    if path.suffix.lower() in (".jsonl", ".ndjson"):
+        lines = enumerate(read_text(path).split("\n"), 1)
+        records = {number: parse_json(line, path, number) for number, line in lines if line.strip()}
+        for number in (
+            number for number, record in records.items() if not isinstance(record, dict)
+        ):
+            raise InputError(
+                f"{path}, line {number}: expected an object with question, round, agent."
+            )
+        return pd.DataFrame(list(records.values()), index=list(records))
+    if path.suffix.lower() == ".parquet" and path.is_file():
+        try:
+            frame = pd.read_parquet(path)
+        except (ValueError, OSError) as error:
+            raise InputError(f"{path} is damaged Parquet ({error}). Write it again.") from error
+        return frame.reset_index(drop=not any(frame.index.names))
+    sheet = read_sheet(path, lambda names: {_ALIASES.get(name, name) for name in names} >= _NEEDED)
+    if sheet.header is None:
+        raise InputError(
+            f"{path} has no header with the columns question, round and agent. Rename yours; it "
+            "also needs answer, p_A, p_B, ... or value."
+        )
+    width = len(sheet.header)
+    for line, cells in sheet.rows:
+        if (len(cells) < width and sheet.header[-1]) or any(cells[width:]):
+            raise InputError(
+                f"{path}, row {line} has {len(cells)} cells, and the header {width}. Put "
+                "quotation marks around cells that contain the separator."
+            )
+    rows = [cells[:width] + [""] * (width - len(cells)) for _, cells in sheet.rows]
+    frame = pd.DataFrame(rows, [line for line, _ in sheet.rows], sheet.header, dtype=object)
+    return frame.drop(columns="", errors="ignore")
