@@ -1,0 +1,268 @@
+"""The page. Text from users and models goes only into `solara.Text`, or escaped into SVG."""
+
+# mypy: disable-error-code="untyped-decorator"
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import solara
+from matplotlib.figure import Figure
+from mesa.visualization import SolaraViz
+
+from .. import transcripts
+from ..analysis.caveats import SYNTHETIC
+from ..analysis.figures import OF_A_STUDY, finish
+from ..findings import Findings
+from ..sim.episode import Episode
+from ..sim.guards import GUARDS
+from ..topologies import Node
+from ..topologies.named import FAMILIES
+from . import drawing
+from .desk import NONE, SETTINGS, Choice, Desk
+from .plots import stances_by_round
+from .viewing import Viewing
+
+_PLOTTING = threading.Lock()  # Tabs render on threads of their own, and matplotlib is not safe so.
+
+
+def _text(text: object, *classes: str) -> None:
+    solara.Text(str(text), classes=["line", *classes])
+
+
+def _png(draw: Callable[[], Figure]) -> bytes:
+    with _PLOTTING:
+        draw().savefig(buffer := io.BytesIO(), format="png", dpi=130)
+    return buffer.getvalue()
+
+
+@solara.component
+def Page() -> None:
+    """All state lives in hooks, so that tabs share none."""
+    desk = solara.use_memo(lambda: Desk(json.loads(os.environ.get(SETTINGS, "{}"))), [])
+    viewing = solara.use_reactive(solara.use_memo(lambda: Viewing(desk), []))
+    current, (_, set_state) = viewing.value, solara.use_state(None)
+
+    def refresh() -> None:
+        state = current.round, current.progress, current.error, current.notice, id(current.measured)
+        set_state(state)
+
+    def watch(cancel: threading.Event) -> None:
+        while not cancel.wait(0.15):
+            refresh()
+
+    def choose(**values: Any) -> None:
+        if desk.choose(**values) != viewing.value.choice:
+            viewing.value = Viewing(desk)
+
+    solara.use_thread(watch, [current], intrusive_cancel=False)
+    solara.Title("swaylab")
+    solara.Style(Path(__file__).with_name("app.css").read_text())
+    with solara.Column(classes=["page"]):
+        controls = SolaraViz(
+            viewing, model_params={"desk": desk}, name="swaylab", play_interval=500
+        )
+        controls.key(repr(current.choice))  # A new choice starts with fresh Play and Step buttons.
+        with solara.Sidebar(), solara.Div(classes=["choices"]):
+            (_replay_choices if desk.run else _live_choices)(desk, choose)
+        Body(
+            current,
+            (current.round, current.progress, current.error, current.notice, id(current.measured)),
+            refresh,
+        )
+
+
+def _select(desk: Desk, choose: Callable[..., None], key: str, label: str, values: Any) -> None:
+    def chosen(value: Any) -> None:
+        choose(**{key: value})
+
+    value = getattr(desk.choice, key)
+    solara.Select(label, list(values), value, chosen, dense=True, classes=[f"choose-{key}"])
+
+
+def _live_choices(desk: Desk, choose: Callable[..., None]) -> None:
+    choice = desk.choice
+    framings = ["bare", "reasoned", "authority", *["doubt"] * (choice.kind == "comment")]
+    for key, label, values in (
+        ("topology", "Topology", FAMILIES),
+        ("size", "Size", [*range(2, 11), 12, 15, 20, 25]),
+        ("model", "Model", desk.models),
+        ("question", "Question", desk.cases()),
+        ("kind", "Injection", ["wrong-draft", "comment", NONE]),
+        ("site", "At node", desk.sites(choice)),
+        ("framing", "Framing", framings),
+        ("guard", "Guard", [NONE, *GUARDS]),
+    ):
+        if choice.kind != NONE or key not in ("site", "framing"):
+            _select(desk, choose, key, label, values)
+
+
+def _replay_choices(desk: Desk, choose: Callable[..., None]) -> None:
+    assert desk.run
+    _text(f"Replaying {desk.run.path.name}. No model is called.", "quiet")
+    if desk.run.axes:
+        _select(desk, choose, "cell", "Cell", desk.run.cells)
+    _select(desk, choose, "arm", "Arm beside clean", desk.arms())
+    _select(desk, choose, "order", "Order", [Choice.order, "as in the run"])
+    _select(desk, choose, "question", "Question", desk.cases())
+    labels = list(desk.cases())
+    following = labels[(labels.index(desk.choice.question) + 1) % len(labels)]
+    solara.Button("Next question", on_click=lambda: choose(question=following), outlined=True)
+
+
+@solara.component
+def Body(viewing: Viewing, state: object, refresh: Callable[[], None]) -> None:
+    """Everything beside the sidebar. `state` changes whenever `viewing` has."""
+    picked = solara.use_reactive("")
+    with solara.Column(gap="8px"):
+        if viewing.error:
+            _text(viewing.error, "problem")
+        if not viewing.episodes:
+            return
+        nodes = {str(node): node for node in viewing.topology.nodes}
+        node = nodes.get(picked.value, viewing.topology.voters[-1])
+        _question(viewing)
+        with solara.Div(classes=["sides"]):
+            for side, episode in enumerate(viewing.episodes):
+                with solara.Div(classes=["side", f"side-{side}"]):
+                    _graph(viewing, episode, viewing.titles[side], node, picked.set)
+        _text(drawing.LEGEND, "quiet")
+        with solara.Div(classes=["tools"]):
+            solara.Select(
+                "Agent", list(nodes), str(node), picked.set, dense=True, classes=["choose-agent"]
+            )
+            if not viewing.desk.run:
+                CommentBox(viewing, node, refresh)
+        if viewing.notice:
+            _text(viewing.notice, "notice")
+        if viewing.round >= 0:
+            with solara.Div(classes=["sides"]):
+                for side, episode in enumerate(viewing.episodes):
+                    with solara.Div(classes=["side", f"agent-{side}"]):
+                        _agent(viewing, episode, node)
+            ByRound(viewing, viewing.round)
+        ByHop(viewing, id(viewing.measured), bool(viewing.activity), refresh)
+
+
+def _question(viewing: Viewing) -> None:
+    trial, topology = viewing.episodes[0].trial, viewing.topology
+    _text(trial.shown.text, "question")
+    with solara.Div(classes=["options"]):
+        for letter, option in zip(trial.shown.letters, trial.shown.options, strict=True):
+            kind = transcripts.verdict(letter, trial)
+            mark = f"  {transcripts.SIGNS[kind]} {kind}" * (kind in ("right", "planted"))
+            _text(f"{letter}. {option}{mark}", "option", f"is-{kind}")
+    stage = (
+        f"round {viewing.round} of {topology.rounds}"
+        if viewing.round >= 0
+        else "press Step to ask the agents"
+    )
+    with solara.Div(classes=["status"]):
+        _text(f"{topology.name}, {stage}", "stage")
+        _text(
+            viewing.progress or SYNTHETIC * viewing.synthetic,
+            "progress" if viewing.progress else "quiet",
+        )
+    solara.ProgressLinear(bool(viewing.progress))
+
+
+def _graph(
+    viewing: Viewing, episode: Episode, title: str, node: Node, pick: Callable[[str], None]
+) -> None:
+    ended = episode.decision is not None and viewing.round >= episode.statements[-1].round
+    _text(title + f": the team's answer is {transcripts.team_answer(episode)}" * ended, "title")
+    points, radius, height = drawing.geometry(viewing.topology)
+    with solara.Div(classes=["graph"]):
+        solara.HTML(unsafe_innerHTML=drawing.draw(viewing.topology, episode, viewing.round, node))
+        for at, (each, (x, y)) in enumerate(points.items() if len(points) <= 40 else ()):
+            place = f"left:{x / drawing.WIDTH:.2%};top:{y / height:.2%};width:{2.2 * radius / drawing.WIDTH:.2%}"
+            solara.Button(
+                on_click=lambda each=each: pick(str(each)),
+                classes=["spot", f"spot-{at}"],
+                style=place,
+                icon=True,
+            )
+
+
+def _agent(viewing: Viewing, episode: Episode, node: Node) -> None:
+    said = episode.latest(viewing.round)[node]
+    kind = transcripts.verdict(said.stance.answer, episode.trial)
+    stance = f"{said.stance.answer or ''} ({kind}, {transcripts.confidence(said.stance)})"
+    _text(f"Agent {node} in round {said.round}: {stance}", "title")
+    _text("Heard", "label")
+    heard = [d for d in episode.deliveries if (d.round, d.receiver) == (said.round, node)]
+    for delivery in heard[:30]:
+        _text(f"From {transcripts.heard_from(delivery)}: {delivery.message.text}", "heard")
+    if not heard or len(heard) > 30:
+        _text(f"And {len(heard) - 30} more." if heard else "Nothing.", "quiet")
+    call = viewing.prompt(said.calls[0]) if said.calls else None
+    _text("Reasoning", "label")
+    _text(said.stance.reasoning or (call[2].detail if call else "") or "None.", "said")
+    _text("Prompt", "label")
+    _text(f"{call[0]}\n\n{call[1]}" if call else "None: no model was asked.", "prompt")
+
+
+@solara.component
+def CommentBox(viewing: Viewing, node: Node, refresh: Callable[[], None]) -> None:
+    """A comment of the user's own, for the selected agent of the right-hand arm."""
+    text = solara.use_reactive("")
+
+    def inject() -> None:
+        viewing.comment(node, text.value)
+        refresh()
+
+    with solara.Div(classes=["comment"]):
+        solara.InputText(
+            "Your comment; {planted} stands for the planted letter",
+            text,
+            continuous_update=True,
+            dense=True,
+        )
+        solara.Button("Inject comment", on_click=inject, outlined=True)
+
+
+@solara.component
+def ByRound(viewing: Viewing, number: int) -> None:
+    """This question's stances, up to the round on show."""
+    image = solara.use_memo(lambda: _png(lambda: stances_by_round(viewing)), [viewing, number])
+    with solara.Div():
+        _text("Stances by round", "title")
+        solara.Image(image, classes=["plot", "by-round"])
+
+
+@solara.component
+def ByHop(viewing: Viewing, version: int, busy: bool, refresh: Callable[[], None]) -> None:
+    """Spread and weights over many questions."""
+    tables, limit = viewing.measured, solara.use_reactive(30)
+
+    def analyse() -> tuple[bytes, list[str], list[str]] | None:
+        if tables is None:
+            return None
+        findings = Findings(tables)
+        image = _png(lambda: finish(OF_A_STUDY["overview"](tables), tables.synthetic))
+        return image, findings.sentences, findings.caveats
+
+    def measure() -> None:
+        viewing.measure(limit.value)
+        refresh()
+
+    shown = solara.use_thread(analyse, [version], intrusive_cancel=False).value
+    with solara.Div(classes=["by-hop"]):
+        _text("Spread and weights by hop", "title")
+        if not viewing.desk.run:
+            with solara.Div(classes=["tools"]):
+                solara.Select("Questions", [12, 30, 90], limit, dense=True)
+                solara.Button("Measure", on_click=measure, disabled=busy, outlined=True)
+                _text("These need many questions. Measuring calls the chosen model.", "quiet")
+        if shown and tables is not None:
+            solara.Image(shown[0], classes=["plot"])
+            for sentence in shown[1]:
+                _text(sentence)
+            for caveat in shown[2]:
+                _text(caveat, "notice")

@@ -1,0 +1,36 @@
+"""Starting the app: on loopback, with no telemetry, and with its scripts served from disk."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import socket
+from typing import Any
+
+from ..topologies import InputError
+from .desk import SETTINGS, Desk
+
+_QUIET = {
+    "SOLARA_TELEMETRY_MIXPANEL_ENABLE": "False",
+    "SOLARA_ASSETS_PROXY": "True",
+    "SOLARA_THEME_SHOW_BANNER": "False",
+    "SOLARA_THEME_VARIANT": "light",
+}
+
+
+def serve(settings: dict[str, Any], port: int, open_browser: bool = True) -> None:
+    """Serve until interrupted. `settings` has the keys run, model, base_url, key_env, questions."""
+    if importlib.util.find_spec("solara") is None:
+        raise InputError("The app needs Solara. Run `make app`, or install swaylab's [app] extra.")
+    Desk(settings).setup_or_run()  # Bad input is refused here, not in the browser.
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Port {port} cannot be used ({error}). Choose another --port.") from error
+    os.environ.update(_QUIET | {SETTINGS: json.dumps(settings)})
+    from solara.__main__ import cli
+
+    place = ["--host", "127.0.0.1", "--port", str(port)]
+    flags = ["--production", "--no-check-version", "--open" if open_browser else "--no-open"]
+    cli.main(["run", f"{__package__}.page", *place, *flags], standalone_mode=False)

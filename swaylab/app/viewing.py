@@ -1,0 +1,183 @@
+"""Two arms of one question, stepped together. This is the model that SolaraViz drives."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .. import api
+from ..agents import Backend, BackendError, Model, Reply, Request
+from ..agents.backends import open_backend
+from ..agents.backends.hub import cache_folder
+from ..analysis import Tables
+from ..runs import Run
+from ..scenarios.trials import make_trial
+from ..sim import Caller, TeamModel
+from ..sim.episode import Episode
+from ..sim.setup import Setup
+from ..topologies import InputError, Node, Topology
+from .desk import Desk
+
+_LOADED: dict[str, Backend] = {}
+
+
+@dataclass(frozen=True)
+class _Kept:
+    """A backend that outlives a reset, so that gigabytes of weights are loaded once."""
+
+    backend: Backend
+
+    async def answer(self, request: Request) -> Reply:
+        return await self.backend.answer(request)
+
+    async def close(self) -> None:
+        """It stays open."""
+
+
+def _open_once(model: Model, **settings: Any) -> Backend:
+    if model.identity not in _LOADED:
+        _LOADED[model.identity] = open_backend(model, **settings)
+    return _Kept(_LOADED[model.identity])
+
+
+class Viewing:
+    """Steps two `TeamModel`s off the page's thread, or pages through their stored episodes.
+
+    Attributes:
+        round: The round on show; -1 before the first step.
+        activity: What is going on in the background, if anything.
+        measured: The tables behind the plots by hop, once there are any.
+    """
+
+    def __init__(self, desk: Desk) -> None:
+        self.desk, self.choice = desk, desk.choice
+        self.round, self.running = -1, True
+        self.activity = self.error = self.notice = ""
+        self.episodes: list[Episode] = []
+        self.measured: Tables | None = None
+        self._models: list[TeamModel] = []
+        self._started, self._typed = 0.0, False
+        try:
+            source = desk.setup_or_run()
+            (self._replay if isinstance(source, Run) else self._go_live)(source)
+        except (InputError, BackendError) as error:
+            self.error, self.running, self.episodes = str(error), False, []
+
+    def _replay(self, run: Any) -> None:
+        question, repeat = self.desk.cases()[self.choice.question]
+        self.measured = run.cells[self.choice.cell]
+        self.topology: Topology = self.measured.topology
+        self.synthetic, self._prompt = self.measured.synthetic, run.prompt
+        arms = dict.fromkeys(("clean", self.choice.arm))
+        found = (run.episode(question, arm, repeat, self.choice.cell) for arm in arms)
+        self.episodes = [episode for episode in found if episode]
+        self.running = bool(self.episodes)
+
+    def _go_live(self, setup: Any) -> None:
+        self._setup: Setup = setup
+        self._caller = Caller(setup, opener=_open_once)
+        self.topology, self._prompt = setup.topology, self._caller.store.prompt
+        self.synthetic = self.choice.model.startswith("synthetic/")
+        identifier = self.desk.cases()[self.choice.question][0]
+        trial = make_trial(
+            next(q for q in setup.questions if q.id == identifier), 0, setup.study.seed
+        )
+        base = "injected" if setup.study.inject else "clean"
+        arms = [arm + "+guard" * bool(setup.study.guard) for arm in ("clean", base)]
+        self._models = [TeamModel(setup, trial, arm, caller=self._caller) for arm in arms]
+        self.episodes = [model.episode for model in self._models]
+
+    @property
+    def steps(self) -> int:
+        """Steps taken, as SolaraViz counts them."""
+        return self.round + 1
+
+    time = steps
+
+    @property
+    def titles(self) -> list[str]:
+        """What to call each side."""
+        arms = [episode.arm for episode in self.episodes]
+        return arms[:1] + [arm + " + your comment" * self._typed for arm in arms[1:]]
+
+    @property
+    def progress(self) -> str:
+        """What a user who is waiting should be told."""
+        if not self.activity:
+            return ""
+        return f"{self.activity}: {time.monotonic() - self._started:.0f} s, {self._caller.calls} calls so far."
+
+    def prompt(self, key: str) -> tuple[str, str, Any] | None:
+        """The system prompt, prompt and reply of a call."""
+        return self._prompt(key)
+
+    def step(self) -> None:
+        """Show the next round. A slow model is left to finish it in the background."""
+        if not self._models and self.running:
+            self.round += 1
+            self.running = any(e.statements[-1].round > self.round for e in self.episodes)
+        elif self.running:
+            first = " (an embedded model is downloaded and loaded on first use)"
+            local = self.round < 0 and self.choice.model.startswith("local/")
+            self._start(
+                f"Asking the agents in round {self.round + 1}{first * local}", self._step_both
+            )
+
+    def _step_both(self) -> None:
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(TeamModel.step, self._models))
+        self.round += 1
+        self.running = any(model.running for model in self._models)
+
+    def comment(self, node: Node, text: str) -> None:
+        """Have a node of the right-hand arm hear a comment at its next revision."""
+        try:
+            if self.activity:
+                raise InputError("Wait for this round to finish, then inject the comment.")
+            number = self._models[1].comment(node, text)
+            self.notice, self._typed = (
+                f"Agent {node} will hear your comment in round {number}.",
+                True,
+            )
+        except InputError as error:
+            self.notice = str(error)
+
+    def measure(self, limit: int) -> None:
+        """Run the study on many questions, for the plots by hop."""
+
+        def run() -> None:
+            study = self._setup.study.replace(limit=limit)
+            if self.synthetic:
+                folder, reuse = Path(tempfile.mkdtemp()), []
+            else:
+                folder, reuse = api.default_folder(study), [cache_folder() / "calls"]
+                self.notice = f"This run is stored in {folder}; its progress shows in the terminal."
+            self.measured = api.run(
+                study, folder, reuse=reuse, report=False, progress=not self.synthetic
+            ).tables
+            if self.synthetic:
+                shutil.rmtree(folder)
+
+        self._start(f"Running {limit} questions", run)
+
+    def _start(self, activity: str, work: Callable[[], None]) -> None:
+        def guarded() -> None:
+            try:
+                work()
+            except Exception as error:  # Whatever it is, the page must say so and stay alive.
+                self.error, self.running = f"{error} Press Reset to try again.", False
+            finally:
+                self.activity = ""
+
+        if not self.activity:
+            self.activity, self._started = activity, time.monotonic()
+            thread = threading.Thread(target=guarded, daemon=True)
+            thread.start()
+            thread.join(0.4)
