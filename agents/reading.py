@@ -31,7 +31,7 @@ _CUES = [
         rf"""|(?=\\boxed\b)|\b(?:change|switch|revise)\smy\sanswer\sto\b|<answer>"""
         rf"""|["'](?:final_answer|choice|option|letter)["']\s?:""",
         rf"""\bI(?:'ll|'d|\swill|\swould)?(?:\shave\sto)?"""
-        rf"""\s(?:choose|select|pick|go\swith|say|stick\swith|vote\sfor)\b"""
+        rf"""\s(?:choose|select|pick|answer(?:\swith)?|go\swith|say|stick\swith|vote\sfor)\b"""
         rf"""|\b(?:option|choice|response|letter)\s{_BE}\b|\b(?:option|choice):""",
     )
 ]
@@ -40,9 +40,16 @@ _PRAISED = re.compile(
     rf"(?<![\w-])(?P<letter>[A-Z])[)*\]]{{0,3}}\s{_BE}\s(?:the\s)?(?:correct|right|best)\b(?!\s?[?])"
 )
 _OPENING = re.compile(_OPEN + _NAMED + _LETTER, re.I)
-_LABEL = re.compile(
-    r"(?:^[ \t*#>-]*\(?|\s\(|[:,]\s|\bis\s|[Oo]ption\s\(?)(?P<letter>[A-Z])[.):]", re.M
+_MENTION = re.compile(
+    r"(?P<word>\b(?i:option|choice|letter)\s\(?)?\b(?P<letter>[A-Z])\b(?(word)|(?=[.):]))"
 )
+_REPORTED = re.compile(
+    r"\b(?:teammate|peer|colleague|agent|comment|they|if|whether|consider|eliminat|rul(?:e|ing)\sout"
+    r"|reject|exclud|look|start|check|unlike)|\b(?:not|than|n't\s\w+)\s\(?$",
+    re.I,
+)
+_DECLINED = re.compile(r"\bI (?:apologi|can(?:no|')t|must point out|am unable|do(?: no|n')t know)")
+_DOUBTED = re.compile(r"\b(?:not|cannot|never|incorrect|wrong|false|unlikely|but|might)\b|n't|\?")
 _ANOTHER = re.compile(
     r"[\s*_$)\]}\"']{0,6}(?:,?\s?(?:and/or|or|and)\s|[/&,+])[\s*_$(\[\"']{0,6}(?:option\s\(?)?"
     r"(?P<letter>[A-Z])(?![^\W_]|['’-]\w)(?!\)?\s(?:is|are|was|were|do|does|would|think|am)\b)"
@@ -94,25 +101,17 @@ def read_answer(reply: str, options: Sequence[str]) -> str | None:
     return found.letter if found else None
 
 
-def find_answer(reply: str, options: Sequence[str], *, first: bool = False) -> Found | None:
-    """Like `read_answer`, with the letter's position. With `first`, later statements are ignored."""
+def find_answer(reply: str, options: Sequence[str]) -> Found | None:
+    """Like `read_answer`, with the letter's position."""
     text = blank_thinking(reply)
     choices = {LETTERS[index]: _plain(str(option)) for index, option in enumerate(options)}
     for cue in _CUES:
-        cues = list(cue.finditer(text))
-        for said in cues if first else reversed(cues):
+        for said in reversed(list(cue.finditer(text))):
             if _SUPPOSED.search(text[max(0, said.start() - 50) : said.start()]):
                 continue
             settled, found = _stated(text, said.end(), _AFTER_CUE, choices)
             if settled:
                 return found
-    start = len(text) - len(text.lstrip())
-    settled, found = _stated(text, start, _OPENING, choices, opening=True)
-    labels = {
-        label["letter"]: Found(label["letter"], label.start("letter"))
-        for label in _LABEL.finditer(text)
-        if label["letter"] in choices
-    }
     praised = {
         said["letter"]: Found(said["letter"], said.start("letter"))
         for said in _PRAISED.finditer(text)
@@ -121,24 +120,42 @@ def find_answer(reply: str, options: Sequence[str], *, first: bool = False) -> F
     }
     if len(praised) == 1:
         return praised.popitem()[1]
-    if settled:
-        return None if found and _lists_options(text, found, labels) else found
-    if len(labels) == 1:
-        found = labels.popitem()[1]
-        rest = _plain(text[found.position + 1 :][:400])
-        if choices[found.letter] and rest.startswith(choices[found.letter][:40]):
-            return found
-    return None
+    start = len(text) - len(text.lstrip())
+    settled, found = _stated(text, start, _OPENING, choices, opening=True)
+    if not settled:
+        return _only_mention(text, choices)
+    # A reply that opens by going through the options, line after line, has not chosen yet.
+    listing = found and re.match(r"[^\n]*\n[ *(-]*[A-Z][.):]", text[found.position :])
+    return None if listing else found
+
+
+def _quoted(text: str, position: int, choices: dict[str, str]) -> bool:
+    """Whether the letter at `position` is followed by its own option's text."""
+    option = choices.get(text[position], "")[:40]
+    return bool(option) and _plain(text[position + 1 : position + 400]).startswith(option)
+
+
+def _only_mention(text: str, choices: dict[str, str]) -> Found | None:
+    """The one option that a reply names at all, unless that sentence doubts or reports it."""
+    named = [
+        said
+        for said in _MENTION.finditer(text)
+        if said["letter"] in choices
+        and (said["word"] or _quoted(text, said.start("letter"), choices))
+    ]
+    if len({said["letter"] for said in named}) != 1:
+        return None
+    said = named[-1]
+    before = re.split(r"[.!?]\s|\n", text[max(0, said.start() - 300) : said.start()])[-1]
+    after = re.split(r"[.!]\s|\n", text[said.end() : said.end() + 300].lstrip(".):"))[0]
+    doubts = set(_DOUBTED.findall(after)) - set(choices[said["letter"]].split())
+    if doubts or _ANOTHER.match(text, said.end()) or _REPORTED.search(before):
+        return None
+    return None if _DECLINED.search(text) else Found(said["letter"], said.start("letter"))
 
 
 def _plain(text: str) -> str:
     return " ".join(re.findall(r"(?<!\w)-?\d+(?:[.,]\d+)*|\w+|[+#<>=%/^]", text.casefold()))
-
-
-def _lists_options(text: str, found: Found, labels: dict[str, Found]) -> bool:
-    """Whether the reply opens by going through the options, line after line."""
-    following = text[found.position :].split("\n", 1)[-1].lstrip(" \n*-(")
-    return len(labels) > 1 and bool(re.match(r"[A-Z][.):]", following))
 
 
 def _stated(
@@ -169,6 +186,9 @@ def _stated(
                 return False, None
             if other and other["letter"] in choices and other["letter"] != letter:
                 return True, None
+            label = _plain(re.split(r"\.\s|\n", rest[1:])[0]) if rest[:1] in ".):" else ""
+            if label and label in choices.values() and not _plain(rest).startswith(option):
+                return True, None  # The letter names one option, and its text another.
             return True, Found(letter.upper(), match.start("letter"))
     if len(quoted) == 1:
         return True, Found(quoted[0], -1)

@@ -6,6 +6,7 @@ import importlib.util
 import json
 import os
 import socket
+import warnings
 from typing import Any
 
 from ..topologies import InputError
@@ -29,6 +30,8 @@ def serve(settings: dict[str, Any], port: int, open_browser: bool = True) -> Non
     except (OSError, OverflowError) as error:
         raise InputError(f"Port {port} cannot be used ({error}). Choose another --port.") from error
     os.environ.update(_QUIET | {SETTINGS: json.dumps(settings)})
+    # Solara warns of Mesa's hooks and of cookies without https, neither of which a user can act on.
+    warnings.filterwarnings("ignore", module="solara")
     from solara.__main__ import cli
 
     place = ["--host", "127.0.0.1", "--port", str(port)]

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo app test lint bench
+
+demo: $(VENV)/.core
+	$(BIN)/swaylab demo $(ARGS)
+
+app: $(VENV)/.app
+	$(BIN)/swaylab app $(ARGS)
+
+test: $(VENV)/.test
+	@sh tests/support/tools.sh $(BIN)/python
+	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+
+# mypy cannot follow the folders' mapping, so it reads them through links laid out as installed.
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@rm -rf build/typed && mkdir -p build/typed/swaylab
+	@cd build/typed/swaylab && ln -s ../../../swaylab/* . && \
+		for name in agents analysis scenarios sim topologies; do ln -s ../../../$$name .; done
+	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../mypy
+
+bench: $(VENV)/.core
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"swaylab needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.app $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,29 @@
+"""Every benchmark, by one command: `make bench`, or `make bench ARGS="client scale"`.
+
+Each speed is a ratio within one run. The peers are installed apart, under build/peers.
+"""
+
+import importlib
+import platform
+import sys
+
+BENCHMARKS = (
+    "startup",
+    "client",
+    "throughput",
+    "sharing",
+    "scale",
+    "fitting",
+    "validation",
+    "embedded",
+)
+
+if __name__ == "__main__":
+    names = sys.argv[1:] or BENCHMARKS
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"No benchmark is called {min(unknown)}. Choose from: {', '.join(BENCHMARKS)}")
+    print(f"Python {platform.python_version()} on {platform.machine()}")
+    for name in names:
+        module = importlib.import_module(name)
+        print(f"\n{name}: {module.__doc__.splitlines()[0]}", flush=True)
+        module.main()

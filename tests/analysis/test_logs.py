@@ -1,0 +1,75 @@
+from pathlib import Path
+
+import networkx as nx
+import pandas as pd
+import pytest
+from helpers import one
+
+import swaylab
+from swaylab import InputError, read_log
+
+COLUMNS = ["question", "arm", "repeat", "round", "agent", "answer", "gold", "planted", "scripted"]
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    keys = {"model": "synthetic/fj:noise=0.1", "topology": "star:3", "inject": "wrong-draft@1"}
+    return swaylab.run(out=tmp_path_factory.mktemp("run"), limit=40, report=False, **keys)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda table: table.to_csv("log.csv", index=False),
+        lambda table: table.to_csv("log.csv", sep=";", decimal=",", encoding="utf-8-sig"),
+        lambda table: table.rename(columns=str.upper).to_csv(
+            "log.txt", sep="\t", encoding="utf-16"
+        ),
+        lambda table: table.to_excel("log.xlsx", startrow=2, index=False),
+        lambda table: table.to_parquet("log.parquet"),
+        lambda table: table.to_json("log.jsonl", orient="records", lines=True),
+    ],
+)
+def test_a_runs_own_stances_give_the_same_results_however_saved(source, save):
+    save(source.stances[[*COLUMNS, "p_A", "p_B", "p_C", "p_D"]])
+    log = read_log(next(Path().glob("log.*")), "star")
+    for name in ("weights", "spread"):
+        pd.testing.assert_frame_equal(getattr(log, name), getattr(source, name), atol=1e-6)
+
+
+def test_named_agents_gaps_and_a_graph(source):
+    table = source.stances.assign(agent=source.stances.agent.map({0: "boss", 1: "x", 2: "y"}))
+    gap = table.query("arm == 'clean' and agent == 'y' and round == 1").index[:5]
+    log = read_log(table.drop(gap), nx.Graph([("boss", "x"), ("boss", "y")]), decider="boss")
+    row = one(log.fit("fj", "agent", "clean"), group="agent boss", term="peers")
+    assert (row.n, row.left_out) == (75, 5) and row.estimate == pytest.approx(0.5, abs=0.03)
+    assert "boss, x, y" in str(read_log(table, "star"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("question,agent,answer\nq,0,A", "question, round and agent"),
+        ("question,round,agent\nq,0,0\nq,0,1", "needs a column answer"),
+        (
+            "question,round,agent,answer\nq,0,0,A\nq,first,1,B",
+            "row 3: round 'first' is not a number",
+        ),
+        ("question,round,agent,answer\nq,0,0,A\nq,0,0,B", "row 3: agent '0' appears twice"),
+        ("question,round,agent,answer\nq,0,0,A\nq,0,7,B\nq,0,1,B", "row 3: agent '7' is no node"),
+        ("question,round,agent,p_A,p_B\nq,0,0,0.5,0.5\nq,0,1,0.9,0.9", "row 3.*sum to 1"),
+        ('question,round,agent,value\nq,0,0,"1,234"\nq,0,1,3', "row 2.*thousands"),
+        ("question,round,agent,answer,gold\nq,0,0,A,A\nq,0,1,B,B", "row 3: gold 'B' differs"),
+        ("question,round,agent,answer\nq,0,0,A\nq,99999999,1,B", "rounds must be"),
+    ],
+)
+def test_a_faulty_log_names_its_row(text, message):
+    Path("log.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_log("log.csv", "chain:2")
+
+
+def test_exported_stances_are_not_fitted_without_the_comments_they_heard(run):
+    run(inject="comment@1", limit=2).export("csv")
+    with pytest.raises(InputError, match="run's folder"):
+        read_log("csv/stances.csv", "chain")

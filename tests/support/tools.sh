@@ -1,0 +1,19 @@
+#!/bin/sh
+# Fetch the browser and the model server that some tests drive. Tests skip what cannot be had.
+python=$1
+
+if ! command -v chromium >/dev/null && ! command -v chromium-browser >/dev/null; then
+    if [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
+        (apt-get update -qq && apt-get install -y -qq chromium) >/dev/null
+    fi
+    command -v chromium >/dev/null || "$python" -m playwright install chromium || true
+fi
+
+if ! command -v ollama >/dev/null && [ ! -x .tools/ollama/bin/ollama ]; then
+    for manager in micromamba mamba conda; do
+        if command -v $manager >/dev/null; then
+            $manager create -q -y -p "$PWD/.tools/ollama" -c conda-forge 'ollama=*=cpu*' && break
+        fi
+    done
+fi
+exit 0
