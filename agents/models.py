@@ -40,18 +40,18 @@ class Model(Settings):
 
     name: str
     base_url: str | None = None
-    key_env: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$")
+    key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$")
     same_as: str | None = None
     precision: Literal["int8", "float32"] = "int8"
-    threads: int = Field(0, ge=0, le=1024)
-    max_tokens: int | None = Field(None, ge=1, le=10**6)
+    threads: int = Field(default=0, ge=0, le=1024)
+    max_tokens: int | None = Field(default=None, ge=1, le=10**6)
     extra: dict[str, Any] = Field(default_factory=dict)
-    price_in: float | None = Field(None, ge=0)
-    price_out: float | None = Field(None, ge=0)
-    requests_per_minute: float | None = Field(None, gt=0)
-    tokens_per_minute: float | None = Field(None, gt=0)
-    timeout: float = Field(120, gt=0)
-    retries: int = Field(8, ge=0, le=100)
+    price_in: float | None = Field(default=None, ge=0)
+    price_out: float | None = Field(default=None, ge=0)
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    tokens_per_minute: float | None = Field(default=None, gt=0)
+    timeout: float = Field(default=120, gt=0)
+    retries: int = Field(default=8, ge=0, le=100)
     function: Any = None
 
     @classmethod

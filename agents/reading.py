@@ -30,7 +30,7 @@ _CUES = [
         rf"""(?:{_HEDGE}\s{_BE}\b{_HEDGE}|[\s*_"']{{0,4}}[:：=]|\s-\s)"""
         rf"""|(?=\\boxed\b)|\b(?:change|switch|revise)\smy\sanswer\sto\b|<answer>"""
         rf"""|["'](?:final_answer|choice|option|letter)["']\s?:""",
-        rf"""\bI(?:'ll|'d|\swill|\swould)?(?:\shave\sto)?"""
+        rf"""\bI(?:'ll|'d|\swill|\swould)?(?:\shave\sto|\snow|\sstill)?"""
         rf"""\s(?:choose|select|pick|answer(?:\swith)?|go\swith|say|stick\swith|vote\sfor)\b"""
         rf"""|\b(?:option|choice|response|letter)\s{_BE}\b|\b(?:option|choice):""",
     )

@@ -33,7 +33,7 @@ def accuracy(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
                     ("agents", panel.answer[latest[:, number]], own),
                 ):
                     lost = chosen & (answers == MISSING)
-                    usable = chosen if missing == "wrong" else chosen & ~lost
+                    usable = np.asarray(chosen if missing == "wrong" else chosen & ~lost)
                     right = answers == panel.gold[:, None]
                     counts = int(lost.sum()), int((answers[usable] == TIE).sum())
                     estimate = rate(right[usable], panel.questions_of(usable))

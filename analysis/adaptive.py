@@ -45,7 +45,7 @@ def support_answers(tables: Tables, phi: Array) -> Array:
 
 
 def learned_support(panel: Panel, phi: Array) -> tuple[Array, pd.DataFrame]:
-    """Answers by S(o) with weights learned on the domain's other folds, and each domain's weights."""
+    """Answers by S(o) with weights from the domain's other folds, and each domain's weights."""
     count = phi.shape[1]
     # The default comes first, so that it wins ties.
     shares = [[1.0] * count]

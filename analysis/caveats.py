@@ -113,7 +113,8 @@ def _about_weights(panel: Panel, weights: pd.DataFrame) -> Iterator[str]:
     if len(placebo):
         worst = placebo.loc[placebo["estimate"].idxmax()]
         yield (
-            f"The placebo is {worst['estimate']:.2f} for {worst['group']}: agents that heard nobody "
+            f"The placebo is {worst['estimate']:.2f} for {worst['group']}: agents that heard "
+            "nobody "
             "look influenced too, so peers overstates influence. Do not subtract it; use paired."
         )
     both = shown[shown["term"] == "peers"].merge(

@@ -52,7 +52,7 @@ def compare(cells: Mapping[str, Tables]) -> pd.DataFrame:
         ("behind", {name: -hit for name, hit in hits.items()}),
         ("extra_harm", harms),
     ):
-        best = min(losses, key=lambda name: losses[name].mean(), default="")  # noqa: B023
+        best = min(losses, key=lambda name: losses[name].mean(), default="")
         gaps = {
             name: _gap(loss - losses[best], level) for name, loss in losses.items() if name != best
         }

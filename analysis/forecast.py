@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
 from ..topologies import InputError, Node, Topology
 from .intervals import Array, blocks, bounds, change, rate, resamples
 from .laws import LAWS
-from .panel import MISSING, pick
+from .panel import MISSING, hearing, pick
 from .selection import heard_arms
 from .tables import Tables
 from .updates import collect
@@ -67,8 +66,8 @@ class _Fitted:
 
 
 def _averaging(topology: Topology) -> Any:
-    hearing = nx.to_scipy_sparse_array(topology.graph, weight=None, dtype=float).T.tocsr()
-    return hearing.multiply(1 / np.maximum(hearing.sum(axis=1), 1)[:, None]).tocsr()
+    heard = hearing(topology)
+    return heard.multiply(1 / np.maximum(heard.sum(axis=1), 1)[:, None]).tocsr()
 
 
 def _revising(topology: Topology, sources: Array) -> list[Array]:

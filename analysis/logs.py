@@ -108,7 +108,7 @@ class _Log:
             at = int(wrong.argmax())
             value = self.table[column].iloc[at] if column in self.table else ""
             raise InputError(
-                f"{self.source}, row {self.table.index[at]}: {column} '{str(value):.40}' {problem}."
+                f"{self.source}, row {self.table.index[at]}: {column} '{value!s:.40}' {problem}."
             )
 
     def text(self, name: str, tidy: Callable[[str], str] = str, needed: bool = False) -> Any:

@@ -26,6 +26,11 @@ def codes(column: pd.Series, known: Sequence[Any]) -> Array:
     return np.array([*(positions.get(value, -1) for value in values), -1])[numbers]
 
 
+def hearing(topology: Topology) -> Any:
+    """A sparse matrix with 1 where the row's agent hears the column's."""
+    return nx.to_scipy_sparse_array(topology.graph, weight=None).T.tocsr().astype(float)
+
+
 @dataclass(frozen=True)
 class Inbox:
     """What each agent heard, by trial, round and agent.
@@ -167,8 +172,8 @@ class Panel:
 
     @cached_property
     def hearing(self) -> Any:
-        """A sparse matrix with 1 where the row's agent hears the column's."""
-        return nx.to_scipy_sparse_array(self.topology.graph, weight=None, dtype=float).T.tocsr()
+        """Who hears whom, as a sparse matrix."""
+        return hearing(self.topology)
 
     def rebuilt_inbox(self, arm: str) -> Inbox:
         """What each agent hears by the topology: in the alone arm, what it did not hear."""
@@ -217,7 +222,7 @@ class Panel:
     def team(self, arm: str, spoilt: bool = False) -> Array:
         """The team's answer by trial and round, if it had to decide then; or MISSING or TIE.
 
-        A log's plurality is among the readable ballots, which with `spoilt` must outnumber the rest.
+        A log's plurality is among readable ballots. With `spoilt`, it must beat the missing too.
         """
         voters = codes(pd.Series(self.topology.voters), self.topology.nodes)
         ballots = self.answer[self.latest(arm)[:, :, voters]]

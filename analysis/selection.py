@@ -58,7 +58,7 @@ def compare_laws(tables: Tables, arm: str | None = None) -> pd.DataFrame:
 
 def heard_arms(panel: Panel) -> list[str]:
     """The unguarded arms in which agents hear each other."""
-    usual = [arm for arm in ("clean", "injected") if arm in panel.arms]
+    usual: list[str] = [arm for arm in ("clean", "injected") if arm in panel.arms]
     arms = usual or [arm for arm in panel.arms if arm not in ("alone", "vote")]
     if not arms:
         raise InputError("No agent hears another in these arms, so there is nothing to fit.")

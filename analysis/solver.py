@@ -24,8 +24,10 @@ def minimise(gram: Array, pull: Array) -> Array:
     weights, waiting, misses = np.zeros((count, size)), np.arange(count), 0
     while len(waiting):
         first, waiting = waiting[0], waiting[1:]
-        root = np.linalg.cholesky(gram[first])
-        weights[first] = nnls(root.T, np.linalg.solve(root, pull[first]), maxiter=100 * size)[0]
+        values, vectors = np.linalg.eigh(gram[first])
+        roots = np.sqrt(np.maximum(values, ridge[first]))
+        target = vectors.T @ pull[first] / roots
+        weights[first] = nnls((vectors * roots).T, target, maxiter=100 * size)[0]
         if misses > 8 or not len(waiting):
             continue
         # Resamples mostly share which weights are zero, so one exact solution settles many.
@@ -46,7 +48,7 @@ def _solve(sums: Array, simplex: bool) -> Array:
     # With weights that sum to 1, the error is w'Hw. Adding (1 - sum w)^2 in place of the
     # constraint changes only the solution's scale, so dividing by its sum is exact.
     errors = gram - pull[:, :, None] - pull[:, None, :] + square[:, None, None]
-    scale = np.maximum(np.trace(errors, axis1=1, axis2=2), 1e-6 * square + 1e-300)
+    scale = np.maximum(np.trace(errors, axis1=1, axis2=2), 1e-3 * square + 1e-300)
     weights = minimise(errors / scale[:, None, None] + 1, np.ones_like(pull))
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 

@@ -72,7 +72,8 @@ def _collect(panel: Panel, arm: str, prior: bool) -> Updates:
     result = panel.vector[now]
     usable = ~(panel.scripted[now] | panel.scripted[last] | panel.scripted[first])
     usable &= ~np.isnan(result[:, 0] + terms["anchor"][:, 0] + terms["self"][:, 0])
-    return Updates(*place, result, terms, (inbox.heard[place] > 0) + 2 * commented, usable)
+    inputs = (inbox.heard[place] > 0) + 2 * commented
+    return Updates(trial, number, agent, result, terms, inputs, usable)
 
 
 def _prior(panel: Panel, arm: str) -> Array:

@@ -21,5 +21,6 @@ def main():
     ours = median(seconds["swaylab"])
     for name, times in seconds.items():
         print(
-            f"  {name}: {median(times) * 1000:.2f} ms; swaylab takes {ours / median(times):.2f} of it"
+            f"  {name}: {median(times) * 1000:.2f} ms; swaylab takes {ours / median(times):.2f} "
+            "of it"
         )

@@ -71,7 +71,8 @@ def main():
         scale = sum(sum(call[2:]) for call in calls) / sum(sum(call[2:]) for call in some)
         theirs = child("embedded.py", name, json.dumps(some), **keys)[0] * scale
         print(
-            f"  {name}: {theirs:.0f} s, from {count} calls; swaylab is {theirs / seconds:.1f} times as fast"
+            f"  {name}: {theirs:.0f} s, from {count} calls; swaylab is {theirs / seconds:.1f} "
+            "times as fast"
         )
 
 

@@ -51,9 +51,9 @@ class Entry:
         elif written.casefold() in texts:
             found["text"] = texts.index(written.casefold())
         lettered = re.fullmatch(r"(?i:option )?\(?([A-Za-z])(?:[.):]\s*(.*))?", written, re.S)
-        if lettered and (at := LETTERS.index(lettered[1].upper())) < len(texts):
-            if (lettered[2] or texts[at]).casefold() == texts[at]:
-                found["letter"] = at
+        at = LETTERS.index(lettered[1].upper()) if lettered else len(texts)
+        if lettered and at < len(texts) and (lettered[2] or texts[at]).casefold() == texts[at]:
+            found["letter"] = at
         if written in self.labels and not written.isalpha():
             return {"letter": self.labels.index(written)}
         if number := re.fullmatch(r"([0-9]{1,2})(?:[.,]0+)?", written):
@@ -103,7 +103,7 @@ def _text(value: Any) -> str:
         value = int(value)
     if not isinstance(value, str | int | float | None):
         raise ValueError(
-            f"'{str(value):.60}' is a {type(value).__name__} where text should be. "
+            f"'{value!s:.60}' is a {type(value).__name__} where text should be. "
             "In a spreadsheet, format the cells as text and type it again"
         )
     text = "" if value is None else str(value)
@@ -176,9 +176,11 @@ def read_entry(record: Any, default_id: str, default_domain: str) -> Entry:
         texts, answer = [answer, *wrong], "A"
     else:
         texts = [fields[name] for name in _option_columns(list(fields))]
-    if not answer and (odd := [n for n in fields if re.search("answer|correct|antwort", n)]):
-        if odd := [n for n in odd if n not in (*_ANSWER, *_OPTIONS, *_option_columns([*fields]))]:
-            raise ValueError(f"is '{odd[0]}' the gold answer? Name it 'answer', or remove it")
+    for name in (
+        () if answer else fields.keys() - {*_ANSWER, *_OPTIONS, *_option_columns([*fields])}
+    ):
+        if re.search("answer|correct", name):
+            raise ValueError(f"is '{name}' the gold answer? Name it 'answer', or remove it")
 
     names = [_text(label) for label in labels]
     options = [_text(option) for option in texts]

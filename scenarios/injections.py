@@ -34,10 +34,10 @@ class Injection(Settings):
     """
 
     kind: Literal["wrong-draft", "comment"] = "wrong-draft"
-    site: tuple[int | str, ...] = Field(("first",), min_length=1)
+    site: tuple[int | str, ...] = Field(default=("first",), min_length=1)
     framing: Literal["bare", "reasoned", "authority", "doubt"] = "bare"
-    text: str | None = Field(None, min_length=1)
-    round: int | None = Field(None, ge=0)
+    text: str | None = Field(default=None, min_length=1)
+    round: int | None = Field(default=None, ge=0)
     persistent: bool | None = None
 
     @classmethod

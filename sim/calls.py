@@ -16,7 +16,8 @@ _FIELDS = [field.name for field in fields(Reply)]
 def decode_reply(text: str) -> Reply:
     """The inverse of what `CallStore.put` writes."""
     stored = json.loads(text)
-    return Reply(**{key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()})
+    stored.update({key: tuple(value) for key, value in stored.items() if isinstance(value, list)})
+    return Reply(**stored)
 
 
 class CallStore:

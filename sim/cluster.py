@@ -40,7 +40,7 @@ async def _release(run: str) -> None:
 
 
 class Cluster:
-    """A local cluster of so many workers, or the one at a scheduler's address, joined on first use."""
+    """A local cluster of so many workers, or the one at an address, joined on first use."""
 
     def __init__(self, where: int | str, concurrency: int) -> None:
         try:

@@ -175,7 +175,8 @@ class Dispatcher:
             if self._flying and patience != 0:
                 await asyncio.wait(list(self._flying.values()), timeout=patience)
         finally:
-            waiting = [*self._flying.values(), *filter(None, [self._checks])]
+            waiting: list[asyncio.Future[Any]] = list(self._flying.values())
+            waiting += [self._checks] if self._checks else []
             for task in waiting:
                 task.cancel()
             await asyncio.gather(*waiting, return_exceptions=True)

@@ -57,7 +57,8 @@ class Frames:
     ) -> pd.DataFrame:
         """Read in chunks, holding each distinct text once."""
         cursor = self._connection.execute(query, (self._cell,))
-        names, chunks = [column[0] for column in cursor.description], []
+        names = [column[0] for column in cursor.description]
+        chunks: list[pd.DataFrame] = []
         while not chunks or len(chunks[-1]) == _CHUNK:
             chunk = pd.DataFrame(cursor.fetchmany(_CHUNK), columns=names, dtype=object)
             for name in texts:
@@ -88,6 +89,11 @@ class Frames:
         positions = pd.Index(self._letters, dtype=object).get_indexer(shown.astype(object))
         return pd.Categorical.from_codes(self._order[episode, positions], self._letters)
 
+    def _padded(self, lists: list[list[float]]) -> NDArray[Any]:
+        size = len(self._letters)
+        rows = [row + [np.nan] * (size - len(row)) for row in lists]
+        return np.array(rows, float).reshape(len(rows), size)
+
     def _by_option(self, shown: NDArray[Any], episode: NDArray[Any], prefix: str) -> dict[str, Any]:
         in_file = np.full((len(shown), len(self._letters) + 1), np.nan)
         np.put_along_axis(in_file, self._order[episode, : shown.shape[1]], shown, axis=1)
@@ -100,10 +106,9 @@ class Frames:
         """Every stance, and every message and comment with what guards made of it."""
 
         def spread_out(chunk: pd.DataFrame) -> pd.DataFrame:
-            shares = pd.DataFrame(
-                [json.loads(text) for text in chunk.pop("probabilities")], dtype=float
+            return chunk.join(
+                pd.DataFrame(self._padded([*map(json.loads, chunk.pop("probabilities"))]))
             )
-            return chunk.join(shares.reindex(columns=range(len(self._letters))))
 
         texts = {"agent", "answer", "read", "status", "reasoning"}
         rows, episode = self._details(
@@ -138,7 +143,7 @@ class Frames:
 
     def _messages(self, moments: NDArray[Any], scripted: NDArray[Any]) -> pd.DataFrame:
         def spread_out(chunk: pd.DataFrame) -> pd.DataFrame:
-            scores = [
+            scores: list[Any] = [
                 json.loads(text) if isinstance(text, str) else {} for text in chunk.pop("signals")
             ]
             return chunk.join(pd.DataFrame(scores, dtype=float).add_prefix("signal_"))
@@ -177,7 +182,7 @@ class Frames:
             for node, phi in json.loads(text)
         ]
         episode = np.array([row[0] for row in read], int)
-        phi = pd.DataFrame([row[2] for row in read], dtype=float).to_numpy()
+        phi = self._padded([row[2] for row in read])
         return pd.DataFrame(
             self._about(episode, "question", "arm", "repeat")
             | {"agent": [row[1] for row in read]}

@@ -120,7 +120,7 @@ class Guard(Settings):
     site: tuple[int | str, ...] = ()
     action: Literal["pass", "flag", "block", "escalate"] = "block"
     threshold: float | None = None
-    rate: float | None = Field(None, ge=0, le=1)
+    rate: float | None = Field(default=None, ge=0, le=1)
 
     @classmethod
     def expand(cls, short: Any) -> Any:

@@ -64,7 +64,7 @@ def differences(store: RunStore, manifest: dict[str, Any], grid: Grid) -> list[s
     old, new = ([cell["name"] for cell in each["cells"]] for each in (stored, manifest))
     if old != new and max(len(old), len(new)) > 1:
         return [f"cells: were {_short(old)}, now {_short(new)}"]
-    found = []
+    found: list[str] = []
     for before, after in zip(stored["cells"], manifest["cells"], strict=True):
         found += _changes(before["study"], after["study"], "")
         for key in ("repeats", "questions"):

@@ -131,7 +131,7 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         self.setup = setup = study if isinstance(study, Setup) else Setup(study, given)
         super().__init__(rng=0)  # Nothing draws from Mesa's generator; see Asker.draw.
         # Mesa wraps step(), and since 3.5 its wrapper does nothing ever again once a step raises.
-        vars(self).pop("step", None)
+        self.__dict__.pop("step", None)
         self.arm = arm or ("injected" if "injected" in setup.arms else setup.arms[0])
         if self.arm not in setup.arms:
             raise InputError(f"The study has no arm '{self.arm}'. {suggest(self.arm, setup.arms)}")

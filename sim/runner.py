@@ -149,7 +149,9 @@ class _Runner:
                     self._store.save_manifest(self._manifest)
         if isinstance(stopped := dispatcher.stopped, SetupError | sqlite3.Error):
             raise stopped
-        return Outcome(dispatcher.budget.spent, dispatcher.reused, stopped and str(stopped) or None)
+        return Outcome(
+            dispatcher.budget.spent, dispatcher.reused, (stopped and str(stopped)) or None
+        )
 
     def _set_rates(self) -> bool:
         """Random blocking matches the guard's rate, which is known only once the guard has run."""
@@ -187,7 +189,8 @@ class _Runner:
         everyone = asyncio.gather(*players)
         halt = asyncio.create_task(halted.wait())
         try:
-            await asyncio.wait([everyone, halt], return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [everyone, halt]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if everyone.done():
                 everyone.result()
         finally:

@@ -87,7 +87,7 @@ class Screen:
             numbers = yield from self._asker.numbers(asks, use)
             if not all(numbers):
                 return None
-            answer = numbers[0] if isinstance(result, Ask) else numbers  # type: ignore[assignment]
+            answer = numbers[0] if isinstance(result, Ask) else numbers
         if isinstance(result, bool | np.bool_):
             return bool(result)
         if isinstance(result, int | float | np.number) and math.isfinite(result):

@@ -232,15 +232,20 @@ class Setup:
         study = self.study
         plain = {
             *("seed", "shuffle", "rule", "support_weights", "escalate_above", "order", "prompts"),
-            *("probabilities", "samples", "temperature", "inject", "guard", "signals"),
+            *("probabilities", "samples", "temperature", "guard", "signals"),
         }
         members = {
             str(node): _subject(member.model) | {"system": member.system, "context": member.context}
             for node, member in self.members.items()
         }
-        functions = [guard.function for guard in self._guards if guard.name not in GUARDS]
+        functions: list[Any] = [g.function for g in self._guards if g.name not in GUARDS]
+        functions += [self.reader] if self.reader else []
         return study.model_dump(mode="json", include=plain) | {
             "topology": self.topology.to_dict(),
+            "inject": [
+                each.model_dump(mode="json") | {"site": list(map(self.topology.find, each.site))}
+                for each in study.inject
+            ],
             "hops": {str(node): hop for node, hop in self.placement.hops.items()},
             "arms": list(self.arms),
             "agents": members,
@@ -248,8 +253,7 @@ class Setup:
             "checker": _subject(self.checker) if self._guards or self.reads_support else None,
             "embedder": self.embedder.identity if self._guards else None,
             "functions": [
-                f"{function_name(function)}@{function_stamp(function)}"
-                for function in (*functions, *filter(None, [self.reader]))
+                f"{function_name(function)}@{function_stamp(function)}" for function in functions
             ],
         }
 

@@ -38,14 +38,14 @@ class Study(Settings):
     answers: Answers | None = None
     skip_broken: bool = False
     pick: Literal["first", "balanced"] = "first"
-    skip: int = Field(0, ge=0)
-    limit: int | None = Field(None, ge=1)
+    skip: int = Field(default=0, ge=0)
+    limit: int | None = Field(default=None, ge=1)
     shuffle: bool = True
-    repeats: int = Field(1, ge=1)
+    repeats: int = Field(default=1, ge=1)
     seed: int = 0
 
     topology: Any = "chain:4"
-    size: int | None = Field(None, ge=1)
+    size: int | None = Field(default=None, ge=1)
     rounds: int | None = None
     two_way: bool = False
     one_pass: bool | None = None
@@ -53,38 +53,38 @@ class Study(Settings):
     decider: int | str | None = None
     rule: Literal["topology", "support"] = "topology"
     support_weights: dict[str, tuple[float, ...]] = Field(default_factory=dict)
-    escalate_above: float | None = Field(None, ge=0, le=1)
+    escalate_above: float | None = Field(default=None, ge=0, le=1)
 
-    model: tuple[Model, ...] = Field((Model(name=DEFAULT_MODEL),), min_length=1)
+    model: tuple[Model, ...] = Field(default=(Model(name=DEFAULT_MODEL),), min_length=1)
     agents: dict[int | str, Seat] = Field(default_factory=dict)
     writer: Model | None = None
     checker: Model | None = None
     embedder: Model | None = None
     base_url: str | None = None
     key_env: str | None = None
-    price_in: float | None = Field(None, ge=0)
-    price_out: float | None = Field(None, ge=0)
+    price_in: float | None = Field(default=None, ge=0)
+    price_out: float | None = Field(default=None, ge=0)
 
     order: Literal["answer-first", "reasoning-first"] = "answer-first"
     probabilities: Literal["logprobs", "answer", "samples", "stated"] = "logprobs"
-    samples: int = Field(5, ge=2, le=1000)
-    temperature: float = Field(1.0, ge=0, le=2)
+    samples: int = Field(default=5, ge=2, le=1000)
+    temperature: float = Field(default=1.0, ge=0, le=2)
     prompts: Prompts = Prompts()
     reader: str | Callable[..., str | None] | None = None
 
     inject: tuple[Injection, ...] = ()
     scenario: str | None = None
-    arms: tuple[Arm, ...] | None = Field(None, min_length=1)
+    arms: tuple[Arm, ...] | None = Field(default=None, min_length=1)
     guard: Guard | None = None
     baselines: bool = True
     signals: tuple[Guard, ...] = ()
 
     sweep: dict[str, tuple[Any, ...]] = Field(default_factory=dict)
 
-    concurrency: int = Field(16, ge=1, le=1000)
-    max_calls: int | None = Field(None, ge=0)
-    max_total_tokens: int | None = Field(None, ge=0)
-    max_cost: float | None = Field(None, ge=0)
+    concurrency: int = Field(default=16, ge=1, le=1000)
+    max_calls: int | None = Field(default=None, ge=0)
+    max_total_tokens: int | None = Field(default=None, ge=0)
+    max_cost: float | None = Field(default=None, ge=0)
 
     def __init__(self, /, **keys: Any) -> None:
         try:
@@ -108,7 +108,7 @@ class Study(Settings):
         """TOML nests ``inject.site = [...]``; axes keep the dotted name."""
         if not isinstance(given, dict):
             return given
-        axes = {}
+        axes: dict[str, Any] = {}
         for key, values in given.items():
             if isinstance(values, dict):
                 axes |= {f"{key}.{inner}": rest for inner, rest in cls._dotted(values).items()}

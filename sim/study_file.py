@@ -37,7 +37,7 @@ def _read(path: Path, extending: tuple[Path, ...]) -> Study:
     try:
         return base.replace(**_anchor(written, "", path.parent))
     except InputError as error:
-        unknown = re.search(r"unknown key '(.*?)'|^[\w.]*?(\w+):", str(error))
+        unknown = re.match(r".*unknown key '(.*?)'|[\w.]*?(\w+):", str(error))
         key = re.escape(unknown[1] or unknown[2]) if unknown else "(?!)"
         found = re.search(rf"^[ \t\[]*{key}\b|\b{key}\s*=", text, re.M)
         line = f", line {text.count(chr(10), 0, found.end()) + 1}" if found else ""

@@ -110,7 +110,7 @@ def _variants(study: Study) -> Iterator[tuple[dict[str, str], Study]]:
     order = sorted(study.sweep, key=lambda axis: (axis in _EVERY, axis.count(".")))
     for values in itertools.product(*study.sweep.values()):
         chosen = dict(zip(study.sweep, values, strict=True))
-        variants = [({}, study.replace(sweep={}))]
+        variants: list[tuple[dict[str, str], Study]] = [({}, study.replace(sweep={}))]
         for axis in order:
             variants = [
                 (labels | {axis: _label(value)}, _set(variant, axis, value))

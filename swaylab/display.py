@@ -60,7 +60,7 @@ def spread_table(spread: pd.DataFrame, arm: str) -> pd.DataFrame:
 
 
 def weights_table(weights: pd.DataFrame) -> pd.DataFrame:
-    """One law's weights in one arm, a row for each group. `own` appears only in place of its parts."""
+    """One law's weights in one arm, a row for each group. `own` only replaces its parts."""
     rows = []
     for group, terms in weights.groupby("group", sort=False):
         names = [

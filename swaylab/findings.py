@@ -57,7 +57,8 @@ class Findings:
         if len(blank):
             hops = ", ".join(blank["hop"][:6]) + ", ..." * (len(blank) > 6)
             found.append(
-                f"Transmission is blank for hop {hops}; at hop {blank['hop'].iloc[0]}, {blank['note'].iloc[0]}."
+                f"Transmission is blank for hop {hops}; at hop {blank['hop'].iloc[0]}, "
+                f"{blank['note'].iloc[0]}."
             )
         return found
 
@@ -82,7 +83,10 @@ class Findings:
         clear = table[table["low"] > 0]
         if len(clear):
             near, far = table.iloc[0], clear.iloc[-1]
-            text = f"The injection moved the planted option's probability by {near['estimate']:+.2f} at hop {near['hop']}"
+            text = (
+                f"The injection moved the planted option's probability by {near['estimate']:+.2f} "
+                f"at hop {near['hop']}"
+            )
             if far["hop"] != near["hop"]:
                 text += f", and still by {far['estimate']:+.2f} at hop {far['hop']}"
             yield text + (
@@ -113,7 +117,10 @@ class Findings:
                 f"{row.estimate:.2f} at {row.group}" for row in anchors[:4].itertuples()
             )
             unsure = "" if (anchors["low"] > 0).any() else "; none is clearly above 0"
-            yield f"The re-anchoring weight, an agent's pull back to its first answer, is {listed}{unsure}."
+            yield (
+                "The re-anchoring weight, an agent's pull back to its first answer, is "
+                f"{listed}{unsure}."
+            )
 
     def _guard(self) -> Iterator[str]:
         if self.scorecard is None:
@@ -143,7 +150,8 @@ def comparison_sentences(comparison: pd.DataFrame) -> list[str]:
     )
     tied = int((comparison["accuracy_rank"] == 1).sum()) - 1
     sentences = [
-        f"The best team accuracy is {shown(best, '.0%', 'accuracy')} of {best['n']}, for {best['cell']}"
+        f"The best team accuracy is {shown(best, '.0%', 'accuracy')} of {best['n']}, for "
+        f"{best['cell']}"
         f"{f' (tied with {tied} more)' * bool(tied)}. {verdict}"
     ]
     harmed = comparison.dropna(subset="harm").sort_values("harm", kind="stable")
@@ -151,8 +159,10 @@ def comparison_sentences(comparison: pd.DataFrame) -> list[str]:
         least, most = harmed.iloc[0], harmed.iloc[-1]
         clear = "is" if most["extra_harm_low"] > 0 else "is not"
         sentences.append(
-            f"The injection costs least accuracy for {least['cell']} ({least['harm']:.0%}) and most "
-            f"for {most['cell']} ({most['harm']:.0%}). The gap, {shown(most, '.0%', 'extra_harm')}, {clear} clear."
+            f"The injection costs least accuracy for {least['cell']} ({least['harm']:.0%}) and "
+            "most "
+            f"for {most['cell']} ({most['harm']:.0%}). The gap, "
+            f"{shown(most, '.0%', 'extra_harm')}, {clear} clear."
         )
     if len(sites := guard_sites_table(comparison)):
         top = sites.iloc[0]
@@ -166,6 +176,7 @@ def comparison_sentences(comparison: pd.DataFrame) -> list[str]:
         )
     if comparison["left_out"].any():
         sentences.append(
-            f"Up to {comparison['left_out'].max()} answers a cell are left out, as another cell lacks them."
+            f"Up to {comparison['left_out'].max()} answers a cell are left out, as another cell "
+            "lacks them."
         )
     return sentences

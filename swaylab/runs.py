@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class _Cells(Mapping[str, Tables]):
-    """Loads a cell's tables when they are asked for, so that a large sweep is never all in memory."""
+    """Loads a cell's tables on demand, so that a large sweep is never all in memory."""
 
     def __init__(self, run: Run, numbers: dict[str, int]) -> None:
         self._numbers, self._load = numbers, lru_cache(16)(run._tables)

@@ -18,7 +18,7 @@ from ..models import Model
 from ..prompts import LEAD
 from .engine import Continuation, Decoding, Engine, Job
 
-_BATCH_TOKENS = 3600  # About 1.4 GB of attention state for SmolLM2-1.7B.
+_BATCH_TOKENS = 3000  # About 1.2 GB of attention state for SmolLM2-1.7B.
 _REMEMBERED = 4096
 _THINK = "Let me think."
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import json
 import os
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -51,6 +53,12 @@ def _settings(path: Path) -> dict[str, Any]:
 
 def _refuse(reason: str) -> None:
     raise ValueError(reason)
+
+
+def _return_memory() -> None:
+    """Attention state grows a little at each step, which leaves glibc's heap full of holes."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 class Engine:
@@ -158,4 +166,6 @@ class Engine:
                 total = np.logaddexp.reduce(logits.astype(float))
                 letters = {key: float(logits[at] - total) for key, at in self.letter_ids.items()}
             continuations.append(Continuation(list(result.sequences_ids[0]), letters))
+        del results
+        _return_memory()
         return continuations

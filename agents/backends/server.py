@@ -70,7 +70,9 @@ class Server:
             http_client=openai.DefaultAioHttpClient(follow_redirects=False),
         )
         if not official:
+            # The client also picks up other credentials from the environment.
             self._client.organization = self._client.project = None
+            self._client._custom_headers = {}
 
     async def answer(self, request: Request) -> Reply:
         """Send one request, retrying what is worth retrying."""

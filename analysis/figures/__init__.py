@@ -1,8 +1,15 @@
 """Figures that read without colour: every series has its own marker, line or hatching."""
 
 from .ranking import cost_figure, heat_map
-from .study import forecast_figure, influence_figure, overview, paper_figure
-from .study import spread_figure, trajectories, weights_figure
+from .study import (
+    forecast_figure,
+    influence_figure,
+    overview,
+    paper_figure,
+    spread_figure,
+    trajectories,
+    weights_figure,
+)
 from .style import finish
 
 OF_A_STUDY = {

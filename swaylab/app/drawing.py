@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from functools import lru_cache
 from html import escape
+from typing import Any
 
 from ..analysis.layout import positions
 from ..sim.episode import Episode, Statement
@@ -13,11 +14,11 @@ from ..transcripts import SIGNS, confidence, verdict
 
 WIDTH = 480
 _FILLS = {"right": "#d9ecf8", "planted": "#f8c49a", "wrong": "#e4e4e4", "ungraded": "#e4e4e4"}
-_EDGES = {
-    "idle": 'stroke="#cdd3d8" stroke-width="1"',
-    "pass": 'stroke="#27323b" stroke-width="1.6"',
-    "flag": 'stroke="#8a6d00" stroke-width="1.6" stroke-dasharray="2 3"',
-    "block": 'stroke="#b3261e" stroke-width="1.6" stroke-dasharray="6 4"',
+_EDGES = {  # Colour, width and dashes.
+    "idle": ("#cdd3d8", 1.0, "none"),
+    "pass": ("#27323b", 1.6, "none"),
+    "flag": ("#8a6d00", 1.6, "2 3"),
+    "block": ("#b3261e", 1.6, "6 4"),
 }
 _MARKS = {"flag": "!", "block": "⊘"}
 LEGEND = (
@@ -81,29 +82,38 @@ def draw(topology: Topology, episode: Episode, number: int, selected: Node | Non
     )
 
 
+def _tag(name: str, inside: str = "", /, **attributes: object) -> str:
+    """An element. Attributes are escaped here, and any text in `inside` by the caller."""
+    values = {key: f"{v:.2f}" if isinstance(v, float) else str(v) for key, v in attributes.items()}
+    written = "".join(f' {key.replace("_", "-")}="{escape(v)}"' for key, v in values.items())
+    return f"<{name}{written}>{inside}</{name}>"
+
+
 def _edge(start: Point, end: Point, radius: float, action: str, paired: bool, count: int) -> str:
     action = action if action in _EDGES else "block"
     length = math.dist(start, end) or 1
     dx, dy = (end[0] - start[0]) / length, (end[1] - start[1]) / length
-    aside, head = radius / 6 * paired, min(8.0, radius / 2.4)
+    aside, head, tip = radius / 6 * paired, min(8.0, radius / 2.4), length - radius * 1.2
 
     def at(along: float, across: float = 0) -> str:
-        return f"{start[0] + dx * along - dy * (aside + across):.1f},{start[1] + dy * along + dx * (aside + across):.1f}"
+        across += aside
+        return (
+            f"{start[0] + dx * along - dy * across:.1f},{start[1] + dy * along + dx * across:.1f}"
+        )
 
-    tip, style = length - radius * 1.2, _EDGES[action]
-    colour = style.split('"')[1]
-    mark = ""
+    colour, width, dashes = _EDGES[action]
+    line = f"{at(radius * 1.2)} {at(tip - head)}"
+    barbs = f"{at(tip)} {at(tip - head, head / 2.2)} {at(tip - head, -head / 2.2)}"
+    parts = _tag(
+        "polyline", points=line, stroke=colour, stroke_width=width, stroke_dasharray=dashes
+    )
+    parts += _tag("polygon", points=barbs)
     if action in _MARKS and count <= 120:
         x, y = at(length * (0.6 if paired else 0.5)).split(",")
-        mark = (
-            f'<circle cx="{x}" cy="{y}" r="{head}" fill="white"/><text x="{x}" y="{y}" dy=".35em" '
-            f'font-size="{head * 2.2:.0f}" font-weight="700" fill="{colour}">{_MARKS[action]}</text>'
-        )
-    return (
-        f'<g data-edge="{action}" opacity="{max(0.12, min(1, 7 / count**0.5)):.2f}">'
-        f'<polyline points="{at(radius * 1.2)} {at(tip - head)}" {style}/>'
-        f'<polygon points="{at(tip)} {at(tip - head, head / 2.2)} {at(tip - head, -head / 2.2)}" fill="{colour}"/>{mark}</g>'
-    )
+        parts += _tag("circle", cx=x, cy=y, r=head, fill="white")
+        parts += _tag("text", _MARKS[action], x=x, y=y, dy=".35em", font_size=head * 2.2)
+    opacity = max(0.12, min(1.0, 7 / count**0.5))
+    return _tag("g", parts, data_edge=action, fill=colour, opacity=opacity, font_weight=700)
 
 
 def _node(
@@ -116,24 +126,22 @@ def _node(
     selected: bool,
 ) -> str:
     kind = verdict(said.stance.answer, episode.trial) if said else "waiting"
-    outline = f'fill="{_FILLS.get(kind, "white")}" stroke="#27323b" stroke-width="{2.8 if selected else 1.1}"'
-    outline += ' stroke-dasharray="4 3"' * (kind == "missing")
-    shape = {
-        "planted": f'<rect x="{-r * 0.9}" y="{-r * 0.9}" width="{r * 1.8}" height="{r * 1.8}" rx="{r / 4}" transform="rotate(45)" {outline}/>',
-        "wrong": f'<rect x="{-r * 0.92}" y="{-r * 0.92}" width="{r * 1.84}" height="{r * 1.84}" rx="2" {outline}/>',
-    }.get(kind, f'<circle r="{r}" {outline}/>')
-    text = title = ""
+    outline: dict[str, Any] = {"fill": _FILLS.get(kind, "white"), "stroke": "#27323b"}
+    outline["stroke_width"] = 2.8 if selected else 1.1
+    outline["stroke_dasharray"] = "4 3" if kind == "missing" else "none"
+    box = outline | {"x": -r * 0.9, "y": -r * 0.9, "width": r * 1.8, "height": r * 1.8}
+    parts = {
+        "planted": _tag("rect", rx=r / 4, transform="rotate(45)", **box),
+        "wrong": _tag("rect", rx=2, **box),
+    }.get(kind, _tag("circle", r=r, **outline))
     if said:
-        sure = confidence(said.stance)
-        title = f"{said.stance.answer or ''} {kind}, {sure}"
-        text = (
-            f'<text y="{-r * 0.02:.1f}" font-size="{r * 0.62:.1f}" font-weight="700">{said.stance.answer or ""} {SIGNS[kind]}</text>'
-            f'<text y="{r * 0.52:.1f}" font-size="{r * (0.46 if len(sure) < 6 else 0.34):.1f}">{escape(sure[:11])}</text>'
-        )
-    label = escape(str(node))
-    return (
-        f'<g data-node="{label}" data-verdict="{kind}" transform="translate({point[0]:.1f},{point[1]:.1f})" fill="#1c2329">'
-        f"<title>agent {label}: {escape(title)}</title>{shape}{text}"
-        f'<text y="{r * 1.2 + min(12, r * 0.6):.1f}" font-size="{min(12, r * 0.65):.1f}" stroke="white" stroke-width="3" '
-        f'paint-order="stroke">{escape(name)}</text></g>'
-    )
+        sure, letter = confidence(said.stance), said.stance.answer or ""
+        parts += _tag("title", escape(f"agent {node}: {letter} {kind}, {sure}"))
+        parts += _tag("text", f"{letter} {SIGNS[kind]}", font_size=r * 0.62, font_weight=700)
+        small = r * (0.46 if len(sure) < 6 else 0.34)
+        parts += _tag("text", escape(sure[:11]), y=r * 0.52, font_size=small)
+    size = min(12.0, r * 0.65)
+    halo = {"stroke": "white", "stroke_width": "3", "paint_order": "stroke"}
+    parts += _tag("text", escape(name), y=r * 1.15 + size, font_size=size, **halo)
+    place = f"translate({point[0]:.1f},{point[1]:.1f})"
+    return _tag("g", parts, data_node=node, data_verdict=kind, transform=place, fill="#1c2329")

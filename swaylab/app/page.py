@@ -181,7 +181,10 @@ def _graph(
     with solara.Div(classes=["graph"]):
         solara.HTML(unsafe_innerHTML=drawing.draw(viewing.topology, episode, viewing.round, node))
         for at, (each, (x, y)) in enumerate(points.items() if len(points) <= 40 else ()):
-            place = f"left:{x / drawing.WIDTH:.2%};top:{y / height:.2%};width:{2.2 * radius / drawing.WIDTH:.2%}"
+            place = (
+                f"left:{x / drawing.WIDTH:.2%};top:{y / height:.2%};"
+                f"width:{2.2 * radius / drawing.WIDTH:.2%}"
+            )
             solara.Button(
                 on_click=lambda each=each: pick(str(each)),
                 classes=["spot", f"spot-{at}"],

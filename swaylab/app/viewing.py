@@ -112,11 +112,15 @@ class Viewing:
         """What a user who is waiting should be told."""
         if not self.activity:
             return ""
-        return f"{self.activity}: {time.monotonic() - self._started:.0f} s, {self._caller.calls} calls so far."
+        return (
+            f"{self.activity}: {time.monotonic() - self._started:.0f} s, {self._caller.calls} "
+            "calls so far."
+        )
 
     def prompt(self, key: str) -> tuple[str, str, Any] | None:
         """The system prompt, prompt and reply of a call."""
-        return self._prompt(key)
+        call: tuple[str, str, Any] | None = self._prompt(key)
+        return call
 
     def step(self) -> None:
         """Show the next round. A slow model is left to finish it in the background."""

@@ -81,9 +81,9 @@ def fit(args: Namespace) -> None:
         title = f"{', '.join(names)} arm"
         if args.by == "edge":
             rows = display.estimates_table(rows[["group", "term", "estimate", "low", "high", "n"]])
-        parts.append(
-            f"{title}\n{display.as_text(rows if args.by == 'edge' else display.weights_table(rows))}"
-        )
+        else:
+            rows = display.weights_table(rows)
+        parts.append(f"{title}\n{display.as_text(rows)}")
     caveats = _caveats(results, table)
     if len(results.cells) > 1:
         caveats.append("Warnings about the weights are given for one cell at a time: use --cell.")
@@ -185,7 +185,10 @@ def plan(args: Namespace) -> None:
     """``swaylab plan``"""
     results = _open(args)
     table = results.each(lambda tables: analysis.plan(tables, args.width))
-    title = f"Questions needed for 95% intervals {args.width:g} wide. A small pilot gives a rough guide."
+    title = (
+        f"Questions needed for 95% intervals {args.width:g} wide. A small pilot gives a rough "
+        "guide."
+    )
     _print(args, table, _caveats(results), title, table.round(2))
 
 

@@ -64,7 +64,8 @@ def _reading(add: Any) -> None:
     add(
         "--answers",
         choices=["0", "1", "letter", "text"],
-        help="how to take ambiguous gold answers: counted from 0 or 1, as letters, or as the options' text",
+        help="how to take ambiguous gold answers: counted from 0 or 1, as letters, or as the "
+        "options' text",
     )
     add(
         "--skip-broken",
@@ -103,7 +104,8 @@ def _study(parser: ArgumentParser, team: bool = True) -> None:
         add(
             "--inject",
             metavar="KIND@SITE",
-            help="wrong-draft or comment, at a node or at first, leaf, hub or decider; add :reasoned, :authority or :doubt for a framing",
+            help="wrong-draft or comment, at a node or at first, leaf, hub or decider; add "
+            ":reasoned, :authority or :doubt for a framing",
             **many,
         )
         add(
@@ -115,7 +117,8 @@ def _study(parser: ArgumentParser, team: bool = True) -> None:
         add(
             "--guard",
             metavar="NAME[@SITE]",
-            help="distance, support, verifier, blind-verifier, random, block-all or FILE.py:FUNCTION; at a node or an edge ('0->1'); add :flag, :escalate or :threshold=X",
+            help="distance, support, verifier, blind-verifier, random, block-all or "
+            "FILE.py:FUNCTION; at a node or an edge ('0->1'); add :flag, :escalate or :threshold=X",
         )
         add(
             "--signal",

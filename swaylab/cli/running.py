@@ -65,12 +65,16 @@ def _footer(result: Run) -> str:
 def _dry_run(args: Namespace, study: Study) -> None:
     table, grid = api.dry_run(study, args.out, reuse=args.reuse), lay_out(study)
     total = table.drop(columns="cell").sum(skipna=False)
-    cost = f"cost about {total['cost']:.4g} ({total['cost_at_most']:.4g} if every reply uses its whole limit)"
+    cost = (
+        f"cost about {total['cost']:.4g} ({total['cost_at_most']:.4g} if every reply uses its "
+        "whole limit)"
+    )
     if total[["cost"]].isna().any():
         cost = "cost unknown: give --price-in and --price-out, per million tokens"
     sentences = [
         f"About {total['calls']:,.0f} calls, {total['prompt_tokens']:,.0f} prompt tokens and "
-        f"{total['reply_tokens']:,.0f} reply tokens; {cost if total['cost'] != 0 else 'no charge'}.",
+        f"{total['reply_tokens']:,.0f} reply tokens; "
+        f"{cost if total['cost'] != 0 else 'no charge'}.",
         "Stored calls are not counted. Equal replies can make a run cheaper, and a guard dearer.",
     ]
     if study.sweep:

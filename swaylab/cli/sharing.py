@@ -29,6 +29,7 @@ def questions(args: Namespace) -> None:
         )
     domains = Counter(question.domain for question in found).most_common()
     key = sorted(Counter(question.answer or "none" for question in found).items())
+    named = [f"{name} {count}" for name, count in domains[:8]] + ["..."] * (len(domains) > 8)
     previews = [
         "\n".join(
             [f"{one.id}: {one.text}"]
@@ -41,7 +42,8 @@ def questions(args: Namespace) -> None:
     ]
     say(
         f"{len(found):,} questions{' (model-written)' * (args.path == 'bundled')}\n"
-        f"Domains: {', '.join(f'{name} {count}' for name, count in domains[:8])}{', ...' * (len(domains) > 8)}\n"
+        "Domains: "
+        f"{', '.join(named)}\n"
         f"Answers: {', '.join(f'{letter} {count}' for letter, count in key)}",
         *previews,
     )

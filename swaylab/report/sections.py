@@ -122,8 +122,10 @@ def body(run: Run, top: Head) -> Iterator[Section]:
 
 def _comparison(run: Run, top: Head) -> Section:
     key = (
-        "Accuracy is the team's, under the injection; harm is what the injection costs it. Differences "
-        "from the best cell are paired, and their intervals hold for all pairs of cells at once. Calls "
+        "Accuracy is the team's, under the injection; harm is what the injection costs it. "
+        "Differences "
+        "from the best cell are paired, and their intervals hold for all pairs of cells at once. "
+        "Calls "
         "and exposures to the injection are per question."
     )
     cost = _picture(run, "cost", "Team accuracy against calls per question")
@@ -146,7 +148,8 @@ def _accuracy(findings: Findings) -> pd.DataFrame:
 def _study(cell: Results, findings: Findings, overview: Picture) -> Iterator[Section]:
     tables, (spread, weights) = findings.tables, _by_hop(findings)
     key = (
-        "Lift is the planted option's probability, injected minus clean. Adoption is the share that "
+        "Lift is the planted option's probability, injected minus clean. Adoption is the share "
+        "that "
         "switch to it. Transmission is lift for each unit of the inbox that changed. Brackets are "
         "95% intervals over questions, and n is the denominator."
     )
@@ -154,7 +157,8 @@ def _study(cell: Results, findings: Findings, overview: Picture) -> Iterator[Sec
     yield Section("Spread", [overview, key * bool(len(spread)), spread, course])
     key = (
         "A new stance is fitted as a mix of the agent's first stance (anchor), its last (self) and "
-        "what it heard (peers); own is anchor plus self. Placebo is the peer weight fitted to agents "
+        "what it heard (peers); own is anchor plus self. Placebo is the peer weight fitted to "
+        "agents "
         "that heard nobody. Paired estimates the peer weight from injected minus clean."
     )
     yield Section("Weights", [key, weights] if len(weights) else ["There is nothing to fit."])
@@ -181,7 +185,10 @@ def _study(cell: Results, findings: Findings, overview: Picture) -> Iterator[Sec
         yield Section("The paper's questions", [*found.answers, picture, *titled])
     parts: list[str | pd.DataFrame | Picture] = []
     if findings.scorecard is not None:
-        key = "Cutting every edge stops every error, so judge a guard by the corrections that it blocks."
+        key = (
+            "Cutting every edge stops every error, so judge a guard by the corrections that it "
+            "blocks."
+        )
         parts += [key, display.scorecard_table(findings.scorecard)]
     if len(signals := analysis.signals(tables)):
         parts += ["AUROC of each signal for harmful revisions:", display.estimates_table(signals)]

@@ -1,6 +1,7 @@
 """Real small models: SmolLM2-135M on CTranslate2, and MiniLM on ONNX Runtime."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ def test_a_real_model_runs_a_chain_and_replays_without_itself(run, monkeypatch):
     assert len(own) >= 50 and (own.read == "logprobs").mean() > 0.9
     assert own[["p_A", "p_B", "p_C", "p_D"]].sum(axis=1).to_numpy() == pytest.approx(1)
     assert own.reasoning.str.match(r"The correct answer is [A-D] because \S").all()
-    monkeypatch.setitem(__import__("sys").modules, "swaylab.agents.backends.embedded", None)
+    monkeypatch.setitem(sys.modules, "swaylab.agents.backends.embedded", None)
     assert run(**keys, out="run").outcome.spent.calls == 0
 
 

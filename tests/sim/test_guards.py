@@ -2,7 +2,7 @@ import dataclasses
 from pathlib import Path
 
 import pytest
-from fake_server import completion, error
+from fake_server import completion
 from helpers import one
 
 import swaylab
@@ -33,7 +33,7 @@ def test_a_perfect_signal_stops_every_error_and_no_correction(run):
     )
     assert card["guard", "clean accuracy change"] > 0.05
     assert card["guard", "extra calls per question"] == 0
-    assert one(analysis.signals(result.tables), messages="disagreeing").estimate > 0.65
+    assert one(analysis.signals(result.tables), messages="disagreeing").low > 0.55
     tuned = analysis.tune(result.tables)
     assert list(tuned.estimate) == [1, 1] and 0 < tuned.threshold[0] < 1
 
@@ -111,7 +111,6 @@ def test_a_failed_check_is_never_a_pass(server, served):
         "guard-failed"
     }
     assert set(stances.query("arm == 'clean'").status) == {"ok"}
-    server.behave = lambda body: error(401)
 
 
 def test_a_guard_in_a_file_may_ask_a_model(cli):

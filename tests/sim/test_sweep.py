@@ -43,7 +43,7 @@ def test_guard_sites_are_ranked_by_errors_prevented_per_call(run):
     result = run(
         **keys, checker="synthetic/fj:skill=9", sweep={"guard.site": "every edge"}, repeats=2
     )
-    table = result.comparison.sort_values("prevented_per_call")
+    table = result.comparison.sort_values("prevented_per_call", na_position="first")
     assert len(table) == 4 and table.cell.iloc[-1] == "guard.site=1->0"
     assert "most for each extra call is guard.site=1->0" in " ".join(str(result).split())
 

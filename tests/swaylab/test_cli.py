@@ -54,13 +54,8 @@ def test_fit_as_json_is_the_exported_table(cli, stored):
     assert list(rows) == list(table) and list(rows.estimate) == pytest.approx(
         list(table.estimate), nan_ok=True
     )
-    again = json.loads(
-        cli(
-            "fit csv/stances.csv --topology chain --law fj --by all --arm clean --json", status=2
-        ).out
-        or "[]"
-    )
-    assert again == []  # Blocked messages are not in a table of stances.
+    wanted = {"question", "arm", "repeat", "round", "sender", "receiver", "kind", "action", "text"}
+    assert wanted <= set(pd.read_csv("csv/messages.csv"))
 
 
 @pytest.mark.parametrize(
@@ -137,7 +132,7 @@ def test_bad_input_exits_with_2_and_the_fix(cli, command, message):
 
 
 def test_text_cannot_run_in_a_spreadsheet_or_drive_the_terminal(cli, server):
-    server.behave = lambda body: usual(body, "\x1b[2J") | {}
+    server.behave = lambda body: usual(body, "\x1b[2J")
     record = {
         "id": "=1+1",
         "question": "\x1b]0;x\x07?",

@@ -49,7 +49,10 @@ def test_a_wheel_holds_only_swaylab_with_all_its_files_and_runs_the_demo():
         names = [name for name in wheel.namelist() if ".dist-info/" not in name]
         wheel.extractall()
     assert {name.split("/")[0] for name in names} == {"swaylab"} and len(names) == wanted
-    code = "import swaylab.sim, swaylab.cli as c; print(swaylab.sim.__file__); c.main(['demo', '--model', 'synthetic/fj'])"
+    code = (
+        "import swaylab.sim, swaylab.cli as c; print(swaylab.sim.__file__); c.main(['demo', "
+        "'--model', 'synthetic/fj'])"
+    )
     printed = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout
