@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from .records import LETTERS
@@ -154,6 +155,7 @@ def _only_mention(text: str, choices: dict[str, str]) -> Found | None:
     return None if _DECLINED.search(text) else Found(said["letter"], said.start("letter"))
 
 
+@lru_cache(4096)  # The same options and short replies come round again and again.
 def _plain(text: str) -> str:
     return " ".join(re.findall(r"(?<!\w)-?\d+(?:[.,]\d+)*|\w+|[+#<>=%/^]", text.casefold()))
 

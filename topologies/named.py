@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +35,11 @@ class Family:
 
 
 def _line(size: int) -> nx.Graph[Any]:
-    return nx.path_graph(size, nx.DiGraph)
+    return nx.DiGraph(pairwise(range(size)))
 
 
 def _exchange(size: int) -> nx.Graph[Any]:
-    graph = nx.complete_graph(size, nx.DiGraph)
+    graph: nx.Graph[Any] = nx.complete_graph(size, nx.DiGraph)
     graph.add_edges_from((node, size) for node in range(size))
     return graph
 
