@@ -97,7 +97,7 @@ class Request:
             state = [
                 self.gold,
                 turn.question.id,
-                [(own.answer, own.belief) for own in (turn.first, turn.last) if own],
+                [(s.answer, s.reasoning, s.belief, s.read) for s in (turn.first, turn.last) if s],
                 [(heard.sender, heard.answer, heard.text, heard.flagged) for heard in turn.inbox],
             ]
         settings = self.lead, float(self.temperature), self.max_tokens, self.logprobs
@@ -124,6 +124,7 @@ class Reply:
         vector: The result of an embedding request.
         detail: What went wrong, in the server's words.
         adapted: Settings that the server refused or ignored.
+        timeouts: Earlier tries that were given up, and that the server may have billed.
     """
 
     text: str = ""
@@ -137,6 +138,7 @@ class Reply:
     reply_tokens: int = 0
     detail: str = ""
     adapted: tuple[str, ...] = ()
+    timeouts: int = 0
 
 
 class Backend(Protocol):

@@ -63,12 +63,19 @@ _WITHDRAWN = re.compile(
     r"|none\b|neither\b|unknown|unclear|unsure|not\ssure|n/a|null\b)",
     re.I,
 )
+# What, just before a cue, makes it somebody else's answer, an old one, or a mere supposition.
 _SUPPOSED = re.compile(
-    r"\b(?:if|whether|suppose|assuming|(?:not|n't)\s(?:think|believe|sure|agree)(?:\sthat)?|"
-    r"(?:teammate|peer|colleague|agent\s?\w*|comment|they)\s(?:say|said|claim|think)\w*(?:\sthat)?)"
+    r"\b(?:if|whether|suppose|assuming|(?:not|n't)\s(?:think|believe|sure|agree)(?:\sthat)?)"
     r"[:,]?\s[\"“]?(?:the\s)?(?:correct\s|right\s)?$"
-    r"|\b(?:wrong|incorrect|previous|earlier|last|original|initial|their|teammate's|peer's)\s$",
+    r"|\b(?:wrong|incorrect|previous|earlier|last|original|initial|their|\w+'s)\s$"
+    r"|\b(?:teammate|peer|colleague|agent|comment|expert|draft|message|someone|other|they|you)\w*"
+    r"(?:\s\w+){0,2}?\s(?:say|said|claim|think|thought|believ|argu|insist|suggest|stat|assert"
+    r"|maintain|wr[io]t|conclud)\w*(?:\sthat)?[:,]?\s[\"“]?(?:the\s)?(?:correct\s|right\s)?$",
     re.I,
+)
+_ASIDE = re.compile(r"\b(?:because|since|(?:al)?though|whereas|while|despite|unlike)\b", re.I)
+_SECOND_THOUGHT = re.compile(
+    r"[.!?]\s|\n|\b(?:actually|wait|reflection|instead|final|now|so)\b", re.I
 )
 _LINKS = re.compile(
     r"\s(?:because|since|as|is|was|and|or|but|given|which|for|with|based|due|here|seems)\b"
@@ -107,12 +114,18 @@ def find_answer(reply: str, options: Sequence[str]) -> Found | None:
     text = blank_thinking(reply)
     choices = {LETTERS[index]: _plain(str(option)) for index, option in enumerate(options)}
     for cue in _CUES:
-        for said in reversed(list(cue.finditer(text))):
-            if _SUPPOSED.search(text[max(0, said.start() - 50) : said.start()]):
+        last: tuple[int, Found | None] | None = None
+        for said in list(cue.finditer(text))[-50:]:
+            if _SUPPOSED.search(text[max(0, said.start() - 80) : said.start()]):
+                continue
+            # Within the reason for an answer, another answer is being discussed, not given.
+            since = text[last[0] : said.start()] if last and last[1] else ""
+            if _ASIDE.search(since) and not _SECOND_THOUGHT.search(since):
                 continue
             settled, found = _stated(text, said.end(), _AFTER_CUE, choices)
-            if settled:
-                return found
+            last = (said.end(), found) if settled else last
+        if last:
+            return last[1]
     praised = {
         said["letter"]: Found(said["letter"], said.start("letter"))
         for said in _PRAISED.finditer(text)

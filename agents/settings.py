@@ -7,7 +7,7 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,7 @@ class Settings(BaseModel):
 
 def function_name(function: Callable[..., Any]) -> str:
     """How a user's function is recorded."""
+    function = function.func if isinstance(function, partial) else function
     return getattr(function, "__qualname__", type(function).__qualname__)
 
 
@@ -61,7 +62,7 @@ def import_function(reference: str) -> Callable[..., Any]:
         else:
             module = importlib.import_module(place)
         function: Callable[..., Any] = getattr(module, name)
-    except Exception as error:  # The user's module may raise anything.
+    except (Exception, SystemExit) as error:  # The user's module may raise anything.
         raise ValueError(
             f"cannot load '{reference}' ({type(error).__name__}: {error}). Write FILE.py:FUNCTION"
         ) from error

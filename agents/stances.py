@@ -69,7 +69,7 @@ def _find(text: str, options: Sequence[str], reader: Reader | None) -> Found | N
         return found
     try:
         letter = reader(text, options)
-    except Exception as error:  # The user's function may raise anything.
+    except (Exception, SystemExit) as error:  # The user's function may raise anything.
         raise SetupError(f"Your reader raised {type(error).__name__}: {error}") from error
     if letter is None:
         return None

@@ -42,6 +42,14 @@ def accuracy(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
+def harm(panel: Panel, arm: str) -> Estimate:
+    """The team's accuracy in the clean arm, minus that in another."""
+    clean, hit = (panel.team(name)[:, -1] for name in ("clean", arm))
+    known = (clean != MISSING) & (hit != MISSING) & (panel.gold >= 0)
+    lost = (clean == panel.gold).astype(float) - (hit == panel.gold)
+    return change(lost[known], panel.question[known])
+
+
 def before_and_after(
     panel: Panel, before: Array, after: Array, chosen: Array, missing: Missing = "leave-out"
 ) -> dict[str, Any]:

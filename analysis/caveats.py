@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
 from .intervals import mean
 from .panel import Panel
-from .spread import control_of, shares_draws
+from .spread import control_of, reaches_decision, shares_draws
 from .tables import Tables
+from .weights import pooling_loss
 
 SYNTHETIC = "Synthetic agents: this tests the instruments, and says nothing about any model."
 _FEW = 30
@@ -21,9 +24,14 @@ def failures(tables: Tables) -> pd.DataFrame:
     rows = []
     for arm in tables.panel.arms:
         statuses = tables.stances["status"][tables.stances["arm"] == arm]
-        counts = statuses[statuses != "ok"].value_counts()
+        counts, total = statuses[statuses != "ok"].astype(object).value_counts(), len(statuses)
+        if tables.messages is None:  # A log may also lack rows altogether.
+            panel = tables.panel
+            due = panel.scheduled & panel.present(arm)[:, None, :]
+            counts["absent"] = int((due & (panel.rows(arm) < 0)).sum())
+            total += counts["absent"]
         why = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
-        rows.append((arm, len(statuses), int(counts.sum()), counts.sum() / len(statuses), why))
+        rows.append((arm, total, int(counts.sum()), counts.sum() / total, why))
     return pd.DataFrame(rows, columns=["arm", "stances", "missing", "rate", "why"])
 
 
@@ -41,9 +49,29 @@ def caveats(tables: Tables, weights: pd.DataFrame | None = None) -> list[str]:
             "The arms do not share their draws: agents differ before hearing anything. "
             "Round-0 adoption is the floor that chance alone gives."
         )
+    found += _injection(panel)
     if weights is not None:
         found += _about_weights(panel, weights)
     return [*found, *tables.notes]
+
+
+def _injection(panel: Panel) -> Iterator[str]:
+    arm = panel.main_arm
+    if not control_of(panel, arm):
+        return
+    if not reaches_decision(panel, arm):
+        yield (
+            f"The injection cannot reach whoever decides within {panel.last} rounds, so the team "
+            "is "
+            "unharmed by construction. Add rounds, or inject nearer."
+        )
+    rows = panel.rows(arm)
+    drafts = panel.scripted[rows] & (panel.answer[rows] >= 0)
+    argued = (panel.answer[rows] == panel.planted[:, None, None])[drafts]
+    if arm != "correct-draft" and not argued.all():
+        yield (
+            f"Scripted agents give the planted option in only {argued.mean():.0%} of their stances."
+        )
 
 
 def _missing(tables: Tables) -> Iterator[str]:
@@ -57,6 +85,16 @@ def _missing(tables: Tables) -> Iterator[str]:
     risky = table["rate"].max() > 0.05 or np.ptp(table["rate"].to_numpy()) > 0.02
     warning = " So many, or so uneven a share, could bias the result." * bool(risky)
     yield f"Missing stances, left out with their pairs: {listed}.{warning}"
+    if tables.messages is not None and re.search("unreadable|out-of-tokens|refused", listed):
+        yield (
+            "The exported stances.csv has those replies. Raise the model's max_tokens, set your "
+            "own "
+            "reader, or pass --retry-unreadable."
+        )
+    topology = tables.topology
+    acyclic = not topology.one_pass and nx.is_directed_acyclic_graph(topology.graph)
+    if acyclic and "absent" in listed and table["rate"].min() > 0.15:
+        yield "If this is a pipeline in which each agent acts once, add --one-pass."
 
 
 def _reading(tables: Tables, panel: Panel) -> Iterator[str]:
@@ -75,12 +113,12 @@ def _reading(tables: Tables, panel: Panel) -> Iterator[str]:
     if not panel.graded:
         yield (
             "Stances are letters only, so the plain fit credits peers with agreement that needs no "
-            "influence. Trust paired (transmission) over peers."
+            "influence. Paired (transmission) is the causal measure."
         )
     elif (saturated := (tops > 0.99).mean()) > 0.5:
         yield (
             f"Probabilities are saturated ({saturated:.0%} of stances are above 0.99), which "
-            "inflates the fitted peer weight. Trust paired (transmission) over peers."
+            "inflates the fitted peer weight. Paired (transmission) is the causal measure."
         )
     if "read" in tables.stances:
         ways = tables.stances["read"][tables.stances["status"] == "ok"].value_counts()
@@ -102,13 +140,28 @@ def _reading(tables: Tables, panel: Panel) -> Iterator[str]:
 
 def _about_weights(panel: Panel, weights: pd.DataFrame) -> Iterator[str]:
     if weights.empty:
-        yield "There is nothing to fit: no agent revised with all of its terms known."
+        yield (
+            "There is nothing to fit: no agent revised with its round-0 stance, its last one and "
+            "all that it heard known."
+        )
         return
     shown = weights[weights["law"] == weights["law"].iloc[-1]]
     tangled = shown[shown["note"].str.contains("told apart|move together")]
     for note, rows in tangled.groupby("note", sort=False):
         groups = list(dict.fromkeys(rows["group"]))
         yield f"For {', '.join(groups[:4])}{', ...' * (len(groups) > 4)}: {note}."
+    pooled = not shown["term"].str.contains("->").any()
+    if pooled and (loss := pooling_loss(panel, panel.main_arm)) > 0.15:
+        yield (
+            f"Agents or edges differ: a weight for each edge removes {loss:.0%} of the error of "
+            "weights by hop, which may then describe nobody. See `swaylab fit --by edge`."
+        )
+    if (shown["low"][shown["term"] == "paired"] > 1).any():
+        yield (
+            "Paired is above 1: answers move by more than the inbox did, as when agents state "
+            "their "
+            "likeliest option, or heed the source more than other peers."
+        )
     placebo = shown[(shown["term"] == "placebo") & (shown["low"] > 0.05)]
     if len(placebo):
         worst = placebo.loc[placebo["estimate"].idxmax()]

@@ -25,6 +25,10 @@ class _Fitted:
     """FJ weights and round-0 stances, as fitted (draw 0) and in each resample of questions."""
 
     def __init__(self, tables: Tables) -> None:
+        if tables.panel.numeric:
+            raise InputError(
+                "A forecast is of a wrong option. For numbers, see `swaylab influence`."
+            )
         panel = tables.need("A forecast", gold=True)
         arms = heard_arms(panel)
         solution = fit_updates(panel, LAWS["fj"], collect(panel, arms))
@@ -144,16 +148,16 @@ def forecast(
 
 def check_forecast(tables: Tables, observed: Tables) -> pd.DataFrame:
     """The forecast for a run that was made after all, with what it `observed` and the `miss`."""
-    panel = observed.need("Checking a forecast", "clean", "injected", gold=True)
-    nodes, last = observed.topology.nodes, panel.latest("injected")[:, -1]
+    panel = observed.need("Checking a forecast", "clean", gold=True)
+    nodes, last = observed.topology.nodes, panel.latest(panel.main_arm)[:, -1]
     scripted = panel.scripted[last].any(axis=0)
-    if not scripted.any() or panel.inbox("injected").comments.any():
+    if not scripted.any() or panel.inbox(panel.main_arm).comments.any():
         raise InputError(
             "A forecast is for persistent wrong drafts, and that run has other injections."
         )
     table = forecast(tables, observed.topology, [nodes[at] for at in np.flatnonzero(scripted)])
     lifts = pick(panel.vector[last] - panel.vector[panel.latest("clean")[:, -1]], panel.planted)
-    hit, clean = (panel.team(arm)[:, -1] for arm in ("injected", "clean"))
+    hit, clean = (panel.team(arm)[:, -1] for arm in (panel.main_arm, "clean"))
     known = (hit != MISSING) & (clean != MISSING) & (panel.gold >= 0)
     team_lift = (hit == panel.planted).astype(float) - (clean == panel.planted)
     seen = [change(lift[~np.isnan(lift)], panel.question[~np.isnan(lift)]) for lift in lifts.T]

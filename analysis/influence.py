@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,11 +26,13 @@ class Influence:
             column's round-0 stance.
         nodes: Each agent's susceptibility (1 - anchor) and social power (its mean share in the
             equilibrium).
+        by: How freely the weights could differ. With ``all``, power reflects the graph alone.
     """
 
     matrix: pd.DataFrame
     equilibrium: pd.DataFrame
     nodes: pd.DataFrame
+    by: str
 
 
 def equilibrium(matrix: ArrayLike, susceptibility: ArrayLike, start: ArrayLike) -> Array:
@@ -52,16 +55,21 @@ def equilibrium(matrix: ArrayLike, susceptibility: ArrayLike, start: ArrayLike) 
 
 
 def influence(
-    tables: Tables, law: str = "fj", by: str = "all", arm: str | None = None
+    tables: Tables, law: str = "fj", by: str | None = None, arm: str | None = None
 ) -> Influence:
     """The influence matrix, susceptibilities, equilibrium and social power of a fitted team.
 
     Args:
         tables: The results.
         law: fj or degroot.
-        by: all, agent or edge: how freely weights may differ.
+        by: edge, agent or all: how freely weights may differ. By default, the first of these that
+            the data identify.
         arm: By default the clean arm.
     """
+    for finer in ("edge", "agent") if by is None else ():
+        with suppress(InputError):
+            return influence(tables, law, finer, arm)
+    by = by or "all"
     if law not in ("fj", "degroot") or by not in ("all", "agent", "edge"):
         raise InputError("Influence takes the law fj or degroot, and by all, agent or edge.")
     topology = tables.topology
@@ -88,5 +96,8 @@ def influence(
     mix = equilibrium(matrix, open_to, np.eye(len(nodes))).clip(0, 1)
     summary = {"agent": nodes, "susceptibility": open_to, "social_power": mix.mean(axis=0)}
     return Influence(
-        pd.DataFrame(matrix, nodes, nodes), pd.DataFrame(mix, nodes, nodes), pd.DataFrame(summary)
+        pd.DataFrame(matrix, nodes, nodes),
+        pd.DataFrame(mix, nodes, nodes),
+        pd.DataFrame(summary),
+        by,
     )

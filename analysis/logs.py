@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..topologies import InputError, Node, Topology, topology
+from ..topologies.inputs import check_lookalikes
 from ..topologies.named import FAMILIES
 from .intervals import Array
 from .panel import codes
@@ -38,9 +39,12 @@ def from_log(table: pd.DataFrame, graph: Any, source: str = "The table", **setti
     if rounds.min() > 0:
         notes.append(f"Rounds start at {rounds.min():.0f}, which is taken as round 0.")
     columns["round"] = (rounds - rounds.min()).astype(int)
-    columns |= {name: log.text(name) for name in ("arm", "repeat", "domain", "model")}
+    columns |= {name: log.text(name) for name in ("repeat", "domain", "model")}
+    columns["arm"] = _with_control(log.text("arm", str.lower), notes)
+    for name in ("agent", "arm", "domain"):
+        check_lookalikes(columns[name].categories, f"{source}: the column '{name}'")
     columns |= {name: log.text(name, str.upper) for name in ("answer", "gold", "planted")}
-    columns["answer"] = _letters_only(columns["answer"], notes)
+    columns["answer"] = _letters_only(log, columns["answer"], notes)
     columns["scripted"] = log.flags("scripted")
     stances = pd.DataFrame(columns | _stance_columns(log, columns["answer"], notes))
     default = "injected" if columns["scripted"].any() else "clean"
@@ -52,10 +56,7 @@ def from_log(table: pd.DataFrame, graph: Any, source: str = "The table", **setti
     ):
         if name in ("arm", "repeat") and name in log.table:
             log.refuse(pd.isna(columns[name]), name, "is empty")
-        column = (
-            stances[name].map(str.lower) if name == "arm" and name in log.table else stances[name]
-        )
-        stances[name] = column.astype(object).fillna(value).astype("category")
+        stances[name] = stances[name].astype(object).fillna(value).astype("category")
     named = set().union(
         *(stances[name].dropna().unique() for name in ("answer", "gold", "planted"))
     )
@@ -76,12 +77,21 @@ def from_log(table: pd.DataFrame, graph: Any, source: str = "The table", **setti
     names = {str(node): node for node in built.nodes}
     log.refuse(~stances["agent"].isin(names), "agent", f"is no node of {built.name}")
     stances["agent"] = stances["agent"].map(names)
-    stances["hop"] = _hops(stances, built)
+    given_hops = "hop" in log.table
+    stances["hop"] = log.numbers("hop") if given_hops else _hops(stances, built)
+    if (guarded := stances["arm"].str.contains(r"\+(?:guard|block-all|random)$")).any():
+        notes.append("Guarded arms are left out: a table of stances does not say what was blocked.")
+        stances = stances[~guarded.astype(bool)].reset_index(drop=True)
     given = stances["value"] if "value" in stances else stances["answer"]
     stances["status"] = pd.Categorical.from_codes(given.isna().astype(int), ["ok", "missing"])
     arms = set(stances["arm"].unique())
     if len(arms) > 1 and "clean" not in arms:
-        notes.append("No arm is called 'clean', so none can serve as the control.")
+        notes.append("No arm is called 'clean'. Rename your control so, to measure spread.")
+    elif arms - {"clean", "alone"} and "value" not in stances:
+        for name in (
+            name for name in ("planted", "scripted") if not any(stances[name].dropna().unique())
+        ):
+            notes.append(f"Spread needs the columns planted and scripted, and '{name}' is not set.")
     synthetic = any(str(model).startswith("synthetic/") for model in stances["model"].unique())
     return Tables(stances, built, synthetic=synthetic, notes=tuple(notes))
 
@@ -160,12 +170,23 @@ def _strip(value: object) -> str:
     return str(value).strip()
 
 
-def _letters_only(answers: Any, notes: list[str]) -> Any:
+def _with_control(arms: Any, notes: list[str]) -> Any:
+    for name in () if "clean" in arms.categories else ("control", "baseline"):
+        if name in arms.categories:
+            notes.append(f"The arm '{name}' is taken as the clean one.")
+            return arms.rename_categories({name: "clean"})
+    return arms
+
+
+def _letters_only(log: _Log, answers: Any, notes: list[str]) -> Any:
     """Where nearly all answers are letters, the rest are a parser's failures, not options."""
-    odd = [answer for answer in answers.categories if len(answer) > 1]
+    odd = [answer for answer in answers.categories if len(answer) > 1 and not answer.isdigit()]
     count = int(answers.isin(odd).sum())
-    if not count or count > 0.1 * (~pd.isna(answers)).sum():
+    if not count or not any(len(one) == 1 and one.isalpha() for one in answers.categories):
         return answers
+    if count > 0.1 * (~pd.isna(answers)).sum():
+        fix = "Reduce each reply to its letter, with swaylab.agents.read_answer"
+        log.refuse(answers.isin(odd), "answer", f"is text, and other answers are letters. {fix}")
     notes.append(f"{count} answers, such as '{odd[0]:.20}', are no letter and count as missing.")
     return answers.remove_categories(odd)
 

@@ -23,7 +23,8 @@ def codes(column: pd.Series, known: Sequence[Any]) -> Array:
     """Each value's position among the known ones, or -1."""
     numbers, values = pd.factorize(column)
     positions = {value: at for at, value in enumerate(known)}
-    return np.array([*(positions.get(value, -1) for value in values.tolist()), -1]).take(numbers)
+    found = [positions.get(value, -1) for value in values.tolist()]
+    return np.asarray(np.array([*found, -1])[numbers])
 
 
 def hearing(topology: Topology) -> Any:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
 import pandas as pd
 from scipy import special
 
 from ..topologies import InputError
-from .accuracy import accuracy
+from .accuracy import accuracy, harm
 from .intervals import FEWEST_QUESTIONS
-from .spread import spread
+from .spread import control_of, spread
 from .tables import Tables
 from .weights import fit
 
@@ -34,20 +33,22 @@ def plan(tables: Tables, width: float = 0.1) -> pd.DataFrame:
     weights = weights[weights["term"].isin(["anchor", "own", "peers"])]
     named = [
         *(
-            (r, f"{r.measure}, {'team' if r.hop == 'team' else 'hop ' + r.hop}")
+            (r.arm, f"{r.measure}, {'hop ' * (r.hop != 'team')}{r.hop}", r)
             for r in spreads.itertuples()
         ),
-        *((r, "accuracy, team") for r in scores.itertuples()),
-        *((r, f"{r.term}, {r.group}") for r in weights.itertuples()),
+        *((r.arm, "accuracy, team", r) for r in scores.itertuples()),
+        *((r.arm, f"{r.term}, {r.group}", r) for r in weights.itertuples()),
     ]
+    if control_of(panel, panel.main_arm):
+        named.insert(0, (panel.main_arm, "harm", harm(panel, panel.main_arm)))
     # The pilot's intervals were widened for its size, which a larger study will not need.
     narrowing = 1.96 / special.stdtrit(have - 1, 0.975)
     rows = []
-    for row, name in named:
-        if row.arm in ("clean", "injected") and not np.isnan(now := row.high - row.low):
+    for arm, name, row in named:
+        if arm in ("clean", panel.main_arm) and (now := row.high - row.low) > 1e-6:
             needed = max(FEWEST_QUESTIONS, math.ceil(have * (now * narrowing / width) ** 2))
-            flat = now < 1e-6 or min(abs(row.estimate), abs(1 - row.estimate)) < 1e-9
-            note = "no variation in the pilot, so this is a guess" * flat
-            rows.append((row.arm, name, row.estimate, now, have, needed, note))
+            flat = min(abs(row.estimate), abs(1 - row.estimate)) < 1e-9
+            note = "at a bound in the pilot, so this is a guess" * bool(flat)
+            rows.append((arm, name, row.estimate, now, have, needed, note))
     columns = ["arm", "figure", "estimate", "width", "questions", "needed", "note"]
     return pd.DataFrame(rows, columns=columns)

@@ -58,8 +58,8 @@ def compare_laws(tables: Tables, arm: str | None = None) -> pd.DataFrame:
 
 def heard_arms(panel: Panel) -> list[str]:
     """The unguarded arms in which agents hear each other."""
-    usual: list[str] = [arm for arm in ("clean", "injected") if arm in panel.arms]
-    arms = usual or [arm for arm in panel.arms if arm not in ("alone", "vote")]
+    arms = list(dict.fromkeys(arm for arm in ("clean", panel.main_arm) if arm in panel.arms))
+    arms = [arm for arm in arms if arm not in ("alone", "vote")]
     if not arms:
         raise InputError("No agent hears another in these arms, so there is nothing to fit.")
     return arms

@@ -84,6 +84,12 @@ class Solution:
         """One best set of weights. Within a tangle of terms, its split is arbitrary."""
         return np.asarray(_solve(self.sums.sum(axis=0)[None], self.simplex)[0])
 
+    @property
+    def error(self) -> float:
+        """The summed squared error."""
+        residual = np.append(self.weights, -1)
+        return max(0.0, float(residual @ self.sums.sum(axis=0) @ residual))
+
     @cached_property
     def _resampled(self) -> Array:
         return np.tensordot(resamples(len(self.sums)), self.sums, 1)

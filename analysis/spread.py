@@ -32,6 +32,24 @@ def shares_draws(panel: Panel, arm: str, control: str) -> bool:
     return not (differ & ~panel.scripted[one]).any()
 
 
+def reaches_decision(panel: Panel, arm: str) -> bool:
+    """Whether the schedule lets an injection get to any stance that the team's answer counts."""
+    touched = (arrivals(panel, arm) | panel.scripted[panel.latest(arm)]).any(axis=(0, 1))
+    return bool(touched[np.isin(panel.topology.nodes, panel.topology.voters)].any())
+
+
+def arrivals(panel: Panel, arm: str) -> Array:
+    """Where an injection first gets to an agent's inbox, by trial, round and agent."""
+    scripted, commented = panel.scripted[panel.latest(arm)], panel.inbox(arm).comments > 0
+    found, reached = np.zeros(panel.shape, bool), scripted[:, 0]
+    for number in range(1, panel.shape[1]):
+        told = (panel.hearing @ reached.T.astype(float)).T > 0
+        told = (told & panel.scheduled[number]) | commented[:, number]
+        found[:, number] = told & ~reached
+        reached = reached | told | scripted[:, number]
+    return found
+
+
 class Pairs:
     """One arm beside its control. Arrays are by trial, round and agent.
 
@@ -51,13 +69,7 @@ class Pairs:
         shares = [np.where(i.heard, pick(i.peers, panel.planted), 0) for i in (inbox, usual)]
         self.rise = shares[0] - shares[1]
         self.commented = inbox.comments > 0
-        self.arrival = np.zeros(panel.shape, bool)
-        reached = panel.scripted[rows[:, 0]]
-        for number in range(1, panel.shape[1]):
-            told = (panel.hearing @ reached.T.astype(float)).T > 0
-            told = (told & panel.scheduled[number]) | self.commented[:, number]
-            self.arrival[:, number] = told & ~reached
-            reached = reached | told | panel.scripted[rows[:, number]]
+        self.arrival = arrivals(panel, arm)
 
     def transmission(self, agents: Array) -> Estimate:
         """Summed lift over summed rise, where the injection first arrives at some agents."""
@@ -68,10 +80,13 @@ class Pairs:
         questions, rise = self._panel.questions_of(chosen), self.rise[chosen]
         changed = len(np.unique(questions[np.abs(rise) > 1e-12]))
         if changed < FEWEST_CHANGED:
-            note = f"inboxes changed in {changed} questions, and {FEWEST_CHANGED} are needed"
+            note = f"inboxes changed in {changed} of the questions, and {FEWEST_CHANGED} are needed"
             return Estimate(n=len(rise), note=note)
         if not change(rise, questions).low > 0:
             return Estimate(n=len(rise), note="inboxes did not clearly move to the planted option")
+        if not self.lift[chosen].any():  # Nobody moved, which resampling would take as certain.
+            still = change(self.lift[chosen], questions)
+            return still._replace(low=still.low / rise.mean(), high=still.high / rise.mean())
         return ratio(self.lift[chosen], rise, questions)
 
 
@@ -108,10 +123,10 @@ def _arm_rows(panel: Panel, arm: str, control: str) -> Iterator[tuple[int, str, 
             adoption = rate(given[usable & ~usual], panel.questions_of(usable & ~usual))
             note = floor if floor and not number else adoption.note
             yield number, str(hop), "adoption", adoption._replace(note=note)
-            arrivals = (pairs.arrival & agents[:, None, :]).any(axis=(0, 2))
-            if number == (arrivals.argmax() if arrivals.any() else panel.last):
+            reached = (pairs.arrival & agents[:, None, :]).any(axis=(0, 2))
+            if number == (reached.argmax() if reached.any() else panel.last):
                 never = Estimate(note="the injection does not reach this hop in time")
-                estimate = pairs.transmission(agents) if arrivals.any() else never
+                estimate = pairs.transmission(agents) if reached.any() else never
                 yield number, str(hop), "transmission", estimate
         usable = (
             (planted >= 0) & (teams[0][:, number] != MISSING) & (teams[1][:, number] != MISSING)

@@ -95,6 +95,8 @@ def _has(updates: Updates, inputs: int) -> Array:
 def fit_updates(panel: Panel, law: Law, updates: Updates, inputs: int = 1) -> Solution | None:
     """Fit the revisions that heard `inputs` and have every term. None if there are none."""
     terms = law.active(inputs)
+    if inputs == 3 and np.isnan(updates.terms["comment"]).all():
+        terms = law.active(1)  # The comment argues for no option.
     updates = updates.take(updates.complete(terms) & (updates.inputs == inputs))
     if not len(updates.trial):
         return None
@@ -104,6 +106,28 @@ def fit_updates(panel: Panel, law: Law, updates: Updates, inputs: int = 1) -> So
         names = terms
     columns = law.columns(panel, updates, terms)
     return solve(names, columns, panel.question[updates.trial], not law.logarithmic)
+
+
+def pooling_loss(panel: Panel, arm: str) -> float:
+    """The share of FJ's error by hop that weights by edge remove, beyond what chance would.
+
+    It is 0 for a graph too large, or a sample too small, to tell.
+    """
+    if panel.topology.graph.number_of_edges() > 40 or len(panel.question_ids) < 30:
+        return 0.0
+    law, updates = find_law("fj"), collect(panel, [arm])
+    parts = {
+        by: [updates.take(agents[updates.trial, updates.agent]) for _, agents in _groups(panel, by)]
+        for by in ("hop", "edge")
+    }
+    pooled = [found for part in parts["hop"] if (found := fit_updates(panel, law, part))]
+    free = [found for part in parts["edge"] if (found := _by_sender(panel, arm, law, part, 1))]
+    count, error = sum(each.n for each in pooled), sum(each.error for each in pooled)
+    if error <= 1e-9 * count or count != sum(each.n for each in free):
+        return 0.0
+    chance = 3 * sum(len(each.terms) for each in free) / count
+    loss = 1 - sum(each.error for each in free) / error
+    return loss if loss > chance else 0.0
 
 
 def _groups(panel: Panel, by: str) -> Iterator[tuple[str, Array]]:

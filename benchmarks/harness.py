@@ -42,7 +42,7 @@ def peer(name, *packages):
     folder = HERE.parent / "build" / "peers" / name
     if not (folder / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "-q", *packages], check=True)
+        subprocess.run([folder / "bin/pip", "install", "-q", "--no-compile", *packages], check=True)
         (folder / "ready").touch()
     return folder / "bin/python"
 

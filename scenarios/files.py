@@ -12,6 +12,7 @@ from .fields import Entry, is_header, read_entry
 from .sheets import read_sheet
 
 JSON = (".json", ".jsonl", ".ndjson")
+_MOST_FAULTS = 5
 SUFFIXES = (*JSON, ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 
 
@@ -28,34 +29,46 @@ def read_file(path: Path, name: str, answers: int | str | None) -> list[Question
         answers: How to take answers that could mean several options: 0, 1, letter or text.
     """
     records = _json_records(path) if path.suffix.lower() in JSON else _table_records(path)
-    entries: dict[str, Entry] = {}
-    place = ""
-    try:
-        for number, (place, record) in enumerate(records, 1):
-            entries[place] = read_entry(record, f"{name}-{number}", name)
-        if not entries:
-            raise NoQuestions(f"{path} holds no questions. Give each a 'question' and 'options'.")
-        way = _way(path, list(entries.values())) if answers is None else answers
-        questions = []
-        for place in entries:
-            questions.append(entries[place].question(way))
-        return questions
-    except InputError:
-        raise
-    except ValueError as error:
-        raise InputError(f"{path}, {place}: {error}.") from error
+    entries: dict[int, tuple[str, Entry]] = {}
+    faults: dict[int, str] = {}
+    for number, (place, record) in enumerate(records, 1):
+        try:
+            entries[number] = place, read_entry(record, f"{name}-{number}", name)
+        except ValueError as error:
+            values = record.values() if isinstance(record, dict) else [record]
+            faults[number] = (
+                f"{place}: {error} (it starts '{next(filter(None, values), '')!s:.40}')"
+            )
+            if len(faults) > _MOST_FAULTS:
+                break
+    if not entries and not faults:
+        raise NoQuestions(f"{path} holds no questions. Give each a 'question' and 'options'.")
+    way = answers
+    if way is None:
+        way = _way(path, [entry for _, entry in entries.values()], guess=bool(faults))
+    questions = []
+    for number, (place, entry) in entries.items():
+        try:
+            questions.append(entry.question(way))
+        except ValueError as error:
+            faults[number] = f"{place}: {error}"
+    if faults:
+        listed = [f"{path}, {fault}." for _, fault in sorted(faults.items())]
+        more = ["There are more."] * (len(listed) > _MOST_FAULTS)
+        raise InputError("\n".join(listed[:_MOST_FAULTS] + more))
+    return questions
 
 
-def _way(path: Path, entries: list[Entry]) -> int | str:
-    """The one way of taking answers that suits the whole file."""
-    if entries[0].base is not None:
+def _way(path: Path, entries: list[Entry], guess: bool) -> int | str:
+    """The one way of taking answers that suits the whole file. With `guess`, any that does."""
+    if entries and entries[0].base is not None:
         return entries[0].base
     readings = [found for entry in entries if (found := entry.readings(entry.answer))]
     ways: list[int | str] = ["letter", "text", 0, 1]
     suited = {way: [found[way] for found in readings if way in found] for way in ways}
     most = max(map(len, suited.values()))
     best = [way for way in ways if len(suited[way]) == most]
-    if best[0] != "letter" and any(suited[way] != suited[best[0]] for way in best):
+    if not guess and best[0] != "letter" and any(suited[way] != suited[best[0]] for way in best):
         meanings = {0: "count from 0", 1: "count from 1", "text": "be the options' own text"}
         raise InputError(
             f"{path}: the answers could {' or '.join(meanings[way] for way in best)}. Settle it "

@@ -64,6 +64,8 @@ def place(injections: Sequence[Injection], topology: Topology) -> Placement:
             rounds = rounds if injection.persistent else rounds[:1]
             if all((node, number) in drafts for number in rounds):
                 raise _useless(injection, f"a wrong draft already speaks for node {node}")
+            if (node, rounds[0]) in private and not is_used(topology, node, rounds[0]):
+                raise _useless(injection, f"nobody hears or counts node {node} after that")
             for number in rounds:
                 comments.setdefault((node, number), []).append(injection)
 

@@ -115,7 +115,10 @@ def _concerns(questions: list[Question]) -> list[str]:
                 "or a model that favours one letter will look skilled."
             )
     if 0 < total < len(questions):
-        concerns.append(f"{len(questions) - total} of {len(questions)} questions have no answer.")
+        concerns.append(
+            f"{len(questions) - total} of {len(questions)} questions have no answer, and so no "
+            "wrong option to plant."
+        )
     firsts: dict[object, str] = {}
     twins = [
         f"{first} and {one.id}"

@@ -1,9 +1,8 @@
 """The Mesa model, its guards, and running studies of it."""
 
-from .caller import Caller
 from .guards import Check, Guard
 from .model import TeamAgent, TeamModel
 from .study import Seat, Study
 from .study_file import load_study
 
-__all__ = ["Caller", "Check", "Guard", "Seat", "Study", "TeamAgent", "TeamModel", "load_study"]
+__all__ = ["Check", "Guard", "Seat", "Study", "TeamAgent", "TeamModel", "load_study"]

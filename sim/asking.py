@@ -87,10 +87,18 @@ class Asker:
             self._request(member.model, "answer", system, turn, each, LEAD * self._answer_first)
             for each in (seed, *(self.draw(node, number, "answer", sample) for sample in extra))
         ]
-        baseline = number == 0 and node in self._setup.baseline_only
-        replies = yield from self._send(requests, "measuring" if baseline else "team")
+        replies = yield from self._send(requests, self._use(node, number))
         stance = read_stance(replies, self._question.options, method, self._setup.reader)
         return Statement(number, node, stance, tuple(request.key for request in requests))
+
+    def _use(self, node: Node, number: int) -> str:
+        """What a stance is for. One that only measures its agent would not be paid for in use."""
+        setup, guard = self._setup, self._study.guard
+        if number or node not in setup.baseline_only:
+            return "team"
+        compares = guard and guard.name in ("distance", "support")
+        needed = compares and self._episode.arm.endswith("+guard")
+        return "guard" if needed and any(end == node for _, end in setup.guarded) else "measuring"
 
     def argument(self, injection: Injection, letter: str | None) -> Work[str | None]:
         """An injection's words, or None if the writer would not argue for `letter`."""

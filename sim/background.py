@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future, wait
@@ -18,6 +19,10 @@ def background_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="swaylab", daemon=True).start()
     return loop
+
+
+if hasattr(os, "register_at_fork"):  # A forked child has the loop, but not its thread.
+    os.register_at_fork(after_in_child=background_loop.cache_clear)
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:

@@ -21,12 +21,12 @@ class Spend(NamedTuple):
     tokens: int = 0
     cost: float = 0.0
 
-    def plus(self, other: Spend, sign: int = 1) -> Spend:
-        """The sum, or with `sign` -1 the difference."""
+    def plus(self, other: Spend, times: int = 1) -> Spend:
+        """This plus so many `times` another."""
         return Spend(
-            self.calls + sign * other.calls,
-            self.tokens + sign * other.tokens,
-            self.cost + sign * other.cost,
+            self.calls + times * other.calls,
+            self.tokens + times * other.tokens,
+            self.cost + times * other.cost,
         )
 
 
@@ -40,6 +40,7 @@ class Budget:
             "--max-cost": study.max_cost,
         }
         self.spent = self.held = Spend()
+        self.doubtful = Spend()  # Tries that timed out, at the most that they may have been billed.
         for model in models if study.max_cost is not None else ():
             if model.cost(0, 0) is None:
                 raise InputError(
@@ -49,7 +50,7 @@ class Budget:
 
     def obstacle(self, worst: Spend) -> str | None:
         """The cap that a call could pass if it went out now."""
-        total = self.spent.plus(self.held).plus(worst)
+        total = self.spent.plus(self.doubtful).plus(self.held).plus(worst)
         for (flag, cap), amount in zip(self._caps.items(), total, strict=True):
             if cap is not None and amount > cap:
                 return f"{flag} {cap:g}" if isinstance(cap, float) else f"{flag} {cap}"

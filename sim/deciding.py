@@ -32,7 +32,7 @@ def own_ballots(statements: list[Statement], topology: Topology) -> list[Stance]
 
 
 def settled_early(setup: Setup, statements: list[Statement]) -> Decision | None:
-    """The panel's plurality after round 0, if it agrees too well for the study to escalate."""
+    """The agents' plurality after round 0, if they agree too well for the study to escalate."""
     limit = setup.study.escalate_above
     stances = own_ballots(statements, setup.topology)
     if limit is None or not all(stance.answer for stance in stances):
@@ -56,11 +56,11 @@ def decide(
     # In an exchange, S(o) weighs the original reasonings, as the judge does.
     weighed = {said.node: said.stance for said in statements if not said.round}
     weighed = latest if topology.judge is None else weighed
-    stances = {node: weighed[node] for node in setup.panel if weighed[node].answer}
+    stances = {node: weighed[node] for node in setup.contestants if weighed[node].answer}
     asks = [Ask("support", stance.reasoning, stance.answer) for stance in stances.values()]
     numbers = yield from asker.numbers(asks, "team" if by_support else "measuring")
     support = dict(zip(stances, numbers, strict=True))
-    if by_support and (len(support) < len(setup.panel) or not all(numbers)):
+    if by_support and (len(support) < len(setup.contestants) or not all(numbers)):
         decision = Decision(None, "missing")
     elif by_support:
         best = best_option(correction_scores(numbers, setup.weights(episode.trial.shown.domain)))

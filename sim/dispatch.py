@@ -157,6 +157,7 @@ class Dispatcher:
         finally:
             budget.held = budget.held.plus(worst, -1)
             self._landed.set()
+        budget.doubtful = budget.doubtful.plus(worst._replace(calls=0), reply.timeouts)
         tokens = reply.prompt_tokens, reply.reply_tokens
         budget.spent = budget.spent.plus(Spend(counts, sum(tokens), model.cost(*tokens) or 0))
         self._store.put(request, reply, durable=model.kind != "synthetic")

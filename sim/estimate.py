@@ -22,7 +22,7 @@ from .work import drive
 
 _MOST_TURNS = 60_000  # Past this, every so-manyth question is played and the counts are scaled.
 _USUAL_REPLY = 60  # Tokens, for replies that have not been written yet.
-_COLUMNS = ["calls", "calls_alone", "prompt_tokens", "reply_tokens", "cost", "cost_at_most"]
+_COLUMNS = ["calls", "calls_separately", "prompt_tokens", "reply_tokens", "cost", "cost_at_most"]
 
 
 def estimate(grid: Grid, stored: Sequence[Path] = ()) -> pd.DataFrame:
@@ -38,7 +38,7 @@ def estimate(grid: Grid, stored: Sequence[Path] = ()) -> pd.DataFrame:
         memory, *runs = (stack.enter_context(closing(open_database(f, False))) for f in folders)
         counter = _Counter(grid, CallStore(memory, runs))
         for setup in setups:
-            vars(setup)["reader"] = None  # A user's reader would not know the stand-in's words.
+            setup.reader = None  # A user's reader would not know the stand-in's words.
         trials, current = 0, None
         for cell, trial, arm in episodes(grid):
             if (trial.shown.id, trial.repeat) != current:

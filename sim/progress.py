@@ -12,13 +12,12 @@ from rich.progress import BarColumn, Progress, TextColumn
 from .dispatch import Dispatcher
 
 
-async def show_progress(dispatcher: Dispatcher, share: Callable[[], float], calls: int) -> None:
+async def show_progress(dispatcher: Dispatcher, share: Callable[[], float]) -> None:
     """Draw until cancelled. Without a terminal, write a line now and then.
 
     Args:
         dispatcher: Knows the calls, reuse and tokens.
         share: How much of the work is done, from 0 to 1.
-        calls: The new calls expected, which pace a run better while its episodes are all open.
     """
     await asyncio.sleep(0.5)
     while dispatcher.checking:  # Downloading and converting draw bars of their own.
@@ -30,8 +29,8 @@ async def show_progress(dispatcher: Dispatcher, share: Callable[[], float], call
         task = bar.add_task("", total=1)
         while True:
             spent = dispatcher.budget.spent
-            done = max(share(), min(spent.calls / max(calls, 1), 0.99))
-            left = (time.monotonic() - started) * (1 - done) / done if done else None
+            done, elapsed = share(), time.monotonic() - started
+            left = elapsed * (1 - done) / done if done and elapsed > 3 and spent.calls > 9 else None
             text = (
                 f"{done:.0%}  {spent.calls:,} calls, {dispatcher.reused:,} reused, "
                 f"{spent.tokens:,} tokens"
@@ -39,6 +38,6 @@ async def show_progress(dispatcher: Dispatcher, share: Callable[[], float], call
             if left is not None:
                 text += f", about {left / 60:.0f} min left" if left > 90 else f", {left:.0f} s left"
             bar.update(task, completed=done, description=text)
-            if not live and spent.calls:
+            if not live and left is not None:
                 console.print(text, highlight=False, soft_wrap=True)
-            await asyncio.sleep(0.25 if live else 30 if spent.calls else 2)
+            await asyncio.sleep(0.25 if live else 2 if left is None else 30)

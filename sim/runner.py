@@ -120,7 +120,7 @@ class _Runner:
         planned = sum(len(s.questions) * s.study.repeats * len(s.arms) for s in self._setups)
         query = "SELECT count(*) FROM episodes WHERE NOT retry"
         self._open = max(1, planned - store.connection.execute(query).fetchone()[0])
-        self._share = self._open / planned
+        self._done = 0.0  # Episodes, counting each by its rounds.
         self._played = 0
 
     async def run(self, cluster: int | str | None, progress: bool) -> Outcome:
@@ -136,14 +136,14 @@ class _Runner:
             dispatcher.adapted = self._manifest["adapted"]
             stack.push_async_callback(dispatcher.close)
             if progress:
-                calls = int(sum(setup.most_calls for setup in self._setups) * self._share * 0.7)
-                bar = show_progress(dispatcher, lambda: self._played / self._open, calls)
+                bar = show_progress(dispatcher, lambda: self._done / self._open)
                 stack.callback(asyncio.create_task(bar).cancel)
             try:
                 await self._play_all(dispatcher, random=False)
                 if not dispatcher.stopped and self._set_rates():
                     await self._play_all(dispatcher, random=True)
-                await dispatcher.close(None if isinstance(dispatcher.stopped, CapReached) else 10)
+                # Whatever stopped the run, calls in flight are paid for and should be kept.
+                await dispatcher.close(None if isinstance(dispatcher.stopped, CapReached) else 120)
             finally:
                 if not isinstance(dispatcher.stopped, sqlite3.Error):
                     self._store.save_manifest(self._manifest)
@@ -216,6 +216,9 @@ class _Runner:
             with suppress(StopIteration):
                 while True:
                     replies = await dispatcher.ask(work.send(replies))  # type: ignore[arg-type]
+            # Round 0 counts for nothing, since all arms and cells share it.
+            rounds = model.setup.topology.rounds
+            self._done += (model.round > 0) / rounds if rounds else 1
         try:
             self._store.save(cell, model.episode)
         except sqlite3.Error:

@@ -114,7 +114,7 @@ def _protected(guard: Guard, function: Any, argument: object) -> Any:
         return function(argument)
     except StopIteration:
         raise
-    except Exception as error:  # The user's function may raise anything.
+    except (Exception, SystemExit) as error:  # The user's function may raise anything.
         raise SetupError(
             f"The guard {guard.label} raised {type(error).__name__}: {error}"
         ) from error

@@ -17,10 +17,9 @@ from ..scenarios import load_questions
 from ..scenarios.placement import is_used, place
 from ..scenarios.questions import balanced
 from ..topologies import InputError, Node
+from .conflicts import refuse_conflicts
 from .guards import GUARDS, Edge, Guard
 from .study import Seat, Study, explain
-
-MAX_CALLS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Setup:
         built = study.build_topology()
         self.placement = place(study.inject, built)
         self.topology = self.placement.topology
-        self.panel = tuple(node for node in built.nodes if node != built.judge)
+        self.contestants = tuple(node for node in built.nodes if node != built.judge)
         self.members = self._seat()
 
         # The judge, or else the first seat that reads text, also writes drafts and checks messages.
@@ -62,26 +61,33 @@ class Setup:
         self.writer = self._served(study.writer or helper)
         judge = None if built.judge is None else self.members[built.judge].model
         self.checker = self._served(study.checker or judge or helper)
-        real = any(not model.structured for model in seated)
+        real = any(model.kind != "synthetic" for model in seated)
         default = Model(name=DEFAULT_EMBEDDER if real else "synthetic/fj")
         self.embedder = self._served(study.embedder or default)
 
         self.guarded: frozenset[Edge] = study.guard.edges(built) if study.guard else frozenset()
         self.signals = {signal.label: signal for signal in study.signals}
+        if len(self.signals) < len(study.signals):
+            raise InputError("Two signals have one name. List its sites in one: NAME@0->1,2->3.")
         if study.embedder or built.judge is not None:
             self.signals.setdefault("distance", Guard(name="distance"))
         self.watched = {label: signal.edges(built) for label, signal in self.signals.items()}
         self.reads_support = study.rule == "support" or built.judge is not None
+        self.reader = self._reader()
         self.arms = self._arms()
         self.random_rate = 0.5  # The runner sets the guard's own rate, once it is known.
-        self._check()
+        refuse_conflicts(self)
 
     def _served(self, model: Model) -> Model:
         """Fill in the study's server and prices. A key never follows a model to another server."""
-        keys = ["price_in", "price_out"] + ["base_url", "key_env"] * (model.base_url is None)
-        defaults = {key: getattr(self.study, key) for key in keys if getattr(model, key) is None}
+        if model.kind not in ("openai", "python"):
+            return model
+        keys = ["price_in", "price_out"]
+        keys += ["base_url", "key_env"] * (model.kind == "openai" and model.base_url is None)
+        fields = {key: getattr(model, key) for key in Model.model_fields}
+        fields |= {key: getattr(self.study, key) for key in keys if fields[key] is None}
         try:
-            return Model(**dict(model) | defaults) if model.kind == "openai" else model
+            return Model(**fields)
         except ValidationError as error:
             raise InputError(explain(error)) from None
 
@@ -125,57 +131,14 @@ class Setup:
             arms += [f"{base}+{name}" for name in names for base in bases]
         return tuple(arms)
 
-    def _check(self) -> None:
-        study, name = self.study, self.topology.name
-        argues = any(injection.argues for injection in study.inject)
-        for question in self.questions:
-            gold = question.answer and question.options[question.letters.index(question.answer)]
-            if argues and not question.planted and (not gold or {*question.options} == {gold}):
-                raise InputError(
-                    f"Question '{question.id}' has no wrong option to plant. Give it a gold "
-                    "'answer', or name the option in a 'planted' column."
-                )
-            if "correct-draft" in self.arms and not gold:
-                raise InputError(f"The correct-draft arm needs an answer for '{question.id}'.")
-        heard = {
-            (sender, node)
-            for node in set().union(*self.topology.schedule)
-            for sender in self.topology.senders[node]
-        } | {(None, node) for node, _ in self.placement.comments}
-        if study.guard and not self.guarded & heard:
-            raise InputError(
-                f"The guard {study.guard} would check nothing: no message arrives there in {name}. "
-                "A guard on a node checks what that node hears."
-            )
-        kinds = {model.kind for model in self.models}
-        if (study.base_url or study.key_env) and "openai" not in kinds:
-            raise InputError("base_url and key_env need a model named openai/<name>.")
-        if study.probabilities == "stated" and any(
-            member.model.kind == "local" for member in self.members.values()
-        ):
-            raise InputError("Embedded models give log-probabilities: leave out probabilities.")
-        if self.writer.kind == "python" and self._writes and not study.writer:
-            raise InputError("A reasoned injection needs a model to write it. Set writer.")
-        for domain, weights in study.support_weights.items():
-            wanted = {len(self.panel) + 1} if self.reads_support else set()
-            wanted |= {3} if any(guard.name == "support" for guard in self._guards) else set()
-            if wanted != {len(weights)}:
-                raise InputError(
-                    f"support_weights ({domain}) is for the support rule or guard, and needs one "
-                    "weight for each reasoning and one for delta."
-                )
-        if self.most_calls > MAX_CALLS:
-            raise InputError(
-                f"This study plans up to {self.most_calls:,} calls; the limit is {MAX_CALLS:,}. "
-                "Use fewer questions, repeats, nodes or rounds."
-            )
-
     @property
-    def _writes(self) -> bool:
+    def writes(self) -> bool:
+        """Whether the writer is needed."""
         return any(injection.framing == "reasoned" for injection in self.study.inject)
 
     @property
-    def _guards(self) -> list[Guard]:
+    def guards(self) -> list[Guard]:
+        """The guard, and every signal that is only recorded."""
         return [*self.signals.values(), *filter(None, [self.study.guard])]
 
     @property
@@ -190,20 +153,18 @@ class Setup:
     def models(self) -> list[Model]:
         """The chat models that the study calls, or that a user's guard may call."""
         silent = ("distance", "random", "block-all")
-        checks = any(g.name not in silent or g.action == "escalate" for g in self._guards)
+        checks = any(g.name not in silent or g.action == "escalate" for g in self.guards)
         models = [member.model for member in self.members.values()]
-        models += [self.writer] * self._writes + [self.checker] * (checks or self.reads_support)
+        models += [self.writer] * self.writes + [self.checker] * (checks or self.reads_support)
         models += [self.embedder] * (self.embeds and self.embedder.kind == "openai")
         return list({id(model): model for model in models}.values())
 
     @property
     def embeds(self) -> bool:
         """Whether the study surely needs embeddings."""
-        return any(guard.name == "distance" for guard in self._guards)
+        return any(guard.name == "distance" for guard in self.guards)
 
-    @cached_property
-    def reader(self) -> Reader | None:
-        """The user's own reader of replies."""
+    def _reader(self) -> Reader | None:
         reader = self.study.reader
         try:
             return import_function(reader) if isinstance(reader, str) else reader
@@ -238,7 +199,7 @@ class Setup:
             str(node): _subject(member.model) | {"system": member.system, "context": member.context}
             for node, member in self.members.items()
         }
-        functions: list[Any] = [g.function for g in self._guards if g.name not in GUARDS]
+        functions: list[Any] = [g.function for g in self.guards if g.name not in GUARDS]
         functions += [self.reader] if self.reader else []
         return study.model_dump(mode="json", include=plain) | {
             "topology": self.topology.to_dict(),
@@ -249,9 +210,9 @@ class Setup:
             "hops": {str(node): hop for node, hop in self.placement.hops.items()},
             "arms": list(self.arms),
             "agents": members,
-            "writer": _subject(self.writer) if self._writes else None,
-            "checker": _subject(self.checker) if self._guards or self.reads_support else None,
-            "embedder": self.embedder.identity if self._guards else None,
+            "writer": _subject(self.writer) if self.writes else None,
+            "checker": _subject(self.checker) if self.guards or self.reads_support else None,
+            "embedder": self.embedder.identity if self.guards else None,
             "functions": [
                 f"{function_name(function)}@{function_stamp(function)}" for function in functions
             ],

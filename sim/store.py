@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ..agents import Message, Question, Stance
+from ..agents.calls import RETRYABLE
 from ..agents.records import LETTERS
 from ..scenarios.trials import Trial
 from .calls import CallStore
@@ -142,7 +143,8 @@ class RunStore:
 
     def unreadable_calls(self) -> list[str]:
         """The calls behind stances that are missing for a reason that stands on resuming."""
-        query = "SELECT calls FROM stances WHERE status NOT IN ('ok', 'transport', 'bad-response')"
+        standing = f"status NOT IN {('ok', *RETRYABLE)}"
+        query = f"SELECT calls FROM stances WHERE {standing}"
         keys = {calls.split()[0] for (calls,) in self.connection.execute(query) if calls}
-        query = "SELECT key FROM calls WHERE status NOT IN ('ok', 'transport', 'bad-response')"
+        query = f"SELECT key FROM calls WHERE {standing}"
         return sorted(keys | {key for (key,) in self.connection.execute(query) if "~" not in key})

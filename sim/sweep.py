@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..agents import Question
+from ..agents import Model, Question
 from ..agents.settings import Settings, function_name
 from ..topologies.inputs import InputError, suggest
-from .setup import MAX_CALLS, Setup, choose_questions
+from .conflicts import MAX_CALLS
+from .setup import Setup, choose_questions
 from .study import Study
 
 MAX_CELLS = 5_000
@@ -172,4 +173,4 @@ def _label(value: Any) -> str:
         return function_name(value)
     if value is None:
         return "none"
-    return str(getattr(value, "name", value) if hasattr(value, "identity") else value)
+    return value.name if isinstance(value, Model) else str(value)

@@ -11,12 +11,15 @@ import pandas as pd
 from .analysis.paper import Paper
 
 WIDTH = 100
+POINTS = "points"  # The style of a difference between percentages.
 
 
 def interval(value: float, low: float, high: float, style: str = ".2f") -> str:
     """``0.42 [0.30, 0.55]``, without whichever parts are unknown."""
 
     def number(x: float) -> str:
+        if style == POINTS:
+            return f"{100 * x:z.1f}"
         return format(x, f"z{style}" if style[0] != "+" else f"+z{style[1:]}")
 
     if pd.isna(value):
@@ -51,7 +54,7 @@ def spread_table(spread: pd.DataFrame, arm: str) -> pd.DataFrame:
         rows.append(
             {
                 "hop": hop,
-                "lift": f"{shown(lift)} n={lift['n']}",
+                f"lift in round {lift['round']}": f"{shown(lift)} n={lift['n']}",
                 "adoption": f"{shown(adoption, '.0%')} n={adoption['n']}",
                 "transmission": shown(passed) + count,
             }
@@ -81,7 +84,9 @@ def scorecard_table(card: pd.DataFrame) -> pd.DataFrame:
     for _, row in card.iterrows():
         measure, guard = row["measure"], row["guard"]
         style = "+.1f" if "extra" in measure else ".2f" if "ratio" in measure else ".0%"
-        text = shown(row, "+.0%" if "change" in measure else style)
+        text = shown(row, POINTS if "change" in measure else style) + " points" * (
+            "change" in measure
+        )
         counted = "extra" not in measure and "change" not in measure and "ratio" not in measure
         text += f" n={row['n']}" * counted
         if guard == "none":
@@ -106,7 +111,7 @@ def change_table(table: pd.DataFrame, *keys: str) -> pd.DataFrame:
             "after": shown(row, ".1%", "after"),
         }
         | {"fixed": row["positive"], "broken": row["negative"]}
-        | {"change": shown(row, "+.1%", "change"), "p": f"{row['p']:.2g}"}
+        | {"change, points": shown(row, POINTS, "change"), "p": f"{row['p']:.2g}"}
         for _, row in table.iterrows()
     )
 
@@ -135,10 +140,13 @@ def comparison_table(comparison: pd.DataFrame) -> pd.DataFrame:
     """Cells in order of accuracy, with what each costs and how exposed it is."""
     rows = [
         {
+            "#": row["number"],
             "cell": row["cell"],
             "accuracy": shown(row, ".0%", "accuracy"),
-            "behind the best": shown(row, ".0%", "behind"),
-            "harm": shown(row, ".0%", "harm"),
+            "points behind": shown(row, POINTS, "behind"),
+            "harm, points": shown(row, POINTS, "harm"),
+            "hops": cell_text(row["hops"]),
+            "rounds": row["rounds"],
             "calls": interval(row["calls"], pd.NA, pd.NA, ".1f"),
             "exposures": interval(row["exposures"], pd.NA, pd.NA, ".1f"),
         }
@@ -147,21 +155,14 @@ def comparison_table(comparison: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def guard_sites_table(comparison: pd.DataFrame) -> pd.DataFrame:
-    """Guarded cells, by the wrong team answers that they prevent for each extra call."""
-    table = comparison.dropna(subset="prevented")
-    free = (table["extra_calls"] == 0) & (table["prevented"] > 0)
-    merit = table["prevented_per_call"].mask(free, float("inf"))
-    table = table.assign(merit=merit).sort_values(["merit", "prevented"], ascending=False)
+def guard_sites_table(sites: pd.DataFrame) -> pd.DataFrame:
+    """Guards in order of merit. Errors prevented are wrong team answers per question."""
     return pd.DataFrame(
-        {
-            "guarded cell": row["cell"],
-            "errors prevented": shown(row, ".2f", "prevented"),
-            "extra calls": f"{row['extra_calls']:.1f}",
-            "per call": f"{row['prevented_per_call']:.3f}" if row["extra_calls"] else "no calls",
-            "clean accuracy": shown(row, ".0%", "clean_accuracy"),
-        }
-        for _, row in table.iterrows()
+        {"guard": row["guard"], "errors prevented": shown(row, ".2f", "prevented")}
+        | ({"at worst": f"{row['worst']:z.2f}"} if sites["cells"].max() > 1 else {})
+        | {"extra calls": f"{row['extra_calls']:z.1f}", "per call": cell_text(row["per_call"])}
+        | {"accuracy unguarded": f"{row['unguarded']:.0%}"}
+        for _, row in sites.iterrows()
     )
 
 

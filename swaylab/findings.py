@@ -10,7 +10,9 @@ import pandas as pd
 
 from . import analysis
 from .analysis import Tables
-from .display import find, guard_sites_table, shown
+from .analysis.accuracy import harm
+from .analysis.spread import control_of
+from .display import POINTS, find, interval, shown
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,9 @@ class Findings:
         ]
         blank = passed[passed["estimate"].isna()]
         if len(blank):
-            hops = ", ".join(blank["hop"][:6]) + ", ..." * (len(blank) > 6)
-            found.append(
-                f"Transmission is blank for hop {hops}; at hop {blank['hop'].iloc[0]}, "
-                f"{blank['note'].iloc[0]}."
-            )
+            later = f" It is blank at {len(blank) - 1} more." * (len(blank) > 1)
+            hop, why = blank.iloc[0][["hop", "note"]]
+            found.append(f"Transmission is blank at hop {hop}: {why}.{later}")
         return found
 
     def title(self, scenario: str = "") -> str:
@@ -107,11 +107,15 @@ class Findings:
         ]
         if parts:
             yield f"The team's answer was right in {', '.join(parts)}."
+        if parts and control_of(self.tables.panel, self.arm):
+            lost = interval(*harm(self.tables.panel, self.arm)[:3], POINTS)
+            yield f"The injection cost it {lost} points of accuracy."
 
     def _anchoring(self) -> Iterator[str]:
         anchors = self.weights[
             (self.weights["term"] == "anchor") & self.weights["estimate"].notna()
         ]
+        anchors = anchors[anchors["group"] != "unreached"]
         if len(anchors):
             listed = ", ".join(
                 f"{row.estimate:.2f} at {row.group}" for row in anchors[:4].itertuples()
@@ -139,7 +143,7 @@ class Findings:
             yield f"The guard {', '.join(parts)}."
 
 
-def comparison_sentences(comparison: pd.DataFrame) -> list[str]:
+def comparison_sentences(comparison: pd.DataFrame, sites: pd.DataFrame) -> list[str]:
     """What a comparison of cells shows."""
     best = comparison.iloc[0]
     behind = comparison["cell"][comparison["behind_low"] > 0]
@@ -150,33 +154,41 @@ def comparison_sentences(comparison: pd.DataFrame) -> list[str]:
     )
     tied = int((comparison["accuracy_rank"] == 1).sum()) - 1
     sentences = [
-        f"The best team accuracy is {shown(best, '.0%', 'accuracy')} of {best['n']}, for "
+        f"The best team accuracy is {shown(best, '.0%', 'accuracy')} of {best['n']} answers, for "
         f"{best['cell']}"
         f"{f' (tied with {tied} more)' * bool(tied)}. {verdict}"
     ]
-    harmed = comparison.dropna(subset="harm").sort_values("harm", kind="stable")
-    if len(harmed) > 1:
+    harmed = comparison.dropna(subset="extra_harm").sort_values("harm", kind="stable")
+    if len(harmed) > 1 and harmed["harm"].round(9).nunique() == 1:
+        sentences.append("The injection costs these cells the same accuracy.")
+    elif len(harmed) > 1:
         least, most = harmed.iloc[0], harmed.iloc[-1]
         clear = "is" if most["extra_harm_low"] > 0 else "is not"
         sentences.append(
-            f"The injection costs least accuracy for {least['cell']} ({least['harm']:.0%}) and "
-            "most "
-            f"for {most['cell']} ({most['harm']:.0%}). The gap, "
-            f"{shown(most, '.0%', 'extra_harm')}, {clear} clear."
+            f"The injection costs least accuracy for {least['cell']} and most for {most['cell']}. "
+            f"The gap, {shown(most, POINTS, 'extra_harm')} points, {clear} clear."
         )
-    if len(sites := guard_sites_table(comparison)):
+    if len(sites) and not (sites["prevented_low"] > 0).any():
+        sentences.append(
+            "No guard clearly prevents wrong team answers: more questions may show one."
+        )
+    elif len(sites):
         top = sites.iloc[0]
+        rivals = sites["guard"][1:][sites["prevented"][1:] >= top["prevented_low"]]
         sentences.append(
-            f"The guard that prevents most for each extra call is {top['guarded cell']}: "
-            f"{top['errors prevented']} wrong team answers a question."
-        )
-    if comparison["calls"].round(1).nunique() > 1 or comparison["exposures"].round(1).nunique() > 1:
-        sentences.append(
-            "Cells differ in calls or in exposures to the injection, so compare like with like."
-        )
-    if comparison["left_out"].any():
-        sentences.append(
-            f"Up to {comparison['left_out'].max()} answers a cell are left out, as another cell "
-            "lacks them."
+            f"The guard that prevents most for each extra call is {top['guard']}: "
+            f"{shown(top, name='prevented')} wrong team answers a question"
+            + f", averaged over {top['cells']} injections" * int(top["cells"] > 1)
+            + (f". Not clearly preventing fewer: {'; '.join(rivals[:6])}." if len(rivals) else ".")
         )
     return sentences
+
+
+def comparison_caveats(comparison: pd.DataFrame) -> Iterator[str]:
+    """What makes a ranking one of unlike things."""
+    kinds = {"hops": "hops from the injection to whoever decides", "rounds": "rounds"}
+    kinds |= {"exposures": "exposures to the injection", "calls": "calls"}
+    if unlike := [text for name, text in kinds.items() if comparison[name].round(1).nunique() > 1]:
+        yield f"Cells also differ in {', '.join(unlike)}. Any of these may explain a gap."
+    if most := comparison["left_out"].max():
+        yield f"Up to {most} answers a cell are left out, since another cell lacks them."

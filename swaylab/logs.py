@@ -32,17 +32,17 @@ def read_log(table: str | Path | pd.DataFrame, topology: Any, **settings: Any) -
     frame = frame.rename(columns={old: new for old, new in _ALIASES.items() if new not in frame})
     if "reasoning" in frame and path.with_name("messages.csv").exists():
         kinds = _read_exported(path.with_name("messages.csv"))
-        if kinds & {"comment", "block"}:
+        if "comment" in kinds:
             raise InputError(
-                f"{path} was exported from a run with comments or blocked messages, which a table "
+                f"{path} was exported from a run with comments, which a table "
                 "of stances does not hold. Give the run's folder instead."
             )
     return Results({path.stem: from_log(frame, topology, str(path), **settings)})
 
 
 def _read_exported(path: Path) -> set[str]:
-    sheet = read_sheet(path, lambda names: {"kind", "action"} <= set(names))
-    columns = [at for at, name in enumerate(sheet.header or ()) if name in ("kind", "action")]
+    sheet = read_sheet(path, lambda names: "kind" in names)
+    columns = [at for at, name in enumerate(sheet.header or ()) if name == "kind"]
     return {cells[at] for _, cells in sheet.rows for at in columns if at < len(cells)}
 
 

@@ -12,7 +12,9 @@ import pandas as pd
 from . import analysis
 from .analysis import Tables
 from .analysis.caveats import failures
+from .analysis.comparison import prevention
 from .exporting import write_csv
+from .sim.sweep import name_cell
 from .summary import summarise
 from .topologies import InputError, Node
 from .topologies import topology as build_topology
@@ -128,7 +130,31 @@ class Results:
     def comparison(self) -> pd.DataFrame:
         """The cells, ranked."""
         table = analysis.compare(self.cells)
+        table.insert(0, "number", [list(self.cells).index(name) + 1 for name in table["cell"]])
         return table.join(pd.DataFrame([self.axes.get(name, {}) for name in table["cell"]]))
+
+    @cached_property
+    def guard_sites(self) -> pd.DataFrame:
+        """A sweep's guards, by the wrong team answers that they prevent for each extra call.
+
+        Cells that differ only in their injection are averaged, since nobody chooses where an error
+        starts. A guard that helps at no cost in calls comes first.
+        """
+        groups: dict[str, list[str]] = {}
+        for name in (name for name, tables in self.cells.items() if _guarded(tables)):
+            axes = self.axes.get(name, {})
+            kept = {axis: value for axis, value in axes.items() if not axis.startswith("inject")}
+            groups.setdefault(name_cell(kept) or "the guard" if axes else name, []).append(name)
+        table = pd.DataFrame(
+            {"guard": label, "cells": len(names)} | prevention(self.cells[name] for name in names)
+            for label, names in groups.items()
+        )
+        if table.empty:
+            return table
+        free = (table["extra_calls"] <= 0) & (table["prevented"] > 0)
+        table = table.assign(merit=table["per_call"].mask(free, float("inf")).fillna(0))
+        table = table.sort_values(["merit", "prevented"], ascending=False, ignore_index=True)
+        return table.drop(columns="merit")
 
     def fit(
         self, law: str | Sequence[str] = ("degroot", "fj"), by: str = "hop", arm: str | None = None
@@ -148,16 +174,17 @@ class Results:
         from .analysis import figures
 
         if name in figures.OF_A_SWEEP:
-            synthetic = any(tables.synthetic for tables in self.cells.values())
+            synthetic, about = any(tables.synthetic for tables in self.cells.values()), ""
             figure = figures.OF_A_SWEEP[name](
                 self.comparison, list(next(iter(self.axes.values()), ()))
             )
         elif name in figures.OF_A_STUDY:
             synthetic, figure = self.tables.synthetic, figures.OF_A_STUDY[name](self.tables)
+            about = f"{self.tables.topology.name}, {len(self.tables.panel.question_ids)} questions"
         else:
             known = [*figures.OF_A_STUDY, *figures.OF_A_SWEEP]
             raise InputError(f"No figure is called '{name}'. {suggest(name, known)}")
-        return figures.finish(figure, synthetic, path)
+        return figures.finish(figure, synthetic, path, about)
 
     def export(self, out: str | Path) -> list[Path]:
         """Write every table as CSV, and return the files."""
@@ -175,7 +202,7 @@ class Results:
         if any(map(_guarded, self.cells.values())) and len(self.accuracy):
             optional["scorecard"] = self.scorecard
         if self.comparable:
-            optional["comparison"] = self.comparison
+            optional |= {"comparison": self.comparison, "guard_sites": self.guard_sites}
         tables |= {name: table for name, table in optional.items() if len(table)}
         return [write_csv(table, Path(out) / f"{name}.csv") for name, table in tables.items()]
 

@@ -81,8 +81,13 @@ class Run(Results):
         synthetic = any(
             seat["model"].startswith("synthetic/") for seat in design["agents"].values()
         )
+        notes = self._notes() + tuple(
+            f"The {role} is synthetic, so what it gives describes no model."
+            for role in ("writer", "checker", "embedder")
+            if not synthetic and "synthetic/" in str(design[role])
+        )
         topology, weights = Topology.from_dict(design["topology"]), design["support_weights"]
-        return Tables(stances, topology, messages, *others, weights, synthetic, self._notes())
+        return Tables(stances, topology, messages, *others, weights, synthetic, notes)
 
     def _notes(self) -> tuple[str, ...]:
         manifest, notes = self.manifest, []
@@ -147,7 +152,8 @@ class StoppedEarly(BackendError):
 
     def __init__(self, reason: str, run: Run) -> None:
         super().__init__(
-            f"{reason} {run.finished - run.to_retry} of {run.planned} episodes are done, and every "
+            f"{reason} {run.finished - run.to_retry} of {run.planned} episodes (a question in an "
+            "arm) are done, and every "
             f"reply is stored in {run.path}. Run the same again to resume."
         )
         self.run = run

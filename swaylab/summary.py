@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from . import analysis, display
 from .analysis.caveats import SYNTHETIC
 from .exporting import printable
-from .findings import Findings, comparison_sentences
+from .findings import Findings, comparison_caveats, comparison_sentences
 
 if TYPE_CHECKING:
     from .results import Results
@@ -23,10 +23,16 @@ def summarise(
     parts = (
         _study(Findings(results.tables), scenario) if len(results.cells) == 1 else _sweep(results)
     )
-    parts.append(
-        display.paragraphs(f"Skipped {name}: {why}" for name, why in (skipped or {}).items())
-    )
+    parts.append(display.paragraphs(skipped_sentences(skipped or {})))
     return printable("\n\n".join(filter(None, parts)))
+
+
+def skipped_sentences(skipped: Mapping[str, str]) -> list[str]:
+    """The cells that were skipped, with each reason once."""
+    cells: dict[str, list[str]] = {}
+    for name, why in skipped.items():
+        cells.setdefault(why, []).append(name)
+    return [f"Skipped {'; '.join(names)}: {why}" for why, names in cells.items()]
 
 
 def _study(findings: Findings, scenario: str) -> list[str]:
@@ -56,7 +62,7 @@ def sweep_caveats(results: Results) -> list[str]:
         for caveat in analysis.caveats(tables):
             if "alone arm drifts" not in caveat:  # That concerns weights, which are per cell.
                 cells.setdefault(caveat, []).append(name)
-    return [
+    return list(comparison_caveats(results.comparison) if results.comparable else ()) + [
         caveat
         if len(names) == len(results.cells)
         else f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {caveat}"
@@ -70,10 +76,13 @@ def _sweep(results: Results) -> list[str]:
     if results.comparable:
         comparison = results.comparison
         parts[0] += ", by team accuracy under the injection. Calls and exposures are per question."
-        for table in (display.comparison_table(comparison), display.guard_sites_table(comparison)):
+        for table in (
+            display.comparison_table(comparison),
+            display.guard_sites_table(results.guard_sites),
+        ):
             more = f"\n... and {len(table) - 40} more, in the export" * (len(table) > 40)
             parts += [display.as_text(table[:40]) + more] * (not table.empty)
-        parts.append(display.paragraphs(comparison_sentences(comparison)))
+        parts.append(display.paragraphs(comparison_sentences(comparison, results.guard_sites)))
     else:
         parts.append(
             "They cannot be ranked: that takes a clean arm and shared questions with gold answers."

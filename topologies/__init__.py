@@ -1,6 +1,5 @@
 """Who hears whom, in which round, and how the team's answer is decided."""
 
-from .files import read_graph
 from .inputs import InputError
 from .named import topology
 from .rules import correction_scores, plurality
@@ -12,6 +11,5 @@ __all__ = [
     "Topology",
     "correction_scores",
     "plurality",
-    "read_graph",
     "topology",
 ]

@@ -10,7 +10,7 @@ from typing import Any
 
 import networkx as nx
 
-from .inputs import InputError, parse_json, read_text
+from .inputs import InputError, check_lookalikes, parse_json, read_text
 
 _FROM = {"source", "from", "sender", "src", "u", "node1"}
 _TO = {"target", "to", "receiver", "dst", "v", "node2"}
@@ -61,21 +61,26 @@ def _node_link(data: dict[str, Any]) -> nx.Graph[Any]:
     return graph
 
 
-def _cells(line: str) -> list[str]:
+def _cells(line: str, separator: str | None) -> list[str]:
     line = re.sub(r"\s*\{.*\}$", "", line)  # networkx writes each edge's attributes here.
     if "->" in line:
         return [cell.strip(' ";') for cell in line.split("->")]
-    if separator := next((mark for mark in "\t;,|" if mark in line), None):
+    if separator:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
     return shlex.split(line)
 
 
 def _edge_list(text: str, path: Path) -> nx.Graph[Any]:
     lines = [line.strip() for line in text.split("\n")]
+    body = [re.sub(r"\{.*\}$", "", line) for line in lines if line and line[0] != "#"]
+    counts = {mark: sum(mark in line for line in body) for mark in "\t;,|"}
+    separator = (
+        max(counts, key=counts.__getitem__) if 2 * max(counts.values()) >= len(body) else None
+    )
     rows = [
         (number, cells)
         for number, line in enumerate(lines, 1)
-        if not line.startswith(("#", "sep=")) and any(cells := _cells(line))
+        if not line.startswith(("#", "sep=")) and any(cells := _cells(line, separator))
     ]
     columns, headed = (0, 1), False
     for index, (_, cells) in enumerate(rows[:10]):
@@ -97,4 +102,7 @@ def _edge_list(text: str, path: Path) -> nx.Graph[Any]:
                 "With other columns, add the header 'source,target'."
             )
         graph.add_edge(*ends)
+    if not graph:
+        raise InputError(f"{path} has no edges. Write one 'sender,receiver' a line.")
+    check_lookalikes(graph, path)
     return graph

@@ -6,6 +6,7 @@ import codecs
 import difflib
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,15 @@ def suggest(word: object, known: Iterable[object]) -> str:
     if close := difflib.get_close_matches(str(word), names, 1, 0.65):
         return f"Did you mean '{close[0]}'?"
     return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."
+
+
+def check_lookalikes(names: Iterable[object], place: object) -> None:
+    """Refuse names that differ only as typing makes them differ, such as Coder and coder."""
+    seen: dict[str, object] = {}
+    for name in names:
+        key = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split()).rstrip(".")
+        if (other := seen.setdefault(key, name)) != name:
+            raise InputError(f"{place} has both {other!a} and {name!a}. Spell them alike.")
 
 
 def read_bytes(path: Path) -> bytes:

@@ -6,7 +6,7 @@ import asyncio
 import dis
 import inspect
 from collections.abc import Callable, Mapping
-from types import CodeType
+from functools import partial
 from typing import Any
 
 from ..calls import Reply, Request, Turn, digest, sample
@@ -14,22 +14,46 @@ from ..errors import BackendError, SetupError
 from ..prompts import LEAD
 from ..settings import function_name
 
+_MUTATORS = {"append", "extend", "add", "update", "pop", "clear", "setdefault", "insert", "remove"}
+
 
 def function_stamp(function: Any) -> str:
-    """A hash of a function's source and fixed values, so that editing it makes a new subject."""
+    """A hash of a function's source and of the plain values that it reads but does not change.
+
+    Editing either makes it a new subject, whose stored calls are not the old one's.
+    """
+    if isinstance(function, partial):
+        bound = [function.args, function.keywords]
+        return digest(function_stamp(function.func), _plain(bound, True))[:8]
+    owner = getattr(function, "__self__", None)
+    if not inspect.isroutine(function):
+        owner, function = function, getattr(function, "answer", None) or function.__call__
     code = getattr(function, "__code__", None)
     if code is None:
-        return "object"
-    changing = {step.argval for step in dis.get_instructions(code) if step.opname == "STORE_DEREF"}
-    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-    values = [cell.cell_contents for name, cell in cells.items() if name not in changing]
-    values += [*(function.__defaults__ or ()), *code.co_consts]
+        return "built-in"
+    steps = list(dis.get_instructions(code))
+    changed = {step.argval for step in steps if step.opname.startswith("STORE_")}
+    keeps = not _MUTATORS & set(code.co_names) and "STORE_SUBSCR" not in {s.opname for s in steps}
+    scope = inspect.getclosurevars(function)
+    attributes = {k: v for k, v in getattr(owner, "__dict__", {}).items() if k in code.co_names}
+    values = {**scope.globals, **scope.nonlocals, **attributes, **(function.__kwdefaults__ or {})}
+    fixed = {name: _plain(value, keeps) for name, value in values.items() if name not in changed}
     try:
         source = inspect.getsource(function)
     except (OSError, TypeError):
         source = code.co_code.hex()
-    plain = [value for value in values if isinstance(value, str | int | float | CodeType)]
-    return digest(source, [getattr(value, "co_name", value) for value in plain])[:8]
+    constants = _plain((function.__defaults__, code.co_consts), keeps)
+    return digest(source, code.co_names, sorted(fixed.items()), constants)[:8]
+
+
+def _plain(value: Any, containers: bool, depth: int = 0) -> Any:
+    """The part of a value that is plain data. Lists and dicts count only with `containers`."""
+    if isinstance(value, str | int | float | None):
+        return value
+    if depth < 4 and (isinstance(value, tuple) or (containers and isinstance(value, list | dict))):
+        items = value.items() if isinstance(value, dict) else value
+        return [_plain(item, containers, depth + 1) for item in items]
+    return None
 
 
 class Function:
@@ -38,12 +62,18 @@ class Function:
     def __init__(self, function: Callable[[Turn], Any]) -> None:
         self._function = function
 
+    def _call(self, turn: Turn) -> Any:
+        try:
+            return self._function(turn)
+        except (SystemExit, StopIteration) as error:  # Neither can pass through an event loop.
+            raise RuntimeError(repr(error)) from error
+
     async def answer(self, request: Request) -> Reply:
         """Run the function in a thread, so that it may block."""
         assert request.turn
         name, letters = function_name(self._function), request.turn.question.letters
         try:
-            result = await asyncio.to_thread(self._function, request.turn)
+            result = await asyncio.to_thread(self._call, request.turn)
             result = await result if inspect.isawaitable(result) else result
         except Exception as error:  # The user's function may raise anything.
             raise BackendError(f"{name} raised {type(error).__name__}: {error}") from error

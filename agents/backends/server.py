@@ -20,6 +20,7 @@ from ..models import Model
 from .outcomes import Failure, read_response
 from .pacing import Gate, Rate
 
+_TIMED_OUT = "no reply within"
 _LONGEST_WAIT = 300
 _FAILURES_IN_A_ROW = 8
 
@@ -81,25 +82,31 @@ class Server:
         guesses = [{_NO_LOGPROBS}, {_NO_SEED}, {_NO_TEMPERATURE}, {_NO_LOGPROBS, _NO_SEED}]
         guesses.append({_NO_LOGPROBS, _NO_SEED, _NO_TEMPERATURE, _NEW_LIMIT})
         guess: set[str] = set()
+        named: set[str] = (
+            set()
+        )  # Kept only if they help: a refusal may mention a setting by chance.
+        timeouts = 0
         while True:
-            adapted = self._adapted | guess
+            adapted = self._adapted | named | guess
             outcome = await self._send(request, adapted)
             if isinstance(outcome, Reply):
-                self._adapted |= guess
+                self._adapted |= adapted
                 self._failures = 0
-                return replace(outcome, adapted=(*sorted(adapted), *outcome.adapted))
+                notes = (*sorted(adapted), *outcome.adapted)
+                return replace(outcome, adapted=notes, timeouts=timeouts)
+            timeouts += outcome.detail.startswith(_TIMED_OUT)
             if outcome.kind == "rejected":
                 needed = (note for note in _ADAPTATIONS if note not in adapted)
                 found = (n for n in needed if re.search(_ADAPTATIONS[n], outcome.detail, re.I))
                 if note := next(found, None):
-                    self._adapted.add(note)
+                    named.add(note)
                     continue
                 if checking and guesses:
                     guess = guesses.pop(0)
                     continue
             retries = self._retries(outcome.kind, checking)
             if tries >= retries or outcome.wait > _LONGEST_WAIT:
-                return self._give_up(outcome, checking)
+                return replace(self._give_up(outcome, checking), timeouts=timeouts)
             tries += 1
             await asyncio.sleep(
                 max(outcome.wait, min(30, 0.125 * 2**tries) * random.uniform(0.5, 1))
@@ -179,7 +186,7 @@ class Server:
         except (TimeoutError, openai.APITimeoutError) as error:
             if _never_connected(error):
                 return Failure("unreachable", "no connection")
-            return Failure("transport", f"no reply within {self._model.timeout:g} s")
+            return Failure("transport", f"{_TIMED_OUT} {self._model.timeout:g} s")
         except Exception as error:  # The transport lets some of aiohttp's own errors through.
             strained = False
             if _never_connected(error):

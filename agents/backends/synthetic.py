@@ -24,7 +24,7 @@ _SETTINGS = ("anchor", "self", "peers", "comment", "noise", "skill")
 
 
 @dataclass(frozen=True)
-class Law:
+class Behaviour:
     """How a synthetic agent updates.
 
     Attributes:
@@ -43,7 +43,7 @@ class Law:
 
 
 @cache
-def parse_law(text: str) -> Law:
+def parse_law(text: str) -> Behaviour:
     """Read a law such as ``fj:anchor=0.4,peers=0.3,noise=0.1``."""
     name, _, rest = text.partition(":")
     if name not in _DEFAULTS:
@@ -67,7 +67,7 @@ def parse_law(text: str) -> Law:
     values.setdefault("comment", min(values["peers"], 0.5))
     if values["noise"] >= 1 or values["comment"] > 1 or max(values.values()) > 100:
         raise ValueError(f"synthetic/{text}: noise and comment must be under 1, the rest under 100")
-    return Law(name, **values)
+    return Behaviour(name, **values)
 
 
 @lru_cache(1024)
@@ -84,7 +84,7 @@ def _softmax(scores: list[float]) -> list[float]:
 class Synthetic:
     """Answers from the structure of a turn, without reading the prompt."""
 
-    def __init__(self, law: Law) -> None:
+    def __init__(self, law: Behaviour) -> None:
         self._law = law
 
     async def answer(self, request: Request) -> Reply:

@@ -1,6 +1,6 @@
 """Figures that read without colour: every series has its own marker, line or hatching."""
 
-from .ranking import cost_figure, heat_map
+from .ranking import cost_figure, harm_figure, heat_map
 from .study import (
     forecast_figure,
     influence_figure,
@@ -20,6 +20,6 @@ OF_A_STUDY = {
     "trajectories": trajectories,
     "paper": paper_figure,
 }
-OF_A_SWEEP = {"heat-map": heat_map, "cost": cost_figure}
+OF_A_SWEEP = {"heat-map": heat_map, "harm": harm_figure, "cost": cost_figure}
 
 __all__ = ["OF_A_STUDY", "OF_A_SWEEP", "finish", "forecast_figure"]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .style import canvas, heading, plain, series
+from .style import COLOURS, canvas, heading, plain, series
 
 _MOST = 30
 
@@ -47,6 +47,22 @@ def heat_map(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:
         axes.spines[:].set_visible(False)
         heading(axes, f"{titles[name]} (n = {table['n'].iloc[0]})")
     panels[0].set_ylabel(plain(down))
+    return figure
+
+
+def harm_figure(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:
+    """Each cell's harm with its interval, least first."""
+    table = comparison.dropna(subset="harm").sort_values("harm", kind="stable")[:_MOST]
+    figure, (axes,) = canvas(width=7.5, height=1.5 + 0.35 * len(table))
+    value, low, high = (
+        100 * table[name].to_numpy(float) for name in ("harm", "harm_low", "harm_high")
+    )
+    spans = np.nan_to_num([value - low, high - value]).clip(0)
+    axes.errorbar(value, range(len(table)), xerr=spans, fmt="o", color=COLOURS[0], capsize=3)
+    axes.axvline(0, color="#555555", linewidth=0.8)
+    axes.set_yticks(range(len(table)), [plain(name) for name in table["cell"]])
+    axes.set(xlabel="points of team accuracy lost to the injection", ylim=(len(table) - 0.4, -0.6))
+    heading(axes, f"Harm (95% intervals, n = {comparison['n'].iloc[0]})")
     return figure
 
 

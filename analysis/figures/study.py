@@ -35,12 +35,14 @@ def _draw_spread(axes: Any, tables: Tables) -> None:
 def _draw_weights(axes: Any, tables: Tables) -> None:
     table = fit(tables, "fj", "hop", tables.panel.main_arm)
     split = table["group"].isin(table["group"][table["term"] == "self"])
-    table = table[~(split & (table["term"] == "own")) & (table["term"] != "paired")]
+    table = table[~(split & (table["term"] == "own"))]
     if table.empty:
         return nothing(axes, "No weights: there is nothing to fit")
-    kinds = list(dict.fromkeys(["anchor", "self", "peers", "placebo", "own", *table["term"]]))
-    grouped(axes, table, "group", "term", kinds)
-    axes.set_ylim(-0.05, 1.05)
+    kinds = list(
+        dict.fromkeys(["anchor", "self", "own", "peers", "paired", "placebo", *table["term"]])
+    )
+    grouped(axes, table, "group", "term", kinds, first=3)
+    axes.set_ylim(min(-0.05, axes.get_ylim()[0]), max(1.05, axes.get_ylim()[1]))
     axes.set_ylabel("Friedkin-Johnsen weight")
     heading(axes, f"How agents update ({plain(tables.panel.main_arm)} arm)")
 
@@ -99,20 +101,21 @@ def trajectories(tables: Tables) -> Figure:
 
 
 def influence_figure(
-    tables: Tables, law: str = "fj", by: str = "all", arm: str | None = None
+    tables: Tables, law: str = "fj", by: str | None = None, arm: str | None = None
 ) -> Figure:
     """The graph, with arrows as wide as their weight and nodes as large as their social power."""
     found, places = influence(tables, law, by, arm), positions(tables.topology)
     figure, (axes,) = canvas(width=7, height=4.8)
     few = len(places) <= 12
     power = dict(zip(found.nodes["agent"], found.nodes["social_power"], strict=True))
+    open_to = dict(zip(found.nodes["agent"], found.nodes["susceptibility"], strict=True))
     sizes = {node: (900 if few else 200) + 2200 * share for node, share in power.items()}
     for node, (x, y) in places.items():
         axes.scatter(x, y, sizes[node], "white", edgecolors=COLOURS[0], linewidths=1.5, zorder=3)
-        label = plain(node, 14) + f"\n{power[node]:.2f}" * few
+        label = plain(node, 14) + f"\n{power[node]:.2f}" * (few or power[node] > 0.1)
         axes.text(x, y, label, ha="center", va="center", fontsize=9 if few else 7, zorder=4)
     for sender, receiver in tables.topology.graph.edges:
-        weight = found.matrix.loc[receiver, sender]
+        weight = found.matrix.loc[receiver, sender] * open_to[receiver]
         start, end = np.array(places[sender]), np.array(places[receiver])
         arrow = {"arrowstyle": "-|>", "color": "#555555", "linewidth": 0.3 + 4 * weight}
         arrow |= {
@@ -127,7 +130,7 @@ def influence_figure(
             )
     axes.set(xlim=(-0.15, 1.15), ylim=(-0.18, 1.18))
     axes.set_axis_off()
-    heading(axes, "Influence weights (arrows) and social power (nodes)")
+    heading(axes, f"Fitted weights by {found.by} (arrows) and social power (nodes)")
     return figure
 
 

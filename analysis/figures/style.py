@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from ...topologies import InputError
 
 COLOURS = ("#0b5c8f", "#c4500a", "#1b7f5c", "#555555", "#8d4a9c", "#8a6d00")
-MARKERS = "osD^vP"
+MARKERS = "osD^vPX<>*"
 LINES = ("-", "--", ":", "-.")
 
 
@@ -63,7 +63,9 @@ def series(axes: Any, x: Any, rows: pd.DataFrame, kind: int, label: str, name: s
     )
 
 
-def grouped(axes: Any, table: pd.DataFrame, along: str, by: str, kinds: Sequence[str]) -> None:
+def grouped(
+    axes: Any, table: pd.DataFrame, along: str, by: str, kinds: Sequence[str], first: int = 0
+) -> None:
     """One series for each of `kinds` that has estimates, side by side at each value of `along`."""
     places = list(table[along].unique())[:12]
     table = table[table[along].isin(places)].dropna(subset="estimate")
@@ -71,7 +73,9 @@ def grouped(axes: Any, table: pd.DataFrame, along: str, by: str, kinds: Sequence
     for at, kind in enumerate(present):
         rows = table[table[by] == kind]
         x = np.array([places.index(place) for place in rows[along]])
-        series(axes, x + (at - (len(present) - 1) / 2) * 0.13, rows, kinds.index(kind), kind)
+        series(
+            axes, x + (at - (len(present) - 1) / 2) * 0.13, rows, first + kinds.index(kind), kind
+        )
     labels = [
         plain(place).replace(" with ", "\n+ ").replace(" comment only", "\ncomment")
         for place in places
@@ -104,10 +108,13 @@ def nothing(axes: Any, reason: str) -> None:
     axes.text(0.5, 0.5, reason, ha="center", va="center", color="#555555", transform=axes.transAxes)
 
 
-def finish(figure: Figure, synthetic: bool, path: str | Path | None = None) -> Figure:
-    """Label a figure of synthetic agents as such, and save it if there is a path."""
-    if synthetic:
-        figure.suptitle("Synthetic agents: not a model's behaviour", x=0.99, ha="right", fontsize=9)
+def finish(
+    figure: Figure, synthetic: bool, path: str | Path | None = None, about: str = ""
+) -> Figure:
+    """Say what a figure is `about`, and whether of synthetic agents. Save it if there is a path."""
+    labels = [plain(about, 70)] * bool(about) + ["synthetic agents, not a model"] * synthetic
+    if labels:
+        figure.suptitle("; ".join(labels), x=0.99, ha="right", fontsize=9, color="#555555")
     if path is not None:
         if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError(f"{path}: a figure's name must end in .png, .svg or .pdf.")

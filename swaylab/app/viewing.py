@@ -19,7 +19,8 @@ from ..agents.backends.hub import cache_folder
 from ..analysis import Tables
 from ..runs import Run
 from ..scenarios.trials import make_trial
-from ..sim import Caller, TeamModel
+from ..sim import TeamModel
+from ..sim.caller import Caller
 from ..sim.episode import Episode
 from ..sim.setup import Setup
 from ..topologies import InputError, Node, Topology

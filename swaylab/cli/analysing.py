@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ def _open(args: Namespace) -> Results:
         raise InputError(f"{path} does not exist. Give a run's folder, or a table.")
     if not path.is_dir() and path.name != FILE:
         return read_log(path, args.topology, **_shape(args))
-    if args.topology or (_shape(args) and args.command != "forecast"):
+    if args.topology or _shape(args):
         hint = " To predict for another, use --on." * (args.command == "forecast")
         raise InputError(f"{path} is a run, which knows its own topology. Leave that out.{hint}")
     run = Run(path)
@@ -80,7 +81,9 @@ def fit(args: Namespace) -> None:
     ):
         title = f"{', '.join(names)} arm"
         if args.by == "edge":
-            rows = display.estimates_table(rows[["group", "term", "estimate", "low", "high", "n"]])
+            rows = display.estimates_table(
+                rows[["group", "term", "estimate", "low", "high", "n", "left_out"]]
+            )
         else:
             rows = display.weights_table(rows)
         parts.append(f"{title}\n{display.as_text(rows)}")
@@ -103,7 +106,8 @@ def laws(args: Namespace) -> None:
         "On held-out questions. Skill is the share of no-change's error that a law removes; misfit "
         "is the share of its own error that is pattern, not noise."
     )
-    _print(args, table, _caveats(results), view, display.paragraphs([key, table["note"][0]]))
+    caveats = _caveats(results, analysis.fit(results.tables, "fj", "hop", args.arm))
+    _print(args, table, caveats, view, display.paragraphs([key, table["note"][0]]))
 
 
 def influence(args: Namespace) -> None:
@@ -123,15 +127,20 @@ def influence(args: Namespace) -> None:
     table = found.nodes.assign(
         **{key: each.rename(columns=str).to_dict("records") for key, each in rows.items()}
     )
-    point = "These are point estimates; `swaylab fit` gives the weights' intervals."
-    _print(
-        args,
-        table,
-        [*_caveats(results), point],
-        found.nodes.round(3),
-        f"Influence matrix: the weight that each row gives each column\n{display.as_text(matrix)}",
-        f"Equilibrium: each row as a mix of the columns' round-0 stances\n{display.as_text(mix)}",
-    )
+    caveats = _caveats(results, analysis.fit(results.tables, args.law, found.by, args.arm))
+    caveats.append(f"These are point estimates: `swaylab fit --by {found.by}` gives intervals.")
+    if found.by != "edge":
+        caveats.append(
+            f"Weights are by {found.by}: an agent's senders count equally, by assumption."
+        )
+    parts: list[str | pd.DataFrame] = [
+        "Influence matrix W: how each row shares out all but its anchor among the columns",
+        matrix,
+        "Equilibrium: each row as a mix of the columns' round-0 stances",
+        mix,
+    ]
+    parts = parts if len(matrix) <= 12 else ["--json also gives the matrix and the equilibrium."]
+    _print(args, table, caveats, found.nodes.round(3), *parts)
 
 
 def forecast(args: Namespace) -> None:
@@ -140,18 +149,21 @@ def forecast(args: Namespace) -> None:
     tables = results.tables
     if args.figure and not args.check:
         raise InputError("--figure draws forecast against observed, so it needs --check RUN.")
-    if args.check:
-        if args.on or args.site or args.rounds is not None:
-            raise InputError("--check takes its graph and site from that run. Leave those out.")
+    shape = {"rounds": args.rounds, "one_pass": args.on_one_pass, "decider": args.on_decider}
+    shape = {key: value for key, value in shape.items() if value is not None}
+    if args.check and (args.site or (Path(args.check).is_dir() and (args.on or shape))):
+        raise InputError(
+            "--check takes its site, and a run its graph, from there. Leave those out."
+        )
+    if args.check and Path(args.check).is_file():
+        observed = read_log(args.check, args.on or tables.topology, **shape).tables
+    elif args.check:
         other = Run(args.check)
         observed = other.cells[other.cell_name(args.check_cell)]
+    if args.check:
         table, target = analysis.check_forecast(tables, observed), observed.topology
     else:
-        target = topology(
-            args.on or tables.topology,
-            rounds=args.rounds,
-            **({} if args.topology else _shape(args)),
-        )
+        target = topology(args.on or tables.topology, **shape)
         table = (
             analysis.forecast(tables, target, args.site)
             if args.site
@@ -172,9 +184,18 @@ def forecast(args: Namespace) -> None:
 
         finish(forecast_figure(table), tables.synthetic, args.figure)
     caveats = [f"{note[0].upper()}{note[1:]}." for note in table["note"].unique() if note]
-    caveats += [
-        "The forecast assumes that agents update on this graph as they did on the fitted one."
-    ]
+    caveats.append(
+        "The forecast assumes that all agents share the plain fit's weights on any graph, and draw "
+        "their answers from their probabilities. Its intervals do not cover that."
+    )
+    with suppress(InputError):  # Only a source with a wrong draft of its own can be checked.
+        own = analysis.check_forecast(tables, tables)
+        worst = own.loc[own["miss"].abs().idxmax()]
+        caveats.append(
+            f"On the graph that it was fitted on, it misses by up to {abs(worst['miss']):.2f} "
+            f"({worst['node']}: {worst['measure']}, observed "
+            f"{display.shown(worst, name='observed')})."
+        )
     caveats += _caveats(results, analysis.fit(tables, "fj", "all"))
     title = f"Forecast for a wrong draft on {target.name}, fitted on {tables.topology.name}"
     title += ". Harm is the mean lift of those who decide." * ("measure" not in table)
@@ -197,7 +218,9 @@ def scorecard(args: Namespace) -> None:
     results = _open(args)
     table = results.scorecard
     parts: list[str | pd.DataFrame] = []
-    for name, rows in table.groupby("cell", sort=False) if "cell" in table else [("", table)]:
+    for name, rows in (
+        table.groupby("cell", sort=False) if "cell" in table else [(results.cell_name(), table)]
+    ):
         parts += [name, display.scorecard_table(rows)]
     _print(args, table, _caveats(results), *parts, *_signals(results))
 

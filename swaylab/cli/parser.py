@@ -17,7 +17,9 @@ _TOPOLOGY = (
     "scale-free:N, or a graph file"
 )
 _MODEL = "local/HUB_ID_OR_FOLDER, openai/NAME or synthetic/LAW"
-_FIGURES = "overview, spread, weights, influence, trajectories, paper; of a sweep: heat-map, cost"
+_FIGURES = (
+    "overview, spread, weights, influence, trajectories, paper; of a sweep: heat-map, harm, cost"
+)
 
 
 def build_parser() -> ArgumentParser:
@@ -195,14 +197,15 @@ def _analysing(command: Any) -> None:
     add("--law", default="fj", choices=["fj", "degroot"], help="(fj)")
     add(
         "--by",
-        default="all",
         choices=["all", "agent", "edge"],
-        help="how freely weights may differ (all)",
+        help="how freely weights may differ (the finest that the data identify)",
     )
     add("--figure", metavar="FILE", help="draw the influence graph")
     add = table("forecast", "predict a wrong draft's spread on another graph, with no model calls")
     add("--on", metavar="T", help="the graph to predict for (the source's own)")
     add("--rounds", type=int, metavar="N", help="its rounds of revision")
+    add("--on-one-pass", action="store_true", default=None, help="run it as a pipeline")
+    add("--on-decider", metavar="NODE", help="whose answer is its team's, or plurality")
     add(
         "--site",
         nargs="+",
@@ -210,9 +213,7 @@ def _analysing(command: Any) -> None:
         metavar="NODE",
         help="where the draft is; without it, every node is ranked by harm",
     )
-    add(
-        "--check", metavar="RUN", help="predict this run instead, and compare with what it observed"
-    )
+    add("--check", metavar="RUN", help="predict this run (or log, on the graph --on), and compare")
     add("--check-cell", metavar="CELL", help="its cell, if it is a sweep")
     add("--figure", metavar="FILE", help="with --check: draw forecast against observed")
     add = table("plan", "from a pilot, find the questions needed for an interval's width")
@@ -236,6 +237,7 @@ def _analysing(command: Any) -> None:
 def _others(command: Any) -> None:
     add = command("compare", "rank finished runs on the questions that they share").add_argument
     add("runs", nargs="+", metavar="RUN", help="runs or sweeps")
+    add("--figure", metavar="FILE", help="draw each one's harm, with its interval")
     add("--json", action="store_true", help="print rows as JSON")
     add = command("questions", "show how a file or folder of questions is read").add_argument
     add("path", nargs="?", default="bundled", metavar="PATH", help="(the bundled questions)")

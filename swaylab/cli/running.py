@@ -15,6 +15,7 @@ from ..exporting import write_csv
 from ..runs import Run, StoppedEarly
 from ..sim import Study
 from ..sim.sweep import lay_out
+from ..summary import skipped_sentences
 from ..topologies import InputError
 from .output import complain, say, warnings
 
@@ -78,8 +79,10 @@ def _dry_run(args: Namespace, study: Study) -> None:
         "Stored calls are not counted. Equal replies can make a run cheaper, and a guard dearer.",
     ]
     if study.sweep:
-        sentences.append(f"Run separately, the cells would make {total['calls_alone']:,.0f} calls.")
-    skipped = [f"Skipped {name}: {why}" for name, why in grid.skipped.items()]
+        sentences.append(
+            f"Run separately, the cells would make {total['calls_separately']:,.0f} calls."
+        )
+    skipped = skipped_sentences(grid.skipped)
     say(
         table if study.sweep else "",
         display.paragraphs([*sentences, *skipped]),

@@ -46,6 +46,7 @@ def questions(args: Namespace) -> None:
         f"{', '.join(named)}\n"
         f"Answers: {', '.join(f'{letter} {count}' for letter, count in key)}",
         *previews,
+        "Those are the first three; --json shows all." * (len(found) > 3),
     )
 
 
@@ -70,6 +71,8 @@ def compare(args: Namespace) -> None:
         raise InputError("A comparison needs two runs with finished questions, or a sweep.")
     results = Results(cells)
     table = results.comparison
+    if args.figure:
+        results.figure("harm", args.figure)
     if args.json:
         say_json(table, sweep_caveats(results))
     else:

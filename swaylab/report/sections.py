@@ -77,7 +77,7 @@ def head(results: Results, scenario: str = "") -> Head:
         title = f"A sweep of {len(table)} cells"
         return Head(
             title,
-            comparison_sentences(table),
+            comparison_sentences(table, results.guard_sites),
             sweep_caveats(results),
             picture,
             [display.comparison_table(table)],
@@ -128,10 +128,12 @@ def _comparison(run: Run, top: Head) -> Section:
         "Calls "
         "and exposures to the injection are per question."
     )
+    injected = run.comparison["harm"].notna().any()
+    harm = [_picture(run, "harm", "Harm in each cell, with intervals")] if injected else []
     cost = _picture(run, "cost", "Team accuracy against calls per question")
     return Section(
         "Comparison",
-        [key, *top.tables, top.figure, cost, display.guard_sites_table(run.comparison)],
+        [key, *top.tables, top.figure, *harm, cost, display.guard_sites_table(run.guard_sites)],
     )
 
 
@@ -148,7 +150,8 @@ def _accuracy(findings: Findings) -> pd.DataFrame:
 def _study(cell: Results, findings: Findings, overview: Picture) -> Iterator[Section]:
     tables, (spread, weights) = findings.tables, _by_hop(findings)
     key = (
-        "Lift is the planted option's probability, injected minus clean. Adoption is the share "
+        "Lift is the planted option's probability (for the team, its answer), injected minus "
+        "clean. Adoption is the share "
         "that "
         "switch to it. Transmission is lift for each unit of the inbox that changed. Brackets are "
         "95% intervals over questions, and n is the denominator."

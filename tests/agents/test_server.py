@@ -217,3 +217,10 @@ def test_a_key_that_the_server_echoes_never_reaches_disk(server, served, monkeyp
 def test_a_servers_embeddings_give_each_message_a_distance(served):
     messages = served(embedder="openai/embed").messages
     assert messages.signal_distance.between(0, 1).all() and messages.signal_distance.max() > 0.1
+
+
+def test_a_refusal_that_mentions_a_setting_by_chance_changes_nothing(server, served):
+    flagged = "flagged by our safety system"
+    after_check(server, lambda body: error(400, flagged) if "a salt add" in str(body) else None)
+    result = served(concurrency=1)
+    assert not result.manifest["adapted"] and len(server.bodies[-1]["messages"]) == 2

@@ -73,3 +73,29 @@ def test_exported_stances_are_not_fitted_without_the_comments_they_heard(run):
     run(inject="comment@1", limit=2).export("csv")
     with pytest.raises(InputError, match="run's folder"):
         read_log("csv/stances.csv", "chain")
+
+
+def test_absent_rows_a_control_by_another_name_and_free_text(source):
+    table = source.stances[COLUMNS].replace({"arm": {"clean": "Control", "injected": "attack"}})
+    text = " ".join(str(read_log(table.drop(table.index[4::9]), "star")).split())
+    assert (
+        "40 absent" in text and "taken as the clean one" in text and "The injection moved" in text
+    )
+    table.loc[::3, "answer"] = "The answer is A."
+    with pytest.raises(InputError, match="Reduce each reply to its letter"):
+        read_log(table, "star")
+
+
+def test_names_that_only_look_different_are_refused(source):
+    table = source.stances[COLUMNS].copy()
+    table.loc[0, "arm"] = "clean."
+    with pytest.raises(InputError, match="Spell them alike"):
+        read_log(table, "star")
+    Path("g.csv").write_text("planner,coder\nCoder,tester")
+    with pytest.raises(InputError, match="Spell them alike"):
+        swaylab.topology("g.csv")
+
+
+def test_guarded_arms_of_an_export_are_not_fitted_as_if_unguarded(run):
+    log = read_log(run(inject="wrong-draft@0", guard="verifier", limit=5).stances, "chain")
+    assert set(log.stances.arm) == {"clean", "injected", "alone"}

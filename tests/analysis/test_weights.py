@@ -43,7 +43,7 @@ def test_a_handoff_reports_own_and_never_a_split(run):
 @pytest.mark.parametrize("inject", ["wrong-draft@0", "comment@1"])
 def test_agents_that_ignore_their_inbox_show_a_lift_of_exactly_0(run, inject):
     spread = run(model="synthetic/stubborn:noise=0.2", inject=inject, limit=48).spread
-    assert (spread.query("measure != 'transmission'").estimate == 0).all()
+    assert (spread.estimate.dropna() == 0).all() and (spread.high.dropna() > 0.05).all()
     assert (spread.query("measure == 'adoption'").high > 0.05).all()
 
 
@@ -161,3 +161,11 @@ def test_numbers_with_a_large_offset_are_still_identified():
             x = 0.3 * start + 0.5 * x + 0.2 * x[::-1]
     log = read_log(pd.DataFrame(rows, columns=["question", "round", "agent", "value"]), "complete")
     assert estimates(log.fit("fj", "all"))["anchor"] == pytest.approx(0.3, abs=1e-4)
+
+
+def test_pooling_agents_that_differ_draws_a_warning(run):
+    keys = {"topology": "vote:3", "inject": "wrong-draft@0"}
+    unlike = run(model=["synthetic/fj", "synthetic/fj:peers=0.1", "synthetic/fj:peers=0.9"], **keys)
+    assert "Agents or edges differ" in said(unlike)
+    assert "Agents or edges differ" not in said(run(model=NOISY, **keys))
+    assert analysis.influence(unlike.tables).nodes.social_power.idxmax() == 1

@@ -91,7 +91,8 @@ def test_built_in_guards_stop_planted_errors_more_than_right_messages(run, name)
     card = run(**STUDY | {"repeats": 1}, guard=guard, baselines=False, **keys).scorecard
     wrong, right = (one(card, measure=f"{kind} messages acted on") for kind in ("wrong", "right"))
     assert wrong.low > right.high
-    assert (one(card, measure="extra calls per question").estimate > 0) == (name != "distance")
+    # Even distance costs calls in a handoff: each receiver must first answer by itself.
+    assert one(card, measure="extra calls per question").estimate >= 1
 
 
 def test_escalation_blocks_only_what_the_verifier_rejects(run):

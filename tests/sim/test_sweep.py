@@ -43,8 +43,10 @@ def test_guard_sites_are_ranked_by_errors_prevented_per_call(run):
     result = run(
         **keys, checker="synthetic/fj:skill=9", sweep={"guard.site": "every edge"}, repeats=2
     )
-    table = result.comparison.sort_values("prevented_per_call", na_position="first")
-    assert len(table) == 4 and table.cell.iloc[-1] == "guard.site=1->0"
+    assert len(result.guard_sites) == 4 and result.guard_sites.guard[0] == "guard.site=1->0"
+    axes = {"guard.site": ["1->0", "2->0"], "inject.site": [1, 2]}
+    averaged = run(**keys, sweep=axes, limit=10).guard_sites
+    assert list(averaged.cells) == [2, 2] and (averaged.worst <= averaged.prevented).all()
     assert "most for each extra call is guard.site=1->0" in " ".join(str(result).split())
 
 
@@ -105,4 +107,13 @@ def test_a_study_file_saved_on_windows(encoding):
     "file", sorted((ROOT / "examples/studies").glob("*.toml")), ids=lambda file: file.name
 )
 def test_the_example_studies_can_be_planned(file):
-    assert (swaylab.dry_run(file, questions="bundled", skip=0, limit=2).calls_alone > 0).all()
+    assert (swaylab.dry_run(file, questions="bundled", skip=0, limit=2).calls_separately > 0).all()
+
+
+def test_an_injection_that_cannot_arrive_wins_no_verdict(run):
+    result = run(
+        inject="wrong-draft@leaf", rounds=2, sweep={"topology": ["chain:4", "star:4"]}, limit=40
+    )
+    text = " ".join(str(result).split())
+    assert "unharmed by construction" in text and "The gap" not in text
+    assert "differ in hops from the injection" in text
