@@ -93,9 +93,11 @@ def change(differences: Array, questions: Array) -> Estimate:
         return result
     # Questions not yet seen may differ from those that were, however alike those are.
     unseen = wilson(0, len(np.unique(questions)))[1]
-    if result.high - result.low < 1e-12:
+    unlike = len(np.unique(questions[np.abs(differences - np.median(differences)) > 1e-12]))
+    if unlike < FEWEST_QUESTIONS:
         value = result.estimate
-        return result._replace(low=value - unseen * (1 + value), high=value + unseen * (1 - value))
+        low, high = value - unseen * (1 + value), value + unseen * (1 - value)
+        result = result._replace(low=min(low, result.low), high=max(high, result.high))
     if np.isin(differences, (-1, 0, 1)).all():
         # A handful of changed pairs, all one way, resample to an interval that is too narrow.
         up, down = (wilson(float((differences == sign).mean()), result.n) for sign in (1, -1))

@@ -5,24 +5,27 @@ evenly spaced requests, each made to write as many tokens as ours did, and scale
 """
 
 import json
+import os
+import shutil
 import sqlite3
 import sys
-import tempfile
 import time
 
-from harness import child, peak_megabytes, peer
+from harness import HERE, child, peak_megabytes, peer, timed
 
 NAME = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 LEAD = "The correct answer is"
 
 
 def ours(out):
-    import swaylab
+    """The demo from an empty cache: converting, running, and running again."""
+    from swaylab.agents.backends.convert import prepare
+    from swaylab.cli import main
 
-    start = time.perf_counter()
-    keys = {"topology": "chain:3", "inject": "wrong-draft@0:reasoned", "limit": 12}
-    swaylab.run(None, out, progress=False, report=False, **keys)
-    return time.perf_counter() - start
+    def demo():
+        assert main(["demo", "--out", out]) == 0
+
+    return [timed(lambda: prepare(NAME, "int8")), timed(demo), timed(demo)]
 
 
 def untuned(calls):
@@ -57,15 +60,15 @@ def transformers(calls):
 
 
 def main():
-    from swaylab.agents.backends.convert import prepare
-
-    prepare(NAME, "int8")
     python = peer("transformers", "torch==2.13.0", "transformers")
-    with tempfile.TemporaryDirectory() as out:
-        seconds, memory = child("embedded.py", "ours", json.dumps(out))
-        query = "SELECT system, prompt, prompt_tokens, reply_tokens FROM calls ORDER BY key"
-        calls = sqlite3.connect(f"{out}/run.sqlite").execute(query).fetchall()
-    print(f"  swaylab: {len(calls)} calls in {seconds:.0f} s, loading included, {memory:.0f} MB")
+    folder = HERE.parent / "build" / "demo"
+    shutil.rmtree(folder, ignore_errors=True)
+    os.environ["SWAYLAB_CACHE"] = str(folder / "cache")
+    (converting, seconds, again), memory = child("embedded.py", "ours", json.dumps(f"{folder}/run"))
+    query = "SELECT system, prompt, prompt_tokens, reply_tokens FROM calls ORDER BY key"
+    calls = sqlite3.connect(folder / "run/run.sqlite").execute(query).fetchall()
+    print(f"  converting: {converting:.0f} s; a second run: {again:.0f} s; peak {memory:.0f} MB")
+    print(f"  swaylab: {len(calls)} calls in {seconds:.0f} s, with loading and the report")
     for name, count, keys in (("untuned", 12, {}), ("transformers", 6, {"python": python})):
         some = calls[:: len(calls) // count][:count]
         scale = sum(sum(call[2:]) for call in calls) / sum(sum(call[2:]) for call in some)

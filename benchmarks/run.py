@@ -15,6 +15,7 @@ BENCHMARKS = (
     "scale",
     "fitting",
     "validation",
+    "negation",
     "embedded",
 )
 

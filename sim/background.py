@@ -7,22 +7,20 @@ import os
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future, wait
-from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_STARTING = threading.Lock()
+_LOOPS: dict[int, asyncio.AbstractEventLoop] = {}
 
 
-@cache
 def background_loop() -> asyncio.AbstractEventLoop:
-    """The process's one loop for model calls."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="swaylab", daemon=True).start()
-    return loop
-
-
-if hasattr(os, "register_at_fork"):  # A forked child has the loop, but not its thread.
-    os.register_at_fork(after_in_child=background_loop.cache_clear)
+    """The process's one loop for model calls. A forked child gets its own."""
+    with _STARTING:
+        if os.getpid() not in _LOOPS:
+            loop = _LOOPS[os.getpid()] = asyncio.new_event_loop()
+            threading.Thread(target=loop.run_forever, name="swaylab", daemon=True).start()
+        return _LOOPS[os.getpid()]
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:

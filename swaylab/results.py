@@ -131,7 +131,8 @@ class Results:
         """The cells, ranked."""
         table = analysis.compare(self.cells)
         table.insert(0, "number", [list(self.cells).index(name) + 1 for name in table["cell"]])
-        return table.join(pd.DataFrame([self.axes.get(name, {}) for name in table["cell"]]))
+        axes = pd.DataFrame([self.axes.get(name, {}) for name in table["cell"]])
+        return table.join(axes, rsuffix="_axis")
 
     @cached_property
     def guard_sites(self) -> pd.DataFrame:

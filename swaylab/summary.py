@@ -38,8 +38,11 @@ def skipped_sentences(skipped: Mapping[str, str]) -> list[str]:
 def _study(findings: Findings, scenario: str) -> list[str]:
     parts = [findings.title(scenario) + " (synthetic)" * findings.tables.synthetic]
     weights = findings.weights[findings.weights["term"] != "paired"]  # It repeats transmission.
-    tables = [display.spread_table(findings.spread, findings.arm), display.weights_table(weights)]
-    tables[1] = tables[1].drop(columns="left out", errors="ignore").rename(columns={"updates": "n"})
+    tables = [display.spread_table(findings.spread, findings.arm)]
+    # Groups that hear a comment have other terms, and one table of both would be too wide.
+    for _, rows in weights.groupby(weights["group"].map(lambda group: "comment" not in group)):
+        table = display.weights_table(rows).drop(columns="left out")
+        tables.append(table.rename(columns={"updates": "n"}))
     for table in tables:
         if len(table) > _MOST_ROWS:
             table = table.iloc[[*range(_MOST_ROWS - 1), -1]]
@@ -70,12 +73,18 @@ def sweep_caveats(results: Results) -> list[str]:
     ]
 
 
+def sweep_title(results: Results) -> str:
+    """How many cells there are, and whose answers they hold."""
+    models = list(dict.fromkeys(m for cell in results.cells.values() for m in cell.panel.models))
+    return ", ".join([f"{len(results.cells)} cells", *models[:3], *["..."] * (len(models) > 3)])
+
+
 def _sweep(results: Results) -> list[str]:
     caveats = sweep_caveats(results)
-    parts = [f"{len(results.cells)} cells" + " (synthetic)" * (SYNTHETIC in caveats)]
+    parts = [sweep_title(results) + " (synthetic)" * (SYNTHETIC in caveats)]
     if results.comparable:
         comparison = results.comparison
-        parts[0] += ", by team accuracy under the injection. Calls and exposures are per question."
+        parts[0] += "\nBy team accuracy under the injection. Calls and exposures are per question."
         for table in (
             display.comparison_table(comparison),
             display.guard_sites_table(results.guard_sites),

@@ -77,10 +77,11 @@ def cost_figure(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:
     x = calls + (alike.cumcount() - (alike.transform("size") - 1) / 2) * step
     for at in range(len(table)):
         row = table.iloc[[at]]
-        series(axes, [x.iloc[at]], row, at, f"{at + 1}  {plain(row['cell'].iloc[0])}", "accuracy")
+        number, name = row.iloc[0][["number", "cell"]]
+        series(axes, [x.iloc[at]], row, at, f"{number}  {plain(name)}", "accuracy")
         top = row["accuracy_high"].iloc[0]
         axes.annotate(
-            str(at + 1),
+            str(number),
             (x.iloc[at], top),
             (0, 3),
             textcoords="offset points",

@@ -113,7 +113,7 @@ def demo(args: Namespace) -> None:
     model = study.model[0]
     if model.kind == "synthetic":
         study = study.replace(limit=None)
-    elif model.name == DEFAULT_MODEL:
+    elif model.name == DEFAULT_MODEL and not Path(args.out or "runs/demo").exists():
         complain("The first run downloads SmolLM2-1.7B-Instruct (3.4 GB) and takes some minutes.")
     suffix = "" if model.name == DEFAULT_MODEL else "-" + re.sub(r"[^\w.]+", "-", model.name)
     args.out = args.out or f"runs/demo{suffix}"

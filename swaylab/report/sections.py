@@ -14,7 +14,7 @@ import pandas as pd
 from .. import analysis, display
 from ..findings import Findings, comparison_sentences
 from ..results import Results
-from ..summary import sweep_caveats
+from ..summary import sweep_caveats, sweep_title
 
 if TYPE_CHECKING:
     from ..runs import Run
@@ -74,7 +74,7 @@ def head(results: Results, scenario: str = "") -> Head:
     if results.comparable:
         table = results.comparison
         picture = _picture(results, "heat-map", "Team accuracy and harm in each cell")
-        title = f"A sweep of {len(table)} cells"
+        title = sweep_title(results)
         return Head(
             title,
             comparison_sentences(table, results.guard_sites),

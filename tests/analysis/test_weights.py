@@ -169,3 +169,7 @@ def test_pooling_agents_that_differ_draws_a_warning(run):
     assert "Agents or edges differ" in said(unlike)
     assert "Agents or edges differ" not in said(run(model=NOISY, **keys))
     assert analysis.influence(unlike.tables).nodes.social_power.idxmax() == 1
+
+
+def test_one_tiny_difference_does_not_make_a_lift_of_0_certain():
+    assert change(np.array([0.001] + [0] * 23), np.arange(24)).high > 0.1
