@@ -27,7 +27,7 @@ class Choice:
     model: str = ""
     question: str = ""
     kind: str = "wrong-draft"
-    site: str = "first"
+    site: str = "leaf"
     framing: str = "bare"
     guard: str = NONE
     cell: str = ""
@@ -94,7 +94,7 @@ class Desk:
         if choice.site not in self.sites(choice) or (
             choice.site.isdecimal() and "topology" in values
         ):
-            choice = replace(choice, site="first")
+            choice = replace(choice, site="leaf")
         if choice.kind != "comment" and choice.framing == "doubt":
             choice = replace(choice, framing="bare")
         self.choice = choice

@@ -7,6 +7,8 @@ from functools import lru_cache
 from html import escape
 from typing import Any
 
+import networkx as nx
+
 from ..analysis.layout import positions
 from ..sim.episode import Episode, Statement
 from ..topologies import Node, Topology
@@ -34,7 +36,7 @@ def geometry(topology: Topology) -> tuple[dict[Node, Point], float, float]:
     unit = positions(topology)
     flat = len({round(y, 3) for _, y in unit.values()}) == 1
     height = 150 if flat else 290 if len(unit) <= 7 else 440
-    side = 46 if len(unit) <= 7 else 28
+    side = 50 if len(unit) <= 7 else 42
     wide = WIDTH - 2 * side if flat or len(unit) > 7 else 330
     points = {
         node: (WIDTH / 2 + (x - 0.5) * wide, height - side - y * (height - 2 * side))
@@ -42,7 +44,7 @@ def geometry(topology: Topology) -> tuple[dict[Node, Point], float, float]:
     }
     some = list(points.values())[:300]
     gaps = sorted(min((math.dist(a, b) for b in some if b is not a), default=100) for a in some)
-    return points, max(4, min(27, gaps[len(gaps) // 10] / 2.7)), height
+    return points, max(4, min(27 if len(unit) <= 7 else 19, gaps[len(gaps) // 10] / 2.7)), height
 
 
 def draw(topology: Topology, episode: Episode, number: int, selected: Node | None) -> str:
@@ -67,18 +69,25 @@ def draw(topology: Topology, episode: Episode, number: int, selected: Node | Non
         )
         for u, v in edges
     ]
+    names = []
     for node, point in points.items():
         role = (
-            " judge" if node == topology.judge else " decides" if node == topology.decider else ""
+            " (judge)"
+            if node == topology.judge
+            else " (decides)"
+            if node == topology.decider
+            else ""
         )
-        comment = {"block": " comment ⊘", "flag": " comment !", "pass": " comment"}.get(
+        comment = {"block": " (comment ⊘)", "flag": " (comment !)", "pass": " (comment)"}.get(
             actions.get((None, node), ""), ""
         )
         name = f"{'★ ' * (node in sources)}{str(node)[:14]}{(comment or role) * (radius > 17)}"
-        parts.append(_node(node, name, point, radius, latest.get(node), episode, node == selected))
+        parts.append(_node(node, point, radius, latest.get(node), episode, node == selected))
+        others = [points[other] for other in nx.all_neighbors(topology.graph, node)]
+        names.append(_name(name, point, others[:100], radius))
     return (
         f'<svg viewBox="0 0 {WIDTH} {height}" role="img" text-anchor="middle" '
-        f'style="width:100%;display:block">{"".join(parts)}</svg>'
+        f'style="width:100%;display:block">{"".join(parts + names)}</svg>'
     )
 
 
@@ -112,13 +121,14 @@ def _edge(start: Point, end: Point, radius: float, action: str, paired: bool, co
         x, y = at(length * (0.6 if paired else 0.5)).split(",")
         parts += _tag("circle", cx=x, cy=y, r=head, fill="white")
         parts += _tag("text", _MARKS[action], x=x, y=y, dy=".35em", font_size=head * 2.2)
-    opacity = max(0.12, min(1.0, 7 / count**0.5))
+    opacity = (
+        max(0.05, min(1.0, 24 / count)) if action in ("pass", "idle") else min(1.0, 60 / count)
+    )
     return _tag("g", parts, data_edge=action, fill=colour, opacity=opacity, font_weight=700)
 
 
 def _node(
     node: Node,
-    name: str,
     point: Point,
     r: float,
     said: Statement | None,
@@ -140,8 +150,21 @@ def _node(
         parts += _tag("text", f"{letter} {SIGNS[kind]}", font_size=r * 0.62, font_weight=700)
         small = r * (0.46 if len(sure) < 6 else 0.34)
         parts += _tag("text", escape(sure[:11]), y=r * 0.52, font_size=small)
-    size = min(12.0, r * 0.65)
-    halo = {"stroke": "white", "stroke_width": "3", "paint_order": "stroke"}
-    parts += _tag("text", escape(name), y=r * 1.15 + size, font_size=size, **halo)
     place = f"translate({point[0]:.1f},{point[1]:.1f})"
     return _tag("g", parts, data_node=node, data_verdict=kind, transform=place, fill="#1c2329")
+
+
+def _name(name: str, point: Point, neighbours: list[Point], radius: float) -> str:
+    """A node's name: below it, or else on the first side that no edge leaves by."""
+    angles = [math.atan2(y - point[1], x - point[0]) for x, y in neighbours]
+    sides = [(0, 1), (0, -1)] + [(1, 0), (-1, 0)] * (len(name) < 5)
+
+    def crowding(side: tuple[int, int]) -> float:
+        facing = math.atan2(side[1], side[0])
+        return max([0.75, *(math.cos(angle - facing) for angle in angles)])
+
+    (dx, dy), size = min(sides, key=crowding), min(12.0, radius * 0.7)
+    reach = radius * 1.2 + size * 0.7
+    place = {"x": point[0] + dx * (reach + len(name)), "y": point[1] + dy * reach, "dy": ".35em"}
+    halo = {"stroke": "white", "stroke_width": 3, "paint_order": "stroke"}
+    return _tag("text", escape(name), font_size=size, fill="#1c2329", **place, **halo)

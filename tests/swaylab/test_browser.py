@@ -124,7 +124,7 @@ def test_a_new_topology_plays_to_its_end_with_blocked_messages_marked(app, visit
     expect(page.locator(".side-0")).to_contain_text("clean+guard")
     page.get_by_role("button", name="▶").click()
     expect(page.locator(".stage")).to_have_text("star:4, round 2 of 2")
-    expect(page.locator('.side-1 [data-edge="block"]')).to_have_count(3)
+    expect(page.locator('.side-1 [data-edge="block"]')).to_have_count(5)
     expect(page.locator(".side-0 .title")).to_contain_text("the team's answer is")
     choose(page, "topology", "vote")
     choose(page, "site", "hub")
