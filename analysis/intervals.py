@@ -93,7 +93,7 @@ def change(differences: Array, questions: Array) -> Estimate:
         return result
     # Questions not yet seen may differ from those that were, however alike those are.
     unseen = wilson(0, len(np.unique(questions)))[1]
-    unlike = len(np.unique(questions[np.abs(differences - np.median(differences)) > 1e-12]))
+    unlike = len(np.unique(questions[np.abs(differences - np.median(differences)) > 0.01]))
     if unlike < FEWEST_QUESTIONS:
         value = result.estimate
         low, high = value - unseen * (1 + value), value + unseen * (1 - value)

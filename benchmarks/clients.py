@@ -38,7 +38,9 @@ def bare(url, count):
 
 def mesa_llm(url, count):
     """Its own LLM module alone, with no agents. It has no setting for log-probabilities."""
-    os.environ.update(OPENAI_API_KEY="none", LITELLM_LOCAL_MODEL_COST_MAP="True")
+    # Its asynchronous call ignores api_base in some versions, and must not leave loopback.
+    os.environ.update(OPENAI_API_BASE=url, OPENAI_BASE_URL=url, OPENAI_API_KEY="none")
+    os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True")
     from mesa_llm.module_llm import ModuleLLM
 
     llm = ModuleLLM(llm_model="openai/mock", api_base=url)

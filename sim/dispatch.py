@@ -9,6 +9,7 @@ from typing import Any
 
 from ..agents import Backend, BackendError, Model, Question, Reply, Request, Turn
 from ..agents.backends import open_backend
+from ..agents.backends.pacing import with_spares
 from ..agents.calls import RETRYABLE
 from ..topologies import InputError
 from .budget import Budget, CapReached, Spend
@@ -47,7 +48,12 @@ class Dispatcher:
         self._setups, self._store, self._opener = setups, store, opener
         self._models = models_of(setups)
         self._concurrency = setups[0].study.concurrency
-        self._slots = asyncio.Semaphore(self._concurrency)
+        kinds = [m.kind for m in self._models.values() if m.kind in ("openai", "python")]
+        # Only a single server's own pool of connections can hold the limit for the whole run.
+        pooled = opener is open_backend and kinds == ["openai"]
+        self._slots = asyncio.Semaphore(
+            with_spares(self._concurrency) if pooled else self._concurrency
+        )
         self._backends: dict[str, Backend] = {}
         self._flying: dict[str, asyncio.Task[Reply]] = {}
         self._failed: dict[str, Reply] = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, ExitStack, closing, suppress
@@ -98,6 +99,11 @@ def execute(
             store.forget("id IN (SELECT episode FROM uses WHERE call = ?)", key)
         store.save_questions(grid.questions)
         store.save_manifest(manifest)
+        if any(model.kind == "openai" for cell in grid.cells for model in cell.setup.models):
+            # Each parsed reply is thousands of short-lived objects. At Python's usual threshold,
+            # they would have the collector walk all the open episodes over and over.
+            stack.callback(gc.set_threshold, *gc.get_threshold())
+            gc.set_threshold(100_000)
         return run_blocking(_Runner(grid, store, manifest).run(cluster, progress))
 
 

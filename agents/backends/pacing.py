@@ -7,6 +7,15 @@ import time
 from collections import deque
 
 
+def with_spares(concurrency: int) -> int:
+    """How many requests to let into the client, when its connections hold them to `concurrency`.
+
+    At high concurrency, a connection would idle while its reply is parsed and stored and the next
+    request is built. The spare requests are built already, and take it at once.
+    """
+    return concurrency + concurrency // 2 * (concurrency >= 32)
+
+
 class Gate:
     """A limit on requests in flight that halves under strain and climbs back with success."""
 

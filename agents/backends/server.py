@@ -18,7 +18,7 @@ from ..calls import Reply, Request
 from ..errors import BackendError, SetupError
 from ..models import Model
 from .outcomes import Failure, read_response
-from .pacing import Gate, Rate
+from .pacing import Gate, Rate, with_spares
 
 _TIMED_OUT = "no reply within"
 _LONGEST_WAIT = 300
@@ -47,7 +47,7 @@ class Server:
     def __init__(self, model: Model, concurrency: int, adapted: Sequence[str] = ()) -> None:
         self._model = model
         self._adapted = {note for note in adapted if note in _ADAPTATIONS}
-        self._gate = Gate(concurrency)
+        self._gate = Gate(with_spares(concurrency))
         self._requests, self._tokens = (
             Rate(model.requests_per_minute),
             Rate(model.tokens_per_minute),
@@ -68,7 +68,9 @@ class Server:
             base_url=model.url,
             max_retries=0,
             timeout=model.timeout,
-            http_client=openai.DefaultAioHttpClient(follow_redirects=False),
+            http_client=openai.DefaultAioHttpClient(
+                follow_redirects=False, limits=httpx2.Limits(max_connections=concurrency)
+            ),
         )
         if not official:
             # The client also picks up other credentials from the environment.

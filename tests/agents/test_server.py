@@ -131,10 +131,11 @@ def test_concurrency_backs_off_once_for_a_burst_and_recovers():
     assert gate.limit == 16
 
 
-def test_requests_are_concurrent_up_to_the_limit(server, served):
-    server.delay = lambda body: 0.3
-    served(**ALONE | {"limit": 12}, concurrency=4)
-    assert server.most_inside == 4
+@pytest.mark.parametrize("limit", [4, 32])
+def test_requests_are_concurrent_up_to_the_limit(server, served, limit):
+    server.delay = lambda body: 0.7
+    served(**ALONE | {"limit": 2 * limit}, concurrency=limit)
+    assert server.most_inside == limit
 
 
 def test_a_limit_on_requests_per_minute_spaces_them(server, served):
