@@ -68,6 +68,9 @@ def open_database(folder: Path | None, write: bool) -> sqlite3.Connection:
         # In WAL mode a commit survives the death of the process without waiting for the disk.
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = NORMAL")
+        # Keys are random, so a large run touches its whole index: keep 40 MB of it at hand.
+        connection.execute("PRAGMA cache_size = -40000")
+        connection.execute("PRAGMA wal_autocheckpoint = 10000")
         if empty:
             connection.executescript(_SCHEMA)
     return connection

@@ -132,7 +132,7 @@ class Results:
         table = analysis.compare(self.cells)
         table.insert(0, "number", [list(self.cells).index(name) + 1 for name in table["cell"]])
         axes = pd.DataFrame([self.axes.get(name, {}) for name in table["cell"]])
-        return table.join(axes, rsuffix="_axis")
+        return table.join(axes.rename(columns={name: f"{name}_axis" for name in table}))
 
     @cached_property
     def guard_sites(self) -> pd.DataFrame:

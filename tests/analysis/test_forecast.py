@@ -46,11 +46,13 @@ def test_nothing_is_forecast_without_a_peer_weight(run):
 
 
 def test_a_plan_from_a_pilot_gives_about_the_width_asked_for(run):
-    keys = {"topology": "chain:2", "inject": "wrong-draft@0"}
-    plan = analysis.plan(run(**keys, limit=25).tables, width=0.1)
-    needed = int(one(plan, figure="lift, hop 1").needed)
+    keys = {"topology": "chain:2", "inject": "wrong-draft@0", "model": "synthetic/fj:noise=0.4"}
+    pilot = run(**keys, limit=25)
+    first = one(pilot.spread, round=2, hop="1", measure="lift")
+    width = 0.55 * (first.high - first.low)
+    needed = int(one(analysis.plan(pilot.tables, width), figure="lift, hop 1").needed)
     lift = one(run(**keys, limit=needed).spread, round=2, hop="1", measure="lift")
-    assert 25 < needed <= 90 and lift.high - lift.low == pytest.approx(0.1, rel=0.25)
+    assert 60 < needed <= 90 and lift.high - lift.low == pytest.approx(width, rel=0.25)
 
 
 def test_agents_at_ceiling_are_named_and_hard_questions_can_be_selected(cli):
