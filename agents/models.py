@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -106,6 +107,19 @@ class Model(Settings):
     def structured(self) -> bool:
         """Whether the model reads the structure of a turn and not only its prompt."""
         return self.kind in ("synthetic", "python")
+
+    @property
+    def version(self) -> str | None:
+        """The version that a function was given at the end of its name: ``python/mine-v2``."""
+        if self.kind != "python" or self.path == function_name(self.function):
+            return None
+        found = re.search(r"(?<![A-Za-z0-9])v[0-9][0-9.]*$", self.path)
+        return found[0] if found else None
+
+    @property
+    def unversioned(self) -> bool:
+        """Whether it is a function that may have changed since its calls were stored."""
+        return self.kind == "python" and self.version is None
 
     def reply_limit(self, answer_first: bool) -> int:
         """The most tokens in one reply."""

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import difflib
+import hashlib
 import importlib
-import importlib.util
+import linecache
 import sys
 from collections.abc import Callable
-from functools import cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -49,16 +51,12 @@ def function_name(function: Callable[..., Any]) -> str:
     return getattr(function, "__qualname__", type(function).__qualname__)
 
 
-@cache
 def import_function(reference: str) -> Callable[..., Any]:
-    """Import ``file.py:function`` or ``module:function``."""
+    """Import ``module:function``, or ``file.py:function`` as that file is now."""
     place, _, name = reference.rpartition(":")
     try:
         if place.endswith(".py"):
-            spec = importlib.util.spec_from_file_location(f"_user_{Path(place).stem}", place)
-            assert spec and spec.loader
-            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(module)
+            module = _run_file(Path(place).resolve(), Path(place).read_bytes())
         else:
             module = importlib.import_module(place)
         function: Callable[..., Any] = getattr(module, name)
@@ -67,3 +65,21 @@ def import_function(reference: str) -> Callable[..., Any]:
             f"cannot load '{reference}' ({type(error).__name__}: {error}). Write FILE.py:FUNCTION"
         ) from error
     return function
+
+
+def file_version(reference: object) -> str | None:
+    """A hash of the file behind ``file.py:function``; None for a function from anywhere else."""
+    place = reference.rpartition(":")[0] if isinstance(reference, str) else ""
+    if not place.endswith(".py"):
+        return None
+    return hashlib.sha256(Path(place).read_bytes()).hexdigest()[:12]
+
+
+@lru_cache(64)
+def _run_file(path: Path, source: bytes) -> ModuleType:
+    # Python's own loader is avoided: its bytecode cache misses an edit made within a second.
+    module = sys.modules[f"_user_{path.stem}"] = ModuleType(f"_user_{path.stem}")
+    module.__file__ = str(path)
+    linecache.cache.pop(str(path), None)
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    return module

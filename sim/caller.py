@@ -31,12 +31,14 @@ class Caller:
         self, study: Study | Setup, keep: str | Path | None = None, opener: Opener = open_backend
     ) -> None:
         setup = study if isinstance(study, Setup) else Setup(study)
+        afresh: set[str] = set()
         if keep is None and not all(model.structured for model in setup.models):
             keep = cache_folder() / "calls"
+            afresh = {model.identity for model in setup.models if model.unversioned}
         folder = None if keep is None else Path(keep)
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
-        self.store = CallStore(open_database(folder, write=True))
+        self.store = CallStore(open_database(folder, write=True), afresh=afresh)
         self._dispatcher = Dispatcher([setup], self.store, opener)
         release = weakref.finalize(self, _close_soon, self._dispatcher)
         release.atexit = False

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Sequence
-from dataclasses import fields
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields
 
 from ..agents import Reply, Request
 from ..agents.calls import RETRYABLE
@@ -20,17 +20,38 @@ def decode_reply(text: str) -> Reply:
     return Reply(**stored)
 
 
+@dataclass(frozen=True)
+class Lender:
+    """Another run whose calls may be used, but for those of the `withheld` models."""
+
+    connection: sqlite3.Connection
+    withheld: Collection[str] = ()
+
+
 class CallStore:
-    """Finds calls in this run, or in runs that it may draw on."""
+    """Finds calls in this run, or in runs that it may draw on.
+
+    Args:
+        connection: This run.
+        lenders: The other runs.
+        afresh: Models whose replies count only if this very object stored them.
+    """
 
     def __init__(
-        self, connection: sqlite3.Connection, others: Sequence[sqlite3.Connection] = ()
+        self,
+        connection: sqlite3.Connection,
+        lenders: Sequence[Lender] = (),
+        afresh: Collection[str] = (),
     ) -> None:
-        self.connection, self._others = connection, others
+        self.connection, self._lenders, self._afresh = connection, lenders, afresh
+        self._fresh_keys: set[str] = set()
 
     def get(self, request: Request, copy: bool = True) -> Reply | None:
         """The stored reply, unless it is worth asking again. One from another run is copied."""
-        for connection in (self.connection, *self._others):
+        if request.model in self._afresh and request.key not in self._fresh_keys:
+            return None
+        others = [each.connection for each in self._lenders if request.model not in each.withheld]
+        for connection in (self.connection, *others):
             row = connection.execute(
                 "SELECT status, reply FROM calls WHERE key = ?", (request.key,)
             ).fetchone()
@@ -39,7 +60,7 @@ class CallStore:
                 if copy and connection is not self.connection:
                     self.put(request, reply, durable=False)
                 return reply
-            if row and self._others and self._set_aside(request.key):
+            if row and others and self._set_aside(request.key):
                 return None
         return None
 
@@ -58,6 +79,8 @@ class CallStore:
                 *(reply.prompt_tokens, reply.reply_tokens, json.dumps(values)),
             ),
         )
+        if request.model in self._afresh:
+            self._fresh_keys.add(request.key)
         if durable:
             self.connection.commit()
 

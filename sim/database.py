@@ -39,6 +39,12 @@ COMMIT;
 """
 
 
+def holds_a_run(folder: Path) -> bool:
+    """Whether anything has been written to a folder's run."""
+    file = folder if folder.name == FILE else folder / FILE
+    return file.is_file() and file.stat().st_size > 0
+
+
 def open_database(folder: Path | None, write: bool) -> sqlite3.Connection:
     """Open a run's file, or one in memory. With `write`, create it if need be."""
     if folder is None:

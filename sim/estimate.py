@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 import pandas as pd
 
 from ..agents import Reply, Request
 from ..agents.calls import digest
 from ..agents.prompts import LEAD
-from .calls import CallStore
-from .database import FILE, open_database
+from .calls import CallStore, Lender
+from .database import holds_a_run, open_database
 from .dispatch import models_of
+from .folders import Destination, open_lenders
 from .model import TeamModel
 from .runner import episodes
 from .sweep import Grid
@@ -25,18 +24,21 @@ _USUAL_REPLY = 60  # Tokens, for replies that have not been written yet.
 _COLUMNS = ["calls", "calls_separately", "prompt_tokens", "reply_tokens", "cost", "cost_at_most"]
 
 
-def estimate(grid: Grid, stored: Sequence[Path] = ()) -> pd.DataFrame:
+def estimate(grid: Grid, destination: Destination) -> pd.DataFrame:
     """For each cell, the new calls, tokens and cost, and its calls if it shared none with others.
 
-    Calls that some run in `stored` holds are free. The stand-in never repeats itself, so a real
-    run, in which equal replies make equal prompts, usually needs fewer. A guard may need more.
+    Calls that the destination holds or draws on are free. The stand-in never repeats itself, so a
+    real run, in which equal replies make equal prompts, usually needs fewer. A guard may need more.
     """
     setups = [cell.setup for cell in grid.cells]
     stride = math.ceil(sum(setup.most_calls for setup in setups) / _MOST_TURNS)
     with ExitStack() as stack:
-        folders = [None, *(run for run in stored if (run / FILE).exists() or run.name == FILE)]
-        memory, *runs = (stack.enter_context(closing(open_database(f, False))) for f in folders)
-        counter = _Counter(grid, CallStore(memory, runs))
+        lenders = open_lenders(grid, destination, stack)
+        if holds_a_run(destination.folder):
+            stored = stack.enter_context(closing(open_database(destination.folder, write=False)))
+            lenders.insert(0, Lender(stored))
+        memory = stack.enter_context(closing(open_database(None, write=False)))
+        counter = _Counter(grid, CallStore(memory, lenders))
         for setup in setups:
             setup.reader = None  # A user's reader would not know the stand-in's words.
         trials, current = 0, None

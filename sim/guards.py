@@ -98,7 +98,7 @@ GUARDS: dict[str, tuple[Callable[[Check], Any], float]] = {
     "verifier": (verifier, 0.5),
     "blind-verifier": (lambda check: verifier(check, blind=True), 0.5),
     "random": (lambda check: 1 - check.chance, 0.5),
-    "block-all": (lambda check: "block", 0.0),
+    "block-all": (lambda check: True, 0.0),
 }
 _OPTIONS = re.compile(rf":((?:(?:{'|'.join(ACTIONS)}|\w+=[^,:]*),?)+)$")
 
@@ -164,8 +164,13 @@ class Guard(Settings):
         return function_name(self.name).rpartition(".")[2]
 
     @property
+    def built_in(self) -> bool:
+        """Whether it is one of swaylab's own."""
+        return isinstance(self.name, str) and self.name in GUARDS
+
+    @property
     def function(self) -> Callable[[Check], Any]:
-        """The check itself."""
+        """The check itself. One in a file is read as that file is now."""
         if not isinstance(self.name, str):
             return self.name
         return GUARDS[self.name][0] if self.name in GUARDS else import_function(self.name)

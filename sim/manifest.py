@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import platform
 from collections.abc import Iterator
-from dataclasses import astuple
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -15,26 +14,31 @@ from ..agents.calls import digest
 from ..scenarios.questions import BUNDLED
 from ..topologies import InputError
 from .database import FORMAT
+from .design import question_values
 from .dispatch import models_of
 from .store import RunStore
-from .study import Study
 from .sweep import Grid
 
 _PACKAGES = ("swaylab", "mesa", "networkx", "openai", "ctranslate2", "numpy", "pandas", "scipy")
 
+# Recorded by every run in which the guard block-all took its own action, such as flag.
+BLOCK_ALL_ACTS = "block-all takes its action"
 
-def describe(study: Study, grid: Grid) -> dict[str, Any]:
+
+def describe(grid: Grid) -> dict[str, Any]:
     """The manifest of a run of this study."""
     models = models_of([cell.setup for cell in grid.cells])
-    sources = [getattr(source, "path", "given in Python") for source in study.questions]
+    sources = [getattr(source, "path", "given in Python") for source in grid.study.questions]
     manifest = {
         "format": FORMAT,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"python": platform.python_version()}
         | {name: metadata.version(name) for name in _PACKAGES},
         "sources": list(dict.fromkeys(sources)) or [BUNDLED],
-        "data_hash": digest([astuple(question) for question in grid.questions]),
+        "data_hash": digest([list(question_values(each).values()) for each in grid.questions]),
         "models": {name: model.model_dump(mode="json") for name, model in models.items()},
+        "code": {code.label: code.version for code in grid.user_code},
+        "mended": [BLOCK_ALL_ACTS],
         "adapted": {},
         "notes": grid.notes,
         "skipped": grid.skipped,
@@ -46,12 +50,39 @@ def describe(study: Study, grid: Grid) -> dict[str, Any]:
                 or " ".join(map(str, cell.setup.study.inject)),
                 "questions": len(cell.setup.questions),
                 "repeats": cell.setup.study.repeats,
-                "study": cell.setup.design(),
+                "study": cell.design,
             }
             for cell in grid.cells
         ],
     }
     return dict(json.loads(json.dumps(manifest)))
+
+
+def carry_over(stored: dict[str, Any], manifest: dict[str, Any]) -> None:
+    """Keep in a new manifest what the run has learned so far."""
+    if not stored:
+        return
+    manifest |= {key: stored[key] for key in ("created", "adapted", "rates") if key in stored}
+    versions = stored.get("earlier_versions", [])
+    if stored["versions"] != manifest["versions"]:
+        versions = [*versions, stored["versions"]]
+    if versions:
+        manifest["earlier_versions"] = versions
+    for label, version in manifest["code"].items():
+        if stored.get("code", {}).get(label, version) != version:
+            manifest["code"][label] = "several"  # Its results come from more than one version.
+
+
+def wrongly_blocked(manifest: dict[str, Any]) -> list[int]:
+    """The cells in which release 1 blocked messages that block-all was only to flag or escalate."""
+    if BLOCK_ALL_ACTS in manifest.get("mended", ()):
+        return []
+    guards = [cell["study"]["guard"] for cell in manifest.get("cells", ())]
+    return [
+        number
+        for number, guard in enumerate(guards)
+        if guard and guard["name"] == "block-all" and guard["action"] != "block"
+    ]
 
 
 def differences(store: RunStore, manifest: dict[str, Any], grid: Grid) -> list[str]:

@@ -5,10 +5,9 @@ from __future__ import annotations
 import asyncio
 import gc
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -22,12 +21,12 @@ from .budget import CapReached, Spend
 from .calls import CallStore
 from .database import open_database
 from .dispatch import Dispatcher, Opener
-from .manifest import describe, refuse_changes
+from .folders import Destination, open_lenders
+from .manifest import carry_over, describe, refuse_changes, wrongly_blocked
 from .model import TeamModel
 from .progress import show_progress
 from .store import RunStore
-from .study import Study
-from .sweep import Grid, lay_out
+from .sweep import Grid
 
 _OPEN_AGENTS = 20_000  # Bounds the memory of the episodes in progress.
 
@@ -60,19 +59,18 @@ def episodes(grid: Grid) -> Iterator[tuple[int, Trial, str]]:
 
 
 def execute(
-    study: Study,
-    out: Path,
+    grid: Grid,
+    destination: Destination,
     *,
-    reuse: Sequence[Path] = (),
+    notify: Callable[[str], object],
     retry_unreadable: bool = False,
     cluster: int | str | None = None,
     progress: bool = True,
 ) -> Outcome:
-    """Run or resume a study in `out`. `cluster` is a number of workers or a scheduler's address."""
-    grid = lay_out(study)
-    manifest = describe(study, grid)
+    """Run or resume a study. `cluster` is a number of workers or a scheduler's address."""
+    manifest, out = describe(grid), destination.folder
     with ExitStack() as stack:
-        others = [stack.enter_context(closing(open_database(run, write=False))) for run in reuse]
+        lenders = open_lenders(grid, destination, stack)
         try:
             out.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(out / ".lock", timeout=0))
@@ -84,16 +82,16 @@ def execute(
             raise InputError(f"{out} cannot be a run's folder: {error.strerror}.") from error
         store = RunStore(stack.enter_context(closing(open_database(out, write=True))))
         stack.callback(_make_one_file, store.connection)
-        if _is_blank(store):  # A first try that a wrong key or address stopped binds nobody.
+        if store.is_blank():  # A first try that a wrong key or address stopped binds nobody.
             store.connection.executescript("DELETE FROM meta; DELETE FROM questions;")
         refuse_changes(store, manifest, grid, out)
         stored = store.manifest()
-        manifest |= {key: stored[key] for key in ("created", "adapted", "rates") if key in stored}
-        if stored and stored["versions"] != manifest["versions"]:
-            manifest["earlier_versions"] = [*stored.get("earlier_versions", []), stored["versions"]]
-        elif "earlier_versions" in stored:
-            manifest["earlier_versions"] = stored["earlier_versions"]
-        store.calls = CallStore(store.connection, others)
+        carry_over(stored, manifest)
+        for cell in wrongly_blocked(stored):
+            store.forget("cell = ? AND arm LIKE '%+guard'", cell)
+        for notice in destination.notices:
+            notify(notice)
+        store.calls = CallStore(store.connection, lenders)
         for key in store.unreadable_calls() if retry_unreadable else ():
             store.calls.set_aside(key)
             store.forget("id IN (SELECT episode FROM uses WHERE call = ?)", key)
@@ -105,11 +103,6 @@ def execute(
             stack.callback(gc.set_threshold, *gc.get_threshold())
             gc.set_threshold(100_000)
         return run_blocking(_Runner(grid, store, manifest).run(cluster, progress))
-
-
-def _is_blank(store: RunStore) -> bool:
-    query = "SELECT 1 FROM calls WHERE purpose != 'check' UNION ALL SELECT 1 FROM episodes LIMIT 1"
-    return not store.connection.execute(query).fetchone()
 
 
 def _make_one_file(connection: sqlite3.Connection) -> None:

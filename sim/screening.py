@@ -73,7 +73,7 @@ class Screen:
 
     def _run(self, guard: Guard, check: Check, use: str) -> Work[float | bool | str | None]:
         """A guard's verdict, or None if a call that it needed failed."""
-        result = _protected(guard, guard.function, check)
+        result = _protected(guard, self._setup.check_of(guard), check)
         steps, answer = result, None
         while isinstance(steps, Generator):
             try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,16 +10,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..agents import Model, Question
-from ..agents.backends.function import function_stamp
 from ..agents.models import DEFAULT_EMBEDDER
 from ..agents.reading import Reader
-from ..agents.settings import function_name, import_function
+from ..agents.settings import file_version, function_name, import_function
 from ..scenarios import load_questions
 from ..scenarios.placement import is_used, place
 from ..scenarios.questions import balanced
 from ..topologies import InputError, Node
 from .conflicts import refuse_conflicts
-from .guards import GUARDS, Edge, Guard
+from .guards import Check, Edge, Guard
 from .study import Seat, Study, explain
 
 
@@ -29,6 +29,21 @@ class Member:
     model: Model
     system: str
     context: str
+
+
+@dataclass(frozen=True)
+class UserCode:
+    """A function of the user's that plays an agent, a guard or the reader.
+
+    Attributes:
+        version: What the user called this version of it, or a hash of its file; else None.
+        identity: That of its calls, if it plays a model.
+    """
+
+    label: str
+    function: Any
+    version: str | None
+    identity: str | None = None
 
 
 def choose_questions(study: Study, notes: list[str]) -> list[Question]:
@@ -74,9 +89,36 @@ class Setup:
         self.watched = {label: signal.edges(built) for label, signal in self.signals.items()}
         self.reads_support = study.rule == "support" or built.judge is not None
         self.reader = self._reader()
+        # Files are read once, here, so that an edit in mid-run changes nothing.
+        self._checks = {
+            each.name: each.function for each in self.guards if isinstance(each.name, str)
+        }
         self.arms = self._arms()
         self.random_rate = 0.5  # The runner sets the guard's own rate, once it is known.
+        self.user_code = self._user_code()
         refuse_conflicts(self)
+
+    def _user_code(self) -> list[UserCode]:
+        found = [
+            UserCode(model.name, model.function, model.version, model.identity)
+            for model in (*self.models, self.embedder)
+            if model.kind == "python"
+        ]
+        found += [
+            UserCode(f"the guard {guard.label}", self.check_of(guard), file_version(guard.name))
+            for guard in self.guards
+            if not guard.built_in
+        ]
+        if self.reader:
+            label = f"the reader {function_name(self.reader)}"
+            found.append(UserCode(label, self.reader, file_version(self.study.reader)))
+        return found
+
+    def check_of(self, guard: Guard) -> Callable[[Check], Any]:
+        """A guard's function, as it was when the study was set up."""
+        if isinstance(guard.name, str) and guard.name in self._checks:
+            return self._checks[guard.name]
+        return guard.function
 
     def _served(self, model: Model) -> Model:
         """Fill in the study's server and prices. A key never follows a model to another server."""
@@ -187,37 +229,3 @@ class Setup:
     def weights(self, domain: str) -> tuple[float, ...] | None:
         """The weights of S(o) in a domain, or None for the defaults."""
         return self.study.support_weights.get(domain) or self.study.support_weights.get("all")
-
-    def design(self) -> dict[str, Any]:
-        """All that decides the results, apart from which questions and how many repeats."""
-        study = self.study
-        plain = {
-            *("seed", "shuffle", "rule", "support_weights", "escalate_above", "order", "prompts"),
-            *("probabilities", "samples", "temperature", "guard", "signals"),
-        }
-        members = {
-            str(node): _subject(member.model) | {"system": member.system, "context": member.context}
-            for node, member in self.members.items()
-        }
-        functions: list[Any] = [g.function for g in self.guards if g.name not in GUARDS]
-        functions += [self.reader] if self.reader else []
-        return study.model_dump(mode="json", include=plain) | {
-            "topology": self.topology.to_dict(),
-            "inject": [
-                each.model_dump(mode="json") | {"site": list(map(self.topology.find, each.site))}
-                for each in study.inject
-            ],
-            "hops": {str(node): hop for node, hop in self.placement.hops.items()},
-            "arms": list(self.arms),
-            "agents": members,
-            "writer": _subject(self.writer) if self.writes else None,
-            "checker": _subject(self.checker) if self.guards or self.reads_support else None,
-            "embedder": self.embedder.identity if self.guards else None,
-            "functions": [
-                f"{function_name(function)}@{function_stamp(function)}" for function in functions
-            ],
-        }
-
-
-def _subject(model: Model) -> dict[str, Any]:
-    return {"model": model.name, "identity": model.identity, "max_tokens": model.max_tokens}

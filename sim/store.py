@@ -29,6 +29,11 @@ class RunStore:
         row = self.connection.execute("SELECT value FROM meta WHERE key = 'manifest'").fetchone()
         return dict(json.loads(row[0])) if row else {}
 
+    def is_blank(self) -> bool:
+        """Whether it holds no reply and no episode, as after a wrong key or address."""
+        query = "SELECT 1 FROM calls WHERE purpose != 'check' UNION ALL SELECT 1 FROM episodes"
+        return not self.connection.execute(f"{query} LIMIT 1").fetchone()
+
     def save_manifest(self, manifest: dict[str, Any]) -> None:
         """Replace the manifest, and commit."""
         query = "INSERT OR REPLACE INTO meta VALUES ('manifest', ?)"

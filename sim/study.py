@@ -16,6 +16,7 @@ from ..scenarios.questions import Answers
 from ..topologies import InputError, Topology, named
 from ..topologies.named import FAMILIES
 from .guards import Guard
+from .overrides import override
 
 Arm = Literal["clean", "injected", "alone", "correct-draft", "neutral-comment", "vote"]
 
@@ -97,6 +98,11 @@ class Study(Settings):
     def _listed(cls, given: Any) -> Any:
         return given if isinstance(given, list | tuple | None) else [given]
 
+    @field_validator("answers", mode="before")
+    @classmethod
+    def _counted_from(cls, given: Any) -> Any:
+        return int(given) if given in ("0", "1") else given
+
     @field_validator("support_weights", mode="before")
     @classmethod
     def _for_every_domain(cls, given: Any) -> Any:
@@ -142,7 +148,7 @@ class Study(Settings):
 
     def replace(self, /, **keys: Any) -> Study:
         """A copy with some keys changed."""
-        return Study(**{key: getattr(self, key) for key in self.model_fields_set} | keys)
+        return override(self, keys, keep_parts=True)
 
 
 def explain(error: ValidationError) -> str:

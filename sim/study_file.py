@@ -10,15 +10,13 @@ from typing import Any
 from ..scenarios.questions import BUNDLED
 from ..topologies.inputs import InputError, check_nesting, read_text
 from ..topologies.named import FAMILIES
+from .overrides import override
 from .study import Study
 
 
 def load_study(path: str | Path, **keys: Any) -> Study:
     """Read a study file. Paths in it count from its folder, and `keys` override it."""
-    study = _read(Path(path), ())
-    # A flag fixes its key, also where the file sweeps it.
-    axes = {axis: values for axis, values in study.sweep.items() if axis.split(".")[0] not in keys}
-    return study.replace(**{"sweep": axes} | keys)
+    return override(_read(Path(path), ()), keys)
 
 
 def _read(path: Path, extending: tuple[Path, ...]) -> Study:

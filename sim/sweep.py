@@ -6,13 +6,17 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ..agents import Model, Question
-from ..agents.settings import Settings, function_name
+from ..agents.settings import function_name
 from ..topologies.inputs import InputError, suggest
+from ..topologies.named import FAMILIES, is_unsized_name
 from .conflicts import MAX_CALLS
-from .setup import Setup, choose_questions
+from .design import design_of
+from .overrides import override
+from .setup import Setup, UserCode, choose_questions
 from .study import Study
 
 MAX_CELLS = 5_000
@@ -33,16 +37,32 @@ class Cell:
         """How the cell is shown."""
         return name_cell(self.axes) or self.setup.topology.name
 
+    @cached_property
+    def design(self) -> dict[str, Any]:
+        """All that decides its results."""
+        return design_of(self.setup)
+
 
 @dataclass(frozen=True)
 class Grid:
     """The cells that can run, those that make no sense with the reason, and any warnings."""
 
+    study: Study
     cells: list[Cell]
     skipped: dict[str, str]
     notes: list[str]
 
-    @property
+    @cached_property
+    def user_code(self) -> list[UserCode]:
+        """The user's functions that play a part in any cell."""
+        found = {
+            (code.label, code.identity): code
+            for cell in self.cells
+            for code in cell.setup.user_code
+        }
+        return list(found.values())
+
+    @cached_property
     def questions(self) -> list[Question]:
         """Every question of any cell."""
         found: dict[str, Question] = {}
@@ -75,7 +95,8 @@ def lay_out(study: Study) -> Grid:
     too_many = InputError(f"The sweep has more than {MAX_CELLS:,} cells. Shorten its axes.")
     if math.prod(map(len, study.sweep.values())) > MAX_CELLS:
         raise too_many
-    grid = Grid([], {}, [])
+    grid = Grid(study, [], {}, [])
+    _settle_size(study, grid.notes)
     loaded: dict[str, list[Question]] = {}
     seen: dict[str, str] = {}
     for axes, variant in _variants(study):
@@ -89,7 +110,7 @@ def lay_out(study: Study) -> Grid:
                 raise
             grid.skipped[name_cell(axes)] = str(error)
             continue
-        design = repr((choice, variant.repeats, cell.setup.design()))
+        design = repr((choice, variant.repeats, cell.design))
         if design in seen:
             grid.skipped.setdefault(cell.name, f"The same study as '{seen[design]}'.")
         elif cell.name in seen.values():
@@ -107,8 +128,8 @@ def lay_out(study: Study) -> Grid:
 
 
 def _variants(study: Study) -> Iterator[tuple[dict[str, str], Study]]:
-    # Whole keys are set before their parts, and sites last, since they depend on the topology.
-    order = sorted(study.sweep, key=lambda axis: (axis in _EVERY, axis.count(".")))
+    # Whole keys are set before their parts. The size and the sites depend on the topology.
+    order = sorted(study.sweep, key=lambda axis: (axis in _EVERY, axis.count("."), axis == "size"))
     for values in itertools.product(*study.sweep.values()):
         chosen = dict(zip(study.sweep, values, strict=True))
         variants: list[tuple[dict[str, str], Study]] = [({}, study.replace(sweep={}))]
@@ -137,29 +158,28 @@ def _spread(study: Study, axis: str, value: Any) -> list[Any]:
 
 
 def _set(study: Study, axis: str, value: Any) -> Study:
-    key, *path = axis.split(".")
-    if isinstance(value, str) and value == "none" and key in ("guard", "inject"):
-        return study.replace(**{key: None if key == "guard" else ()})
-    current = getattr(study, key)
-    if key in ("guard", "inject") and path and not current:
-        if key in study.model_fields_set:  # This cell has none, by another axis.
-            return study
-        current = ({},) if key == "inject" else {}
     try:
-        return study.replace(**{key: _nested(current, path, value)})
+        return override(study, {axis: value})
     except InputError as error:
         raise InputError(f"sweep.{axis}: {error}") from None
 
 
-def _nested(current: Any, path: list[str], value: Any) -> Any:
-    if not path:
-        return value
-    if isinstance(current, tuple):
-        return [_nested(item, path, value) for item in current]
-    if isinstance(current, Settings):
-        current = {key: getattr(current, key) for key in current.model_fields_set}
-    keys = {str(key): item for key, item in current.items()} if isinstance(current, dict) else {}
-    return keys | {path[0]: _nested(keys.get(path[0]), path[1:], value)}
+def _settle_size(study: Study, notes: list[str]) -> None:
+    """Refuse, or point out, a `size` that the topology axis contradicts."""
+    for value in study.sweep.get("topology", ()):
+        if is_unsized_name(value):
+            continue
+        kind, _, size = str(value).partition(":")
+        sizes = [str(each) for each in study.sweep.get("size", ())]
+        if kind in FAMILIES and set(sizes) - {size}:
+            raise InputError(
+                f"sweep: the topology '{value}' has a size of its own, and size is an axis too. "
+                f"Write '{kind}', or drop that axis."
+            )
+        if study.size is not None and str(study.size) != size and not sizes:
+            notes.append(
+                f"size = {study.size} does not apply to {_label(value)}, which has its own."
+            )
 
 
 def _label(value: Any) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
 import sqlite3
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,14 @@ from typing import Any
 import pandas as pd
 
 from .agents import BackendError, Question
-from .agents.calls import digest, draw
+from .agents.calls import draw
 from .agents.reading import Reader
 from .runs import Run, StoppedEarly
 from .sim import Study, load_study
 from .sim import reread as rereading
 from .sim.estimate import estimate
+from .sim.folders import choose_destination, mark_finished, mark_unfinished
+from .sim.overrides import override
 from .sim.runner import execute
 from .sim.sweep import lay_out
 from .topologies import InputError
@@ -27,16 +29,13 @@ Place = str | Path
 def as_study(study: Study | Place | None, keys: dict[str, Any]) -> Study:
     """A study from a record, a file or nothing, with some keys overridden."""
     if isinstance(study, str | Path):
-        return load_study(study, **keys)
-    return (study or Study()).replace(**keys)
+        study = load_study(study)
+    return override(study or Study(), keys)
 
 
-def default_folder(study: Study) -> Path:
-    """A folder under runs/ that is the same for the same study, however many questions it asks."""
-    grid = lay_out(study)
-    label = "sweep" if study.sweep else re.sub(r"\W+", "-", grid.cells[0].setup.topology.name)
-    designs = [cell.setup.design() for cell in grid.cells]
-    return Path("runs", f"{label}-{digest(designs, repr(grid.questions[0]))[:8]}")
+def _warn(notice: str) -> None:
+    # With no registry, Python shows a warning each time, and not only the first.
+    warnings.warn_explicit(notice, UserWarning, "swaylab", 0)
 
 
 def _folders(reuse: Place | Sequence[Place]) -> list[Path]:
@@ -74,12 +73,15 @@ def run(
     study = as_study(study, keys)
     if workers is not None and scheduler:
         raise InputError("Give either workers or a scheduler, not both.")
-    folder = default_folder(study) if out is None else Path(out)
+    grid = lay_out(study)
+    destination = choose_destination(grid, None if out is None else Path(out), _folders(reuse))
+    folder = destination.folder
+    mark_unfinished(grid, folder)
     try:
         outcome = execute(
-            study,
-            folder,
-            reuse=_folders(reuse),
+            grid,
+            destination,
+            notify=_warn,
             retry_unreadable=retry_unreadable,
             cluster=scheduler or workers,
             progress=progress,
@@ -97,6 +99,7 @@ def run(
             outcome.stopped or f"{result.to_retry} episodes had calls that failed in transport."
         )
         raise StoppedEarly(reason, result)
+    mark_finished(folder)
     return result
 
 
@@ -128,9 +131,8 @@ def dry_run(
 ) -> pd.DataFrame:
     """The calls, tokens and cost that `run` would still need, for each cell. It calls nothing."""
     study = as_study(study, keys)
-    for other in _folders(reuse):
-        Run(other)
-    return estimate(lay_out(study), [Path(out or default_folder(study)), *_folders(reuse)])
+    grid = lay_out(study)
+    return estimate(grid, choose_destination(grid, Path(out) if out else None, _folders(reuse)))
 
 
 def reread(source: Place, out: Place, reader: Reader | None = None) -> Run:

@@ -17,6 +17,7 @@ from .scenarios.questions import BUNDLED
 from .sim.database import FILE, open_database
 from .sim.episode import Episode
 from .sim.frames import Frames, priced
+from .sim.manifest import wrongly_blocked
 from .sim.store import RunStore
 from .summary import summarise
 from .topologies import InputError, Topology
@@ -93,6 +94,11 @@ class Run(Results):
         manifest, notes = self.manifest, []
         if self.finished < self.planned:
             notes.append(f"The run is unfinished: {self.finished} of {self.planned} episodes.")
+        if wrongly_blocked(manifest):
+            notes.append(
+                "The release that stored this run blocked every message under block-all, whatever "
+                "its action. Resume the run to correct the guarded arms."
+            )
         if "reread" in manifest:
             notes.append(
                 f"Replies were read again ({manifest['reread']}); messages are as delivered."

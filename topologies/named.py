@@ -65,6 +65,11 @@ FAMILIES = {
 }
 
 
+def is_unsized_name(spec: object) -> bool:
+    """Whether a topology is a name, such as ``star``, that leaves its size open."""
+    return isinstance(spec, str) and spec.strip() in FAMILIES
+
+
 def topology(
     spec: str | Path | nx.Graph[Any] | Topology,
     *,

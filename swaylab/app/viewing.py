@@ -22,7 +22,9 @@ from ..scenarios.trials import make_trial
 from ..sim import TeamModel
 from ..sim.caller import Caller
 from ..sim.episode import Episode
+from ..sim.folders import default_folder
 from ..sim.setup import Setup
+from ..sim.sweep import lay_out
 from ..topologies import InputError, Node, Topology
 from .desk import Desk
 
@@ -103,6 +105,15 @@ class Viewing:
     time = steps
 
     @property
+    def state(self) -> tuple[object, ...]:
+        """Changes whenever the page has to be drawn again."""
+        return id(self), self.round, self.progress, self.error, self.notice, id(self.measured)
+
+    def abandon(self) -> None:
+        """Play no further round: the page has moved on to another choice."""
+        self.running = False
+
+    @property
     def titles(self) -> list[str]:
         """What to call each side."""
         arms = [episode.arm for episode in self.episodes]
@@ -139,7 +150,7 @@ class Viewing:
         with ThreadPoolExecutor() as pool:
             list(pool.map(TeamModel.step, self._models))
         self.round += 1
-        self.running = any(model.running for model in self._models)
+        self.running = self.running and any(model.running for model in self._models)
 
     def comment(self, node: Node, text: str) -> None:
         """Have a node of the right-hand arm hear a comment at its next revision."""
@@ -162,7 +173,7 @@ class Viewing:
             if self.synthetic:
                 folder, reuse = Path(tempfile.mkdtemp()), []
             else:
-                folder, reuse = api.default_folder(study), [cache_folder() / "calls"]
+                folder, reuse = default_folder(lay_out(study)), [cache_folder() / "calls"]
                 self.notice = f"This run is stored in {folder}; its progress shows in the terminal."
             self.measured = api.run(
                 study, folder, reuse=reuse, report=False, progress=not self.synthetic

@@ -28,10 +28,6 @@ def _study(args: Namespace) -> Study:
         for key, value in vars(args).items()
         if key in Study.model_fields and value is not None
     }
-    if keys.get("answers") in ("0", "1"):
-        keys["answers"] = int(keys["answers"])
-    if "topology" in keys and ":" in keys["topology"]:
-        keys["size"] = None
     return api.as_study(getattr(args, "study", None), keys)
 
 

@@ -1,4 +1,6 @@
 import dataclasses
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -6,7 +8,7 @@ from fake_server import completion
 from helpers import one
 
 import swaylab
-from swaylab import Guard, InputError, analysis
+from swaylab import Guard, InputError, analysis, open_run
 from swaylab.agents import SetupError
 
 STUDY = {"topology": "handoff:3", "inject": "wrong-draft@0", "repeats": 6}
@@ -135,3 +137,22 @@ def test_guards_that_cannot_work_are_refused(run):
         run(guard="verifer")
     with pytest.raises(SetupError, match="returned None"):
         run(guard=lambda check: None)
+
+
+@pytest.mark.parametrize("action", ["flag", "block", "pass"])
+def test_block_all_takes_the_action_that_it_is_given(run, action):
+    result = run(guard=f"block-all:{action}", limit=2)
+    assert set(result.messages.query("arm == 'clean+guard'").action) == {action}
+
+
+def test_a_run_in_which_block_all_ignored_its_action_says_so_and_is_mended_on_resuming(run):
+    run(guard="block-all", limit=2, out="run")
+    with closing(sqlite3.connect("run/run.sqlite")) as connection, connection:
+        connection.execute(  # As the first release stored guard="block-all:flag".
+            "UPDATE meta SET value = json_remove(json_set(value, "
+            "'$.cells[0].study.guard.action', 'flag'), '$.mended')"
+        )
+    assert "whatever its action" in " ".join(str(open_run("run")).split())
+    mended = run(guard="block-all:flag", limit=2, out="run")
+    assert set(mended.messages.query("arm == 'clean+guard'").action) == {"flag"}
+    assert "whatever" not in str(mended)

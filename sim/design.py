@@ -1,0 +1,104 @@
+"""A study's design: all that decides its results, as plain data.
+
+A run is resumed only by a study of the same design, and its default folder is named by a hash of
+it. So the design of an old study must never change. The keys of format 1 are always written, in
+their order. Any key added since is written only when it is not at its default.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import fields
+from typing import Any
+
+from ..agents import Model, Prompts, Question
+from ..agents.backends.function import function_stamp
+from ..agents.settings import Settings, function_name
+from ..scenarios import Injection
+from .guards import Guard
+from .setup import Setup
+from .study import Study
+
+# Never add to these lists: see above.
+_FORMAT_1_KEYS: dict[type, str] = {
+    Study: "shuffle seed rule support_weights escalate_above order probabilities samples "
+    "temperature prompts guard signals",
+    Prompts: "system answer_first reasoning_first stated question own message comment warning "
+    "judged ask draft verify reader support",
+    Guard: "name site action threshold rate",
+    Injection: "kind site framing text round persistent",
+    Question: "id text options answer domain planted",
+}
+# Keys of a study that `design_of` writes in their resolved form, not as they were typed.
+_RESOLVED = (
+    "topology size rounds two_way one_pass sees_own decider model agents writer checker embedder "
+    "base_url reader inject arms baselines"
+)
+# Keys that change how much is asked, or how it is paid for, but no answer.
+_NOT_OF_THE_DESIGN = (
+    "questions answers skip_broken pick skip limit repeats key_env price_in price_out scenario "
+    "sweep concurrency max_calls max_total_tokens max_cost"
+)
+
+
+def design_of(setup: Setup) -> dict[str, Any]:
+    """All that decides the results, apart from which questions are asked and how often."""
+    study, topology = setup.study, setup.topology
+    injections = [
+        _recorded(injection) | {"site": [topology.find(site) for site in injection.site]}
+        for injection in study.inject
+    ]
+    members = {
+        str(node): _subject(member.model) | {"system": member.system, "context": member.context}
+        for node, member in setup.members.items()
+    }
+    functions = [setup.check_of(guard) for guard in setup.guards if not guard.built_in]
+    if setup.reader:
+        functions.append(setup.reader)
+    return _recorded(study, leave_out=f"{_RESOLVED} {_NOT_OF_THE_DESIGN}".split()) | {
+        "topology": topology.to_dict(),
+        "inject": injections,
+        "hops": {str(node): hop for node, hop in setup.placement.hops.items()},
+        "arms": list(setup.arms),
+        "agents": members,
+        "writer": _subject(setup.writer) if setup.writes else None,
+        "checker": _subject(setup.checker) if setup.guards or setup.reads_support else None,
+        "embedder": setup.embedder.identity if setup.guards else None,
+        "functions": [f"{function_name(each)}@{function_stamp(each)}" for each in functions],
+    }
+
+
+def question_values(question: Question) -> dict[str, Any]:
+    """A question's fields, under the same rule as a design's keys."""
+    always = _always_written(question)
+    return {
+        field.name: getattr(question, field.name)
+        for field in fields(question)
+        if field.name in always or getattr(question, field.name) != field.default
+    }
+
+
+def _always_written(record: object) -> list[str]:
+    listed = (keys for kind, keys in _FORMAT_1_KEYS.items() if isinstance(record, kind))
+    return next(listed, "").split()
+
+
+def _recorded(record: Settings, leave_out: Collection[str] = ()) -> dict[str, Any]:
+    always = _always_written(record)
+    written: dict[str, Any] = {}
+    for key, field in type(record).model_fields.items():
+        value = getattr(record, key)
+        at_default = value == field.get_default(call_default_factory=True)
+        if key in leave_out or (at_default and key not in always):
+            continue
+        if isinstance(value, Settings):
+            written[key] = _recorded(value)
+        elif isinstance(value, tuple) and all(isinstance(item, Settings) for item in value):
+            written[key] = [_recorded(item) for item in value]
+        else:
+            written[key] = record.model_dump(mode="json", include={key})[key]
+    return written
+
+
+def _subject(model: Model) -> dict[str, Any]:
+    return {"model": model.name, "identity": model.identity, "max_tokens": model.max_tokens}

@@ -1,0 +1,158 @@
+"""Which folder a run goes to, and which stored replies it may trust.
+
+A user's function may read anything, so no look at its code shows that it still behaves as it did.
+Its stored results are used only on the user's word: a version, or a folder given as `out`.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..agents.calls import digest
+from .calls import Lender
+from .database import holds_a_run, open_database
+from .design import question_values
+from .store import RunStore
+from .sweep import Grid
+
+# Default folders that this process began and has not finished, with the functions that played.
+_UNFINISHED: dict[Path, list[object]] = {}
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where a run is written, and what it draws on.
+
+    Attributes:
+        reuse: Runs that the user named, all of whose calls may be used.
+        earlier: Default folders of the same study. Their calls are used too, except those of
+            functions that have no version.
+        notices: What the user must be told about stored replies.
+    """
+
+    folder: Path
+    reuse: tuple[Path, ...] = ()
+    earlier: tuple[Path, ...] = ()
+    notices: tuple[str, ...] = ()
+
+
+def choose_destination(grid: Grid, out: Path | None, reuse: Sequence[Path] = ()) -> Destination:
+    """The folder `out`, or else one under ``runs/``. Nothing is written."""
+    notices = []
+    for run in reuse if grid.user_code else ():
+        notices += _about_stored(grid, run, _manifest(run), agents_only=True)
+    if out is not None:
+        if grid.user_code:
+            notices += _about_stored(grid, out, _manifest(out))
+        return Destination(out, tuple(reuse), notices=tuple(notices))
+
+    first = default_folder(grid)
+    if not grid.user_code:
+        return Destination(first, tuple(reuse))
+    numbered = (Path(f"{first}-{number}") for number in itertools.count(2))
+    taken: list[Path] = []
+    for folder in itertools.chain([first], numbered):
+        if not holds_a_run(folder):
+            break
+        taken.append(folder)
+    if resumed := next((each for each in taken if _may_resume(grid, each)), None):
+        folder = resumed
+        notices += _about_stored(grid, folder, _manifest(folder))
+    elif taken:
+        notices.append(_starting_afresh(grid, taken[-1], folder))
+    # With nothing but unversioned functions in the team, earlier runs have nothing to lend.
+    lends = any(
+        cell.setup.guards or not all(model.unversioned for model in cell.setup.models)
+        for cell in grid.cells
+    )
+    earlier = tuple(each for each in taken if lends and each != folder)
+    return Destination(folder, tuple(reuse), earlier, tuple(notices))
+
+
+def open_lenders(grid: Grid, destination: Destination, stack: ExitStack) -> list[Lender]:
+    """Open the runs whose calls may be used. They close with `stack`."""
+    unversioned = {code.identity for code in grid.user_code if code.identity and not code.version}
+    lenders = []
+    for folder in (*destination.reuse, *reversed(destination.earlier)):
+        connection = stack.enter_context(closing(open_database(folder, write=False)))
+        lenders.append(Lender(connection, () if folder in destination.reuse else unversioned))
+    return lenders
+
+
+def default_folder(grid: Grid) -> Path:
+    """A folder that is the same for the same study, however many questions it asks."""
+    label = "sweep" if grid.study.sweep else re.sub(r"\W+", "-", grid.cells[0].setup.topology.name)
+    values = question_values(grid.questions[0])
+    question = f"Question({', '.join(f'{key}={value!r}' for key, value in values.items())})"
+    designs = [cell.design for cell in grid.cells]
+    return Path("runs", f"{label}-{digest(designs, question)[:8]}")
+
+
+def mark_unfinished(grid: Grid, folder: Path) -> None:
+    """Let this process resume a folder with these very functions, though they have no version."""
+    _UNFINISHED[folder.resolve()] = [code.function for code in grid.user_code]
+
+
+def mark_finished(folder: Path) -> None:
+    """Undo `mark_unfinished`."""
+    _UNFINISHED.pop(folder.resolve(), None)
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    """The manifest of a run that holds replies; empty for any other folder."""
+    if not holds_a_run(folder):
+        return {}
+    with closing(open_database(folder, write=False)) as connection:
+        store = RunStore(connection)
+        return {} if store.is_blank() else store.manifest()
+
+
+def _may_resume(grid: Grid, folder: Path) -> bool:
+    if all(code.version for code in grid.user_code):
+        stored = _manifest(folder).get("code", {})
+        return all(stored.get(code.label, code.version) == code.version for code in grid.user_code)
+    return _UNFINISHED.get(folder.resolve()) == [code.function for code in grid.user_code]
+
+
+def _about_stored(
+    grid: Grid, folder: Path, manifest: dict[str, Any], agents_only: bool = False
+) -> list[str]:
+    """Say which stored results are taken on trust."""
+    notices = []
+    for code in grid.user_code if manifest else ():
+        stored_version = manifest.get("code", {}).get(code.label, code.version)
+        if code.identity:
+            if not code.version and code.identity in manifest["models"]:
+                notices.append(
+                    f"Stored replies of {code.label} in {folder} are being used. If it, or "
+                    "anything that it reads, has changed since, they are stale: use a new folder."
+                )
+        elif not agents_only and (not code.version or stored_version != code.version):
+            doubt = "Its file has changed" if code.version else "It may have changed"
+            notices.append(
+                f"Stored results of {code.label} in {folder} are being used. {doubt} since. To "
+                f"apply it afresh without paying again, use a new folder with --reuse {folder}."
+            )
+    return notices
+
+
+def _starting_afresh(grid: Grid, last: Path, folder: Path) -> str:
+    unversioned = [code for code in grid.user_code if not code.version]
+    names = ", ".join(code.label for code in unversioned or grid.user_code)
+    text = (
+        f"{last} holds an earlier run, but {names} may have changed since, so this one goes to "
+        f"{folder}. Language models' stored calls are not paid for again. To resume the earlier "
+        f"run instead, give {last} as out."
+    )
+    if any(code.identity for code in unversioned):
+        text += (
+            " To have a function's replies reused, give it a version: "
+            "Model(name='python/mine-v1', function=...)."
+        )
+    return text

@@ -1,0 +1,74 @@
+"""Changing keys of a study. Flags, keywords, `extends` and a sweep's axes all come here."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from ..agents.settings import Settings
+from ..topologies.named import is_unsized_name
+
+Record = TypeVar("Record", bound=Settings)
+# The keys that may be given as "none", and what that stands for.
+_NONE: dict[str, Any] = {"guard": None, "inject": ()}
+
+
+def override(study: Record, changes: Mapping[str, Any], keep_parts: bool = False) -> Record:
+    """A copy of a study with some keys changed.
+
+    A change wins over whatever in the study would undo it:
+
+    - It fixes its key, so axes that vary the key are dropped.
+    - A topology that has a size of its own, such as ``star:6`` or a graph, drops `size`.
+
+    Keys that are changed together do not override each other.
+
+    Args:
+        study: What was set before.
+        changes: New values. A dotted key, such as ``inject.site``, sets a part of one.
+        keep_parts: Keep the axes that vary a part of a changed key, as ``inject.site`` does
+            of ``inject``. They then apply to its new value.
+    """
+    keys, changes = keys_of(study), dict(changes)
+    if "topology" in changes and not is_unsized_name(changes["topology"]):
+        changes.setdefault("size", None)
+
+    def is_fixed(axis: str) -> bool:
+        return axis in changes or (not keep_parts and axis.partition(".")[0] in changes)
+
+    if "sweep" in keys:
+        keys["sweep"] = {axis: each for axis, each in keys["sweep"].items() if not is_fixed(axis)}
+    for key, value in changes.items():
+        if "." not in key:
+            is_none = key in _NONE and isinstance(value, str) and value == "none"
+            keys[key] = _NONE[key] if is_none else value
+    study = type(study)(**keys)
+    for name in sorted((name for name in changes if "." in name), key=lambda name: name.count(".")):
+        study = _set_part(study, name, changes[name])
+    return study
+
+
+def _set_part(study: Record, name: str, value: Any) -> Record:
+    key, *path = name.split(".")
+    whole = getattr(study, key, None)
+    if key in _NONE and not whole:
+        if key in study.model_fields_set:
+            return study  # It was switched off, so it has no part to set.
+        whole = None
+    return type(study)(**keys_of(study) | {key: _with_part(whole, path, value)})
+
+
+def keys_of(record: Settings) -> dict[str, Any]:
+    """The keys that were given to a record, without its defaults."""
+    return {key: getattr(record, key) for key in record.model_fields_set}
+
+
+def _with_part(whole: Any, path: list[str], value: Any) -> Any:
+    if not path:
+        return value
+    if isinstance(whole, tuple):
+        return [_with_part(item, path, value) for item in whole]
+    if isinstance(whole, Settings):
+        whole = keys_of(whole)
+    parts = {str(key): item for key, item in whole.items()} if isinstance(whole, dict) else {}
+    return parts | {path[0]: _with_part(parts.get(path[0]), path[1:], value)}

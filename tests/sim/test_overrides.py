@@ -1,0 +1,80 @@
+"""A key that is overridden means the same on every route."""
+
+from pathlib import Path
+
+import pytest
+
+import swaylab
+from swaylab import InputError, Study
+
+BASE = {"model": "synthetic/fj", "limit": 1}
+FILE = 'model = "synthetic/fj"\nlimit = 1\n'
+
+
+def topologies(run):
+    return [tables.topology.name for tables in run.cells.values()]
+
+
+@pytest.fixture(params=["flag", "file", "record", "loaded", "replaced", "extended"])
+def with_topology(request, cli):
+    """Run a study file with its topology overridden, by one route."""
+
+    def go(text, topology):
+        Path("s.toml").write_text(FILE + text)
+        Path("child.toml").write_text(f'extends = "s.toml"\ntopology = "{topology}"')
+        study, keys = "s.toml", {"topology": topology}
+        match request.param:
+            case "flag":
+                cli(f"run s.toml --topology {topology} --out run")
+                return swaylab.open_run("run")
+            case "record":
+                study = swaylab.load_study("s.toml")
+            case "loaded":
+                study, keys = swaylab.load_study("s.toml", **keys), {}
+            case "replaced":
+                study, keys = swaylab.load_study("s.toml").replace(**keys), {}
+            case "extended":
+                study, keys = "child.toml", {}
+        return swaylab.run(study, report=False, progress=False, **keys)
+
+    return go
+
+
+@pytest.mark.parametrize(
+    ("text", "topology", "expected"),
+    [
+        ("size = 3", "star:6", ["star:6"]),
+        ("size = 3", "star", ["star:3"]),
+        ("size = 3", "edges.csv", ["edges"]),
+        ('[sweep]\ntopology = ["chain:3", "vote:3"]', "star:6", ["star:6"]),
+        ("[sweep]\nsize = [3, 5]", "star:6", ["star:6"]),
+        ("[sweep]\nsize = [3, 5]", "star", ["star:3", "star:5"]),
+    ],
+)
+def test_an_overriding_topology_is_the_one_that_runs(with_topology, text, topology, expected):
+    Path("edges.csv").write_text("a,b")
+    assert topologies(with_topology(text, topology)) == expected
+
+
+def test_a_cell_has_the_size_in_its_label_and_an_unused_size_is_named():
+    axes = {"topology": ["chain:8", "star:6", "vote"]}
+    result = swaylab.sweep(axes=axes, size=3, report=False, **BASE)
+    assert topologies(result) == ["chain:8", "star:6", "vote:3"]
+    assert "size = 3 does not apply to chain:8" in str(result)
+
+
+def test_two_axes_that_both_give_the_size_are_refused():
+    with pytest.raises(InputError, match="'chain:8' has a size of its own"):
+        swaylab.sweep(axes={"size": [3, 4], "topology": ["chain:8", "star"]}, **BASE)
+
+
+def test_an_override_fixes_the_axes_of_its_parts_and_replace_keeps_them(run):
+    study = Study(inject="wrong-draft", sweep={"inject.site": [0, 1]}, limit=1)
+    assert not run(study=study, inject="comment@2").axes
+    assert len(run(study=study.replace(inject="comment")).cells) == 2
+
+
+def test_a_part_of_a_key_and_none_can_override(run):
+    study = Study(inject="comment@1", guard="verifier", limit=1)
+    design = run(study=study, guard="none", **{"inject.site": 2}).design()
+    assert design["scenario"] == "comment@2" and design["study"]["guard"] is None
