@@ -46,36 +46,52 @@ def _png(draw: Callable[[], Figure]) -> bytes:
 def Page() -> None:
     """All state lives in hooks, so that tabs share none."""
     desk = solara.use_memo(lambda: Desk(json.loads(os.environ.get(SETTINGS, "{}"))), [])
-    viewing = solara.use_reactive(solara.use_memo(lambda: Viewing(desk), []))
+    choice, set_choice = solara.use_state(desk.choice)
+    # Mesa's Reset puts a new Viewing in here. A new choice gets a new holder, so that a Play that
+    # is still going cannot step it.
+    viewing = solara.use_memo(lambda: solara.Reactive(Viewing(desk)), [choice])
     current, (_, set_state) = viewing.value, solara.use_state(None)
 
     def refresh() -> None:
-        state = current.round, current.progress, current.error, current.notice, id(current.measured)
-        set_state(state)
+        set_state(current.state)
 
     def watch(cancel: threading.Event) -> None:
         while not cancel.wait(0.15):
             refresh()
 
     def choose(**values: Any) -> None:
-        if desk.choose(**values) != viewing.value.choice:
-            viewing.value = Viewing(desk)
+        if desk.choose(**values) != choice:
+            viewing.value.abandon()
+            set_choice(desk.choice)
 
     solara.use_thread(watch, [current], intrusive_cancel=False)
     solara.Title("swaylab")
     solara.Style(Path(__file__).with_name("app.css").read_text())
     with solara.Column(classes=["page"]):
-        controls = SolaraViz(
-            viewing, model_params={"desk": desk}, name="swaylab", play_interval=500
-        )
-        controls.key(repr(current.choice))  # A new choice starts with fresh Play and Step buttons.
+        Controls(viewing, current.choice)
         with solara.Sidebar(), solara.Div(classes=["choices"]):
             (_replay_choices if desk.run else _live_choices)(desk, choose)
-        Body(
-            current,
-            (current.round, current.progress, current.error, current.notice, id(current.measured)),
-            refresh,
-        )
+        Body(current, current.state, refresh)
+
+
+@solara.component
+def Controls(viewing: solara.Reactive[Viewing], choice: Choice) -> None:
+    """Mesa's Reset, Play and Step, made anew for each choice.
+
+    SolaraViz keeps a `running` flag of its own, which only its Reset raises again. Giving it a new
+    key is not enough to clear that, since its buttons live in the sidebar, outside its own tree.
+    So it is left out for one pass of rendering.
+    """
+    made_for, set_made_for = solara.use_state(choice)
+    solara.use_effect(lambda: set_made_for(choice), [choice])
+    with solara.Div():
+        if made_for == choice:
+            SolaraViz(
+                viewing,
+                model_params={"desk": viewing.value.desk},
+                name="swaylab",
+                play_interval=500,
+            )
 
 
 def _select(desk: Desk, choose: Callable[..., None], key: str, label: str, values: Any) -> None:

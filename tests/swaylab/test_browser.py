@@ -131,6 +131,28 @@ def test_a_new_topology_plays_to_its_end_with_blocked_messages_marked(app, visit
     expect(page.locator(".problem")).to_contain_text("has no hub")
 
 
+def test_every_topology_plays_in_turn_without_a_reload_and_resets_after_a_change(app, visit):
+    page = visit(app)
+    step_button = page.get_by_role("button", name="Step")
+    for name, rounds in (("handoff", 3), ("chain", 3), ("star", 2), ("vote", 2)):
+        choose(page, "topology", name)
+        expect(page.locator(".stage")).to_have_text(f"{name}:4, press Step to ask the agents")
+        if name in ("handoff", "star"):
+            for number in range(rounds + 1):
+                step(page, number)
+        else:
+            page.get_by_role("button", name="▶").click()
+        expect(page.locator(".stage")).to_have_text(f"{name}:4, round {rounds} of {rounds}")
+        expect(step_button).to_be_disabled()
+    choose(page, "framing", "authority")
+    step(page, 0)
+    page.get_by_role("button", name="Reset").click()
+    expect(page.locator(".stage")).to_have_text("vote:4, press Step to ask the agents")
+    step(page, 0)
+    page.locator(".side-1 .spot-0").click()
+    expect(page.locator(".agent-1 .said")).to_contain_text("senior expert")
+
+
 def test_a_typed_comment_reaches_one_arm_in_mid_run(app, visit):
     page = visit(app)
     step(page, 0)
