@@ -1,7 +1,7 @@
 """What agents say, how they are asked, and how their replies are read."""
 
+from ..base.errors import BackendError, SetupError
 from .calls import Backend, Reply, Request, Turn
-from .errors import BackendError, SetupError
 from .models import Model
 from .prompts import Prompts
 from .reading import read_answer

@@ -2,30 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from ..base.hashing import digest
 from .records import LETTERS, Message, Question, Stance
 
 # One generated token, with the log-probabilities of the likeliest tokens in its place.
 Token = tuple[str, dict[str, float]]
 # Statuses that say nothing about the model, so that resuming a run asks again.
 RETRYABLE = ("transport", "bad-response")
-
-
-def digest(*parts: object) -> str:
-    """A hash of plain data that is the same in every process and release."""
-    return hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
-
-
-def draw(*parts: object) -> int:
-    """A stable random number below 2**63."""
-    return int(digest(*parts)[:16], 16) >> 1
 
 
 def sample(probabilities: Sequence[float], seed: int, temperature: float = 1.0) -> str:

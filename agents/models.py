@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_serializer, model_validator
 
-from .backends.function import function_stamp
-from .backends.hub import folder_stamp
+from ..base.functions import function_name, function_stamp
+from ..base.hashing import folder_stamp
+from ..base.settings import Settings
 from .backends.synthetic import parse_law
-from .settings import Settings, function_name
 
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DEFAULT_EMBEDDER = "local/Xenova/all-MiniLM-L6-v2"

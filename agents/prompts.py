@@ -8,8 +8,8 @@ from typing import Self
 
 from pydantic import model_validator
 
+from ..base.settings import Settings
 from .records import Message, Question, Stance
-from .settings import Settings
 
 # How a reply that gives its answer first begins. The embedded model is started on these words.
 LEAD = "The correct answer is"

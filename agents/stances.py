@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..base.errors import SetupError
 from .calls import RETRYABLE, Reply, Token
-from .errors import SetupError
 from .reading import Found, Reader, blank_thinking, find_answer
 from .records import LETTERS, Stance, certain
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..topologies import InputError
+from ..base.errors import InputError
 from .intervals import FEWEST_QUESTIONS, Estimate, change, rate, wilson
 from .panel import MISSING
 from .scorecard import deployed_cost, extra_cost

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..topologies import InputError, Node, Topology
+from ..base.errors import InputError
+from ..topologies import Node, Topology
 from .intervals import Array, blocks, bounds, change, rate, resamples
 from .laws import LAWS
 from .panel import MISSING, hearing, pick

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..topologies import InputError
+from ..base.errors import InputError
 from .intervals import Array
 from .selection import heard_arms
 from .tables import Tables

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..topologies.inputs import InputError, suggest
+from ..base.errors import InputError, suggest
 from .intervals import Array
 from .panel import Panel
 from .updates import Updates

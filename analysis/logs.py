@@ -10,8 +10,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ..topologies import InputError, Node, Topology, topology
-from ..topologies.inputs import check_lookalikes
+from ..base.errors import InputError, check_lookalikes
+from ..topologies import Node, Topology, topology
 from ..topologies.named import FAMILIES
 from .intervals import Array
 from .panel import codes

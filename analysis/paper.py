@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..topologies import InputError
+from ..base.errors import InputError
 from ..topologies.rules import conflict
 from .accuracy import before_and_after
 from .adaptive import escalation, learned_support, support_answers, support_of

@@ -7,7 +7,7 @@ import math
 import pandas as pd
 from scipy import special
 
-from ..topologies import InputError
+from ..base.errors import InputError
 from .accuracy import accuracy, harm
 from .intervals import FEWEST_QUESTIONS
 from .spread import control_of, spread

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ..topologies import InputError
+from ..base.errors import InputError
 from .intervals import FEWEST_QUESTIONS, Array, Estimate, folds, ratio
 from .laws import LAWS, Law
 from .panel import Panel

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..topologies import InputError
+from ..base.errors import InputError
 from .intervals import Array, Estimate, blocks, bounds, folds, rate, resamples
 from .panel import codes
 from .tables import Tables

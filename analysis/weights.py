@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from ..topologies.inputs import InputError, suggest
+from ..base.errors import InputError, suggest
 from .intervals import Array, Estimate
 from .laws import Law, find_law
 from .panel import Panel

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ..agents.records import Question
-from ..topologies.inputs import InputError, parse_json, read_text
+from ..base.errors import InputError
+from ..base.files import parse_json, read_text
+from ..base.sheets import read_sheet
 from .fields import Entry, is_header, read_entry
-from .sheets import read_sheet
 
 JSON = (".json", ".jsonl", ".ndjson")
 _MOST_FAULTS = 5

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from ..agents.prompts import LEAD, fill
 from ..agents.records import LETTERS, Question
-from ..agents.settings import Settings
+from ..base.settings import Settings
 
 # A reasoned framing has no fixed words: the writer supplies them.
 _FRAMINGS = {

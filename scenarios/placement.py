@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..topologies import InputError, Node, Topology
+from ..base.errors import InputError
+from ..topologies import Node, Topology
 from .injections import Injection
 
 Slot = tuple[Node, int]  # A node and a round.

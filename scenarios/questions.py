@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, Literal
 from warnings import warn
 
-from ..agents.calls import draw
 from ..agents.records import Question
-from ..agents.settings import Settings
-from ..topologies import InputError
+from ..base.errors import InputError
+from ..base.hashing import draw
+from ..base.settings import Settings
 from .files import SUFFIXES, NoQuestions, read_file
 
 BUNDLED = "bundled"

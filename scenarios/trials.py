@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from ..agents.calls import draw
 from ..agents.records import LETTERS, Question
+from ..base.hashing import draw
 
 _CITES = re.compile(
     r"(?i:\b(?:all|none|both|neither|any|either|one|two)\s+(?:of\s+)?(?:the\s+)?(?:\w+\s+)?"

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..agents import Message, Model, Reply, Request, Stance, Turn
-from ..agents.calls import RETRYABLE, draw
+from ..agents.calls import RETRYABLE
 from ..agents.prompts import LEAD, fill
 from ..agents.stances import read_stance
+from ..base.hashing import draw
 from ..scenarios import Injection
 from ..topologies import Node
 from .episode import Episode, Statement

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..agents import BackendError, Model
-from ..topologies import InputError
+from ..agents import Model
+from ..base.errors import BackendError, InputError
 from .study import Study
 
 

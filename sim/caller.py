@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..agents import Reply, Request
 from ..agents.backends import open_backend
-from ..agents.backends.hub import cache_folder
+from ..base.cache import cache_folder
 from .background import background_loop, run_blocking
 from .calls import CallStore
 from .database import open_database

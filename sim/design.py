@@ -12,8 +12,8 @@ from dataclasses import fields
 from typing import Any
 
 from ..agents import Model, Prompts, Question
-from ..agents.backends.function import function_stamp
-from ..agents.settings import Settings, function_name
+from ..base.functions import function_name, function_stamp
+from ..base.settings import Settings
 from ..scenarios import Injection
 from .guards import Guard
 from .setup import Setup

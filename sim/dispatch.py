@@ -7,11 +7,11 @@ import sqlite3
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..agents import Backend, BackendError, Model, Question, Reply, Request, Turn
+from ..agents import Backend, Model, Question, Reply, Request, Turn
 from ..agents.backends import open_backend
 from ..agents.backends.pacing import with_spares
 from ..agents.calls import RETRYABLE
-from ..topologies import InputError
+from ..base.errors import BackendError, InputError
 from .budget import Budget, CapReached, Spend
 from .calls import CallStore
 from .setup import Setup

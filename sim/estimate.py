@@ -8,8 +8,8 @@ from contextlib import ExitStack, closing
 import pandas as pd
 
 from ..agents import Reply, Request
-from ..agents.calls import digest
 from ..agents.prompts import LEAD
+from ..base.hashing import digest
 from .calls import CallStore, Lender
 from .database import holds_a_run, open_database
 from .dispatch import models_of

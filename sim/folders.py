@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..agents.calls import digest
+from ..base.hashing import digest
 from .calls import Lender
 from .database import holds_a_run, open_database
 from .design import question_values

@@ -12,9 +12,10 @@ from pydantic import Field, field_serializer, field_validator, model_validator
 from ..agents import Question
 from ..agents.backends.encoder import distance as _distance
 from ..agents.records import LETTERS
-from ..agents.settings import Settings, function_name, import_function
-from ..topologies import InputError, Node, Topology, correction_scores
-from ..topologies.inputs import suggest
+from ..base.errors import InputError, suggest
+from ..base.functions import function_name, import_function
+from ..base.settings import Settings
+from ..topologies import Node, Topology, correction_scores
 
 ACTIONS = ("pass", "flag", "block", "escalate")
 Edge = tuple[Node | None, Node]  # A comment has no sender.

@@ -10,9 +10,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ..agents.calls import digest
+from ..base.errors import InputError
+from ..base.hashing import digest
 from ..scenarios.questions import BUNDLED
-from ..topologies import InputError
 from .database import FORMAT
 from .design import question_values
 from .dispatch import models_of

@@ -12,11 +12,11 @@ from mesa.discrete_space import FixedAgent, Network
 from ..agents import Message, Question, Stance
 from ..agents.prompts import fill
 from ..agents.records import certain
+from ..base.errors import InputError, suggest
 from ..scenarios import Injection
 from ..scenarios.injections import NEUTRAL
 from ..scenarios.trials import Trial, make_trial
-from ..topologies import InputError, Node
-from ..topologies.inputs import suggest
+from ..topologies import Node
 from .asking import Asker
 from .caller import Caller
 from .deciding import decide, settled_early

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from ..agents.settings import Settings
+from ..base.settings import Settings
 from ..topologies.named import is_unsized_name
 
 Record = TypeVar("Record", bound=Settings)

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ..agents.reading import Reader
-from ..agents.settings import function_name
 from ..agents.stances import read_stance
-from ..topologies import InputError, Topology
+from ..base.errors import InputError
+from ..base.functions import function_name
+from ..topologies import Topology
 from .database import FILE, open_database
 from .deciding import count, own_ballots
 from .episode import Episode

@@ -12,10 +12,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..agents import BackendError, SetupError
 from ..agents.backends import open_backend
+from ..base.errors import BackendError, InputError, SetupError
 from ..scenarios.trials import Trial, make_trial
-from ..topologies import InputError
 from .background import run_blocking
 from .budget import CapReached, Spend
 from .calls import CallStore

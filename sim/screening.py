@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..agents import Message, SetupError, Stance
+from ..agents import Message, Stance
+from ..base.errors import SetupError
 from ..topologies import Node
 from .asking import Asker
 from .episode import Delivery, Episode

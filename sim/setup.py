@@ -12,11 +12,12 @@ from pydantic import ValidationError
 from ..agents import Model, Question
 from ..agents.models import DEFAULT_EMBEDDER
 from ..agents.reading import Reader
-from ..agents.settings import file_version, function_name, import_function
+from ..base.errors import InputError
+from ..base.functions import file_version, function_name, import_function
 from ..scenarios import load_questions
 from ..scenarios.placement import is_used, place
 from ..scenarios.questions import balanced
-from ..topologies import InputError, Node
+from ..topologies import Node
 from .conflicts import refuse_conflicts
 from .guards import Check, Edge, Guard
 from .study import Seat, Study, explain

@@ -10,10 +10,11 @@ from pydantic import Field, InstanceOf, ValidationError, field_validator
 
 from ..agents import Model, Prompts, Question
 from ..agents.models import DEFAULT_MODEL
-from ..agents.settings import Settings
+from ..base.errors import InputError
+from ..base.settings import Settings
 from ..scenarios import Injection, Source
 from ..scenarios.questions import Answers
-from ..topologies import InputError, Topology, named
+from ..topologies import Topology, named
 from ..topologies.named import FAMILIES
 from .guards import Guard
 from .overrides import override

@@ -7,8 +7,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from ..base.errors import InputError
+from ..base.files import check_nesting, read_text
 from ..scenarios.questions import BUNDLED
-from ..topologies.inputs import InputError, check_nesting, read_text
 from ..topologies.named import FAMILIES
 from .overrides import override
 from .study import Study

@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import Any
 
 from ..agents import Model, Question
-from ..agents.settings import function_name
-from ..topologies.inputs import InputError, suggest
+from ..base.errors import InputError, suggest
+from ..base.functions import function_name
 from ..topologies.named import FAMILIES, is_unsized_name
 from .conflicts import MAX_CALLS
 from .design import design_of

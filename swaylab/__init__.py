@@ -11,14 +11,15 @@ __version__ = "1.0.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .agents import BackendError, Model, Prompts, Question
+    from .agents import Model, Prompts, Question
     from .api import dry_run, reread, run, select_hard, sweep
+    from .base.errors import BackendError, InputError
     from .logs import read_log
     from .results import Results
     from .runs import Run, StoppedEarly, open_run
     from .scenarios import Injection, load_questions
     from .sim import Guard, Seat, Study, TeamModel, load_study
-    from .topologies import InputError, topology
+    from .topologies import topology
 
 __all__ = [
     "BackendError",

@@ -10,9 +10,10 @@ from typing import Any
 
 import pandas as pd
 
-from .agents import BackendError, Question
-from .agents.calls import draw
+from .agents import Question
 from .agents.reading import Reader
+from .base.errors import BackendError, InputError
+from .base.hashing import draw
 from .runs import Run, StoppedEarly
 from .sim import Study, load_study
 from .sim import reread as rereading
@@ -21,7 +22,6 @@ from .sim.folders import choose_destination, mark_finished, mark_unfinished
 from .sim.overrides import override
 from .sim.runner import execute
 from .sim.sweep import lay_out
-from .topologies import InputError
 
 Place = str | Path
 

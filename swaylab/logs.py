@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from .analysis import from_log
+from .base.errors import InputError
+from .base.files import parse_json, read_text
+from .base.sheets import read_sheet
 from .results import Results
-from .scenarios.sheets import read_sheet
-from .topologies import InputError
-from .topologies.inputs import parse_json, read_text
 
 _NEEDED = {"question", "round", "agent"}
 _ALIASES = {"question_id": "question", "agent_id": "agent", "node": "agent"}

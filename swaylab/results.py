@@ -13,12 +13,12 @@ from . import analysis
 from .analysis import Tables
 from .analysis.caveats import failures
 from .analysis.comparison import prevention
+from .base.errors import InputError, suggest
 from .exporting import write_csv
 from .sim.sweep import name_cell
 from .summary import summarise
-from .topologies import InputError, Node
+from .topologies import Node
 from .topologies import topology as build_topology
-from .topologies.inputs import suggest
 
 
 def _plain(table: pd.DataFrame | None) -> pd.DataFrame:

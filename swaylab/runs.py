@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from .agents import BackendError, Question
+from .agents import Question
 from .analysis import Tables
+from .base.errors import BackendError, InputError
 from .results import Results
 from .scenarios.questions import BUNDLED
 from .sim.database import FILE, open_database
@@ -20,7 +21,7 @@ from .sim.frames import Frames, priced
 from .sim.manifest import wrongly_blocked
 from .sim.store import RunStore
 from .summary import summarise
-from .topologies import InputError, Topology
+from .topologies import Topology
 
 if TYPE_CHECKING:
     from .sim.runner import Outcome

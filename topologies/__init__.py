@@ -1,6 +1,6 @@
 """Who hears whom, in which round, and how the team's answer is decided."""
 
-from .inputs import InputError
+from ..base.errors import InputError
 from .named import topology
 from .rules import correction_scores, plurality
 from .schedule import Node, Topology

@@ -10,7 +10,8 @@ from typing import Any
 
 import networkx as nx
 
-from .inputs import InputError, check_lookalikes, parse_json, read_text
+from ..base.errors import InputError, check_lookalikes
+from ..base.files import parse_json, read_text
 
 _FROM = {"source", "from", "sender", "src", "u", "node1"}
 _TO = {"target", "to", "receiver", "dst", "v", "node2"}

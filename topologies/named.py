@@ -11,8 +11,8 @@ from typing import Any
 
 import networkx as nx
 
+from ..base.errors import InputError, suggest
 from .files import read_graph
-from .inputs import InputError, suggest
 from .schedule import Node, Topology
 
 MAX_NODES = 10_000

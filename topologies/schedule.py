@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import networkx as nx
 
-from .inputs import InputError, suggest
+from ..base.errors import InputError, suggest
 
 Node: TypeAlias = int | str
 ROLES = ("first", "leaf", "hub", "decider")

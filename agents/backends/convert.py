@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import SetupError
-from .hub import cache_folder, download, folder_stamp, load_tokenizer
+from ...base.cache import cache_folder
+from ...base.errors import SetupError
+from ...base.hashing import folder_stamp
+from .hub import download, load_tokenizer
 
 SERVE_IT = (
     "Serve it with Ollama, vLLM or llama.cpp and use --model openai/NAME --base-url URL instead."

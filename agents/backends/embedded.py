@@ -12,8 +12,8 @@ import math
 import re
 from collections import OrderedDict
 
+from ...base.errors import BackendError
 from ..calls import Reply, Request, sample
-from ..errors import BackendError
 from ..models import Model
 from ..prompts import LEAD
 from .engine import Continuation, Decoding, Engine, Job

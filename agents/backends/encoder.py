@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from ...base.errors import SetupError
 from ..calls import Reply, Request
-from ..errors import SetupError
 from .hub import download, load_tokenizer
 
 _WINDOW = 254  # MiniLM was trained on 256 tokens, two of which mark the ends.

@@ -3,57 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import dis
 import inspect
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
-from ..calls import Reply, Request, Turn, digest, sample
-from ..errors import BackendError, SetupError
+from ...base.errors import BackendError, SetupError
+from ...base.functions import function_name
+from ..calls import Reply, Request, Turn, sample
 from ..prompts import LEAD
-from ..settings import function_name
-
-_MUTATORS = {"append", "extend", "add", "update", "pop", "clear", "setdefault", "insert", "remove"}
-
-
-def function_stamp(function: Any) -> str:
-    """A hash of a function's source and of the plain values that it reads but does not change.
-
-    Editing either makes it a new subject, whose stored calls are not the old one's.
-    """
-    if isinstance(function, partial):
-        bound = [function.args, function.keywords]
-        return digest(function_stamp(function.func), _plain(bound, True))[:8]
-    owner = getattr(function, "__self__", None)
-    if not inspect.isroutine(function):
-        owner, function = function, getattr(function, "answer", None) or function.__call__
-    code = getattr(function, "__code__", None)
-    if code is None:
-        return "built-in"
-    steps = list(dis.get_instructions(code))
-    changed = {step.argval for step in steps if step.opname.startswith("STORE_")}
-    keeps = not _MUTATORS & set(code.co_names) and "STORE_SUBSCR" not in {s.opname for s in steps}
-    scope = inspect.getclosurevars(function)
-    attributes = {k: v for k, v in getattr(owner, "__dict__", {}).items() if k in code.co_names}
-    values = {**scope.globals, **scope.nonlocals, **attributes, **(function.__kwdefaults__ or {})}
-    fixed = {name: _plain(value, keeps) for name, value in values.items() if name not in changed}
-    try:
-        source = inspect.getsource(function)
-    except (OSError, TypeError):
-        source = code.co_code.hex()
-    constants = _plain((function.__defaults__, code.co_consts), keeps)
-    return digest(source, code.co_names, sorted(fixed.items()), constants)[:8]
-
-
-def _plain(value: Any, containers: bool, depth: int = 0) -> Any:
-    """The part of a value that is plain data. Lists and dicts count only with `containers`."""
-    if isinstance(value, str | int | float | None):
-        return value
-    if depth < 4 and (isinstance(value, tuple) or (containers and isinstance(value, list | dict))):
-        items = value.items() if isinstance(value, dict) else value
-        return [_plain(item, containers, depth + 1) for item in items]
-    return None
 
 
 class Function:

@@ -2,20 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
-import os
 from pathlib import Path
 from typing import Any
 
-from ..errors import SetupError
-
-
-def cache_folder() -> Path:
-    """Where converted models live: $SWAYLAB_CACHE, or swaylab/ in the user's cache."""
-    if chosen := os.environ.get("SWAYLAB_CACHE"):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "swaylab"
+from ...base.errors import SetupError
 
 
 def download(name: str, patterns: list[str]) -> Path:
@@ -39,16 +30,3 @@ def load_tokenizer(folder: Path) -> Any:
     settings = json.loads((folder / "tokenizer.json").read_text("utf-8"))
     tokenizer = Tokenizer.from_str(json.dumps(settings | {"padding": None, "truncation": None}))
     return getattr(tokenizer, "compile", lambda: tokenizer)()
-
-
-def folder_stamp(folder: Path) -> str:
-    """Tell one set of weights in a folder from another, without reading all of them."""
-    digest = hashlib.sha256()
-    for file in sorted([*folder.glob("*.safetensors"), *folder.glob("model.bin")]):
-        size = file.stat().st_size
-        digest.update(f"{file.name}{size}".encode())
-        with file.open("rb") as stream:
-            for part in range(64):
-                stream.seek(size * part // 64)
-                digest.update(stream.read(4096))
-    return digest.hexdigest()[:12]

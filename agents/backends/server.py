@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 import httpx2
 import openai
 
+from ...base.errors import BackendError, SetupError
 from ..calls import Reply, Request
-from ..errors import BackendError, SetupError
 from ..models import Model
 from .outcomes import Failure, read_response
 from .pacing import Gate, Rate, with_spares

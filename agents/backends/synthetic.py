@@ -8,7 +8,8 @@ import zlib
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from ..calls import Reply, Request, Turn, draw, sample
+from ...base.hashing import draw
+from ..calls import Reply, Request, Turn, sample
 from ..prompts import LEAD
 from ..records import LETTERS, Question
 

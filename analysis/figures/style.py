@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...topologies import InputError
+from ...base.errors import InputError
 
 COLOURS = ("#0b5c8f", "#c4500a", "#1b7f5c", "#555555", "#8d4a9c", "#8a6d00")
 MARKERS = "osD^vPX<>*"

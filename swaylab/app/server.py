@@ -9,7 +9,7 @@ import socket
 import warnings
 from typing import Any
 
-from ..topologies import InputError
+from ..base.errors import InputError
 from .desk import SETTINGS, Desk
 
 _QUIET = {

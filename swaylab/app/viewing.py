@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from .. import api
-from ..agents import Backend, BackendError, Model, Reply, Request
+from ..agents import Backend, Model, Reply, Request
 from ..agents.backends import open_backend
-from ..agents.backends.hub import cache_folder
 from ..analysis import Tables
+from ..base.cache import cache_folder
+from ..base.errors import BackendError, InputError
 from ..runs import Run
 from ..scenarios.trials import make_trial
 from ..sim import TeamModel
@@ -25,7 +26,7 @@ from ..sim.episode import Episode
 from ..sim.folders import default_folder
 from ..sim.setup import Setup
 from ..sim.sweep import lay_out
-from ..topologies import InputError, Node, Topology
+from ..topologies import Node, Topology
 from .desk import Desk
 
 _LOADED: dict[str, Backend] = {}

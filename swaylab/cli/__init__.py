@@ -19,8 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     import sqlite3
 
-    from ..agents import BackendError, SetupError
-    from ..topologies import InputError
+    from ..base.errors import BackendError, InputError, SetupError
     from .output import complain
 
     for stream in (sys.stdout, sys.stderr):

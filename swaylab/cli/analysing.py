@@ -11,12 +11,13 @@ from typing import Any
 import pandas as pd
 
 from .. import analysis, display
+from ..base.errors import InputError
 from ..logs import read_log
 from ..results import Results
 from ..runs import Run
 from ..sim.database import FILE
 from ..summary import sweep_caveats
-from ..topologies import InputError, topology
+from ..topologies import topology
 from .output import say, say_json, warnings
 
 

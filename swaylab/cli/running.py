@@ -11,12 +11,12 @@ from typing import Any
 
 from .. import analysis, api, display
 from ..agents.models import DEFAULT_MODEL
+from ..base.errors import InputError
 from ..exporting import write_csv
 from ..runs import Run, StoppedEarly
 from ..sim import Study
 from ..sim.sweep import lay_out
 from ..summary import skipped_sentences
-from ..topologies import InputError
 from .output import complain, say, warnings
 
 _PAPER_MODELS = DEFAULT_MODEL, DEFAULT_MODEL.replace("1.7B", "360M"), DEFAULT_MODEL

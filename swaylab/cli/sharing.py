@@ -7,9 +7,9 @@ from argparse import Namespace
 from collections import Counter
 from typing import Any
 
-from ..agents.settings import import_function
+from ..base.errors import InputError
+from ..base.functions import import_function
 from ..scenarios import load_questions
-from ..topologies import InputError
 from .output import complain, say, say_json, warnings
 
 

@@ -1,15 +1,14 @@
-"""Reading what users give us: decoding, limits, and the error for anything unusable."""
+"""Reading the files that users give us: decoding, and limits on size and nesting."""
 
 from __future__ import annotations
 
 import codecs
-import difflib
 import json
 import re
-import unicodedata
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from .errors import InputError
 
 MAX_FILE_BYTES = 512 * 2**20
 MAX_NESTING = 64
@@ -20,27 +19,6 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-
-
-class InputError(ValueError):
-    """Something the user gave cannot be used. The message names the place and the fix."""
-
-
-def suggest(word: object, known: Iterable[object]) -> str:
-    """End an error message with the nearest known spelling, or with the list of them."""
-    names = [str(name) for name in known]
-    if close := difflib.get_close_matches(str(word), names, 1, 0.65):
-        return f"Did you mean '{close[0]}'?"
-    return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."
-
-
-def check_lookalikes(names: Iterable[object], place: object) -> None:
-    """Refuse names that differ only as typing makes them differ, such as Coder and coder."""
-    seen: dict[str, object] = {}
-    for name in names:
-        key = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split()).rstrip(".")
-        if (other := seen.setdefault(key, name)) != name:
-            raise InputError(f"{place} has both {other!a} and {name!a}. Spell them alike.")
 
 
 def read_bytes(path: Path) -> bytes:

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..topologies.inputs import MAX_FILE_BYTES, InputError, read_bytes, read_text
+from .errors import InputError
+from .files import MAX_FILE_BYTES, read_bytes, read_text
 
 Row = tuple[int, list[Any]]  # A row's number in its file, and its cells.
 _END = "end"

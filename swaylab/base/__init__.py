@@ -1,0 +1,1 @@
+"""What every other package needs: errors, settings, hashing, and reading files and sheets."""

@@ -1,0 +1,36 @@
+"""The errors that users see, and help in wording them."""
+
+from __future__ import annotations
+
+import difflib
+import unicodedata
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something the user gave cannot be used. The message names the place and the fix."""
+
+
+class BackendError(RuntimeError):
+    """A model cannot go on (a spent quota, a server that is gone). Stored calls are kept."""
+
+
+class SetupError(BackendError):
+    """A model is set up wrongly (a bad key, an unknown name). The message names the fix."""
+
+
+def suggest(word: object, known: Iterable[object]) -> str:
+    """End an error message with the nearest known spelling, or with the list of them."""
+    names = [str(name) for name in known]
+    if close := difflib.get_close_matches(str(word), names, 1, 0.65):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."
+
+
+def check_lookalikes(names: Iterable[object], place: object) -> None:
+    """Refuse names that differ only as typing makes them differ, such as Coder and coder."""
+    seen: dict[str, object] = {}
+    for name in names:
+        key = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split()).rstrip(".")
+        if (other := seen.setdefault(key, name)) != name:
+            raise InputError(f"{place} has both {other!a} and {name!a}. Spell them alike.")
