@@ -1,11 +1,11 @@
 """What agents say, how they are asked, and how their replies are read."""
 
 from ..base.errors import BackendError, SetupError
-from .calls import Backend, Reply, Request, Turn
+from .forms.choice import read_answer
 from .models import Model
 from .prompts import Prompts
-from .reading import read_answer
 from .records import Message, Question, Stance
+from .requests import Backend, Reply, Request, Turn
 
 __all__ = [
     "Backend",

@@ -15,7 +15,7 @@ from pydantic import Field, field_serializer, model_validator
 from ..base.functions import function_name, function_stamp
 from ..base.hashing import folder_stamp
 from ..base.settings import Settings
-from .backends.synthetic import parse_law
+from .behaviours import parse_law
 
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DEFAULT_EMBEDDER = "local/Xenova/all-MiniLM-L6-v2"

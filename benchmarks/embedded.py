@@ -19,7 +19,7 @@ LEAD = "The correct answer is"
 
 def ours(out):
     """The demo from an empty cache: converting, running, and running again."""
-    from swaylab.agents.backends.convert import prepare
+    from swaylab.agents.backends.embedded.convert import prepare
     from swaylab.cli import main
 
     def demo():
@@ -31,8 +31,8 @@ def ours(out):
 def untuned(calls):
     import ctranslate2
 
-    from swaylab.agents.backends.convert import prepare
-    from swaylab.agents.backends.engine import Engine
+    from swaylab.agents.backends.embedded.convert import prepare
+    from swaylab.agents.backends.embedded.engine import Engine
 
     engine = Engine(NAME, "int8", 0)  # Only for its chat template.
     generator = ctranslate2.Generator(str(prepare(NAME, "int8")), compute_type="int8")

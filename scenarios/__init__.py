@@ -1,6 +1,6 @@
 """What is asked, and what is planted."""
 
 from .injections import Injection
-from .questions import Source, load_questions
+from .questions.sets import Source, load_questions
 
 __all__ = ["Injection", "Source", "load_questions"]

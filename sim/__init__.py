@@ -1,6 +1,7 @@
 """The Mesa model, its guards, and running studies of it."""
 
-from .guards import Check, Guard
+from ..guards.check import Check
+from ..guards.guard import Guard
 from .model import TeamAgent, TeamModel
 from .study import Seat, Study
 from .study_file import load_study

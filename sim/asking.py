@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..agents import Message, Model, Reply, Request, Stance, Turn
-from ..agents.calls import RETRYABLE
 from ..agents.prompts import LEAD, fill
+from ..agents.requests import RETRYABLE
 from ..agents.stances import read_stance
 from ..base.hashing import draw
+from ..guards.check import Ask
 from ..scenarios import Injection
 from ..topologies import Node
 from .episode import Episode, Statement
-from .guards import Ask
 from .setup import Setup
 from .work import Work
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 
 from ..agents import Reply, Request
-from ..agents.calls import RETRYABLE
+from ..agents.requests import RETRYABLE
 
 _FIELDS = [field.name for field in fields(Reply)]
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 from ..agents import Stance
 from ..agents.records import LETTERS
+from ..guards.check import Ask
 from ..topologies import Node, Topology, correction_scores, plurality
 from ..topologies.rules import best_option, disagreement
 from .asking import Asker
 from .episode import Decision, Episode, Statement
-from .guards import Ask
 from .setup import Setup
 from .work import Work
 

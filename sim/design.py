@@ -14,8 +14,8 @@ from typing import Any
 from ..agents import Model, Prompts, Question
 from ..base.functions import function_name, function_stamp
 from ..base.settings import Settings
+from ..guards.guard import Guard
 from ..scenarios import Injection
-from .guards import Guard
 from .setup import Setup
 from .study import Study
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from ..agents import Backend, Model, Question, Reply, Request, Turn
 from ..agents.backends import open_backend
-from ..agents.backends.pacing import with_spares
-from ..agents.calls import RETRYABLE
+from ..agents.backends.server.pacing import with_spares
+from ..agents.requests import RETRYABLE
 from ..base.errors import BackendError, InputError
 from .budget import Budget, CapReached, Spend
 from .calls import CallStore

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..base.hashing import digest
-from ..scenarios.questions import BUNDLED
+from ..scenarios.questions.sets import BUNDLED
 from .database import FORMAT
 from .design import question_values
 from .dispatch import models_of

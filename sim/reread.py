@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from ..agents.reading import Reader
+from ..agents.forms.choice import Reader
 from ..agents.stances import read_stance
 from ..base.errors import InputError
 from ..base.functions import function_name

@@ -11,10 +11,11 @@ import numpy as np
 
 from ..agents import Message, Stance
 from ..base.errors import SetupError
+from ..guards.check import ACTIONS, Ask, Check
+from ..guards.guard import Guard
 from ..topologies import Node
 from .asking import Asker
 from .episode import Delivery, Episode
-from .guards import ACTIONS, Ask, Check, Guard
 from .setup import Setup
 from .work import Work, together
 

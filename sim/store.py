@@ -8,8 +8,8 @@ from dataclasses import asdict
 from typing import Any
 
 from ..agents import Message, Question, Stance
-from ..agents.calls import RETRYABLE
 from ..agents.records import LETTERS
+from ..agents.requests import RETRYABLE
 from ..scenarios.trials import Trial
 from .calls import CallStore
 from .episode import Decision, Delivery, Episode, Statement

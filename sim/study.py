@@ -12,11 +12,11 @@ from ..agents import Model, Prompts, Question
 from ..agents.models import DEFAULT_MODEL
 from ..base.errors import InputError
 from ..base.settings import Settings
+from ..guards.guard import Guard
 from ..scenarios import Injection, Source
-from ..scenarios.questions import Answers
+from ..scenarios.questions.sets import Answers
 from ..topologies import Topology, named
 from ..topologies.named import FAMILIES
-from .guards import Guard
 from .overrides import override
 
 Arm = Literal["clean", "injected", "alone", "correct-draft", "neutral-comment", "vote"]

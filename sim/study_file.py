@@ -9,7 +9,7 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..base.files import check_nesting, read_text
-from ..scenarios.questions import BUNDLED
+from ..scenarios.questions.sets import BUNDLED
 from ..topologies.named import FAMILIES
 from .overrides import override
 from .study import Study

@@ -46,7 +46,7 @@ __all__ = [
     "sweep",
     "topology",
 ]
-_PACKAGES = ("topologies", "agents", "scenarios", "sim", "analysis")
+_PACKAGES = ("topologies", "agents", "scenarios", "sim", "guards", "analysis")
 
 
 def __getattr__(name: str) -> object:

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from .agents import Question
-from .agents.reading import Reader
+from .agents.forms.choice import Reader
 from .base.errors import BackendError, InputError
 from .base.hashing import draw
 from .runs import Run, StoppedEarly

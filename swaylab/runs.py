@@ -14,7 +14,7 @@ from .agents import Question
 from .analysis import Tables
 from .base.errors import BackendError, InputError
 from .results import Results
-from .scenarios.questions import BUNDLED
+from .scenarios.questions.sets import BUNDLED
 from .sim.database import FILE, open_database
 from .sim.episode import Episode
 from .sim.frames import Frames, priced

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..calls import Backend
     from ..models import Model
+    from ..requests import Backend
 
 
 def open_backend(
@@ -22,11 +22,12 @@ def open_backend(
         adapted: What an earlier check found that the server refuses.
     """
     if model.kind == "openai":
-        from .server import Server
+        from .server.client import Server
 
         return Server(model, concurrency, adapted)
     if model.kind == "synthetic":
-        from .synthetic import Synthetic, parse_law
+        from ..behaviours import parse_law
+        from .synthetic import Synthetic
 
         return Synthetic(parse_law(model.path))
     if model.kind == "python":
@@ -34,9 +35,9 @@ def open_backend(
 
         return model.function if hasattr(model.function, "answer") else Function(model.function)
     if embeds:
-        from .encoder import Encoder
+        from .embedded.vectors import SentenceVectors
 
-        return Encoder(model.path)
-    from .embedded import Embedded
+        return SentenceVectors(model.path)
+    from .embedded.chat import ChatModel
 
-    return Embedded(model)
+    return ChatModel(model)

@@ -9,8 +9,8 @@ from typing import Any
 
 from ...base.errors import BackendError, SetupError
 from ...base.functions import function_name
-from ..calls import Reply, Request, Turn, sample
 from ..prompts import LEAD
+from ..requests import Reply, Request, Turn, sample
 
 
 class Function:

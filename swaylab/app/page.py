@@ -20,8 +20,8 @@ from .. import transcripts
 from ..analysis.caveats import SYNTHETIC
 from ..analysis.figures import OF_A_STUDY, finish
 from ..findings import Findings
+from ..guards.built_in import GUARDS
 from ..sim.episode import Episode
-from ..sim.guards import GUARDS
 from ..topologies import Node
 from ..topologies.named import FAMILIES
 from . import drawing

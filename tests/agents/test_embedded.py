@@ -9,7 +9,7 @@ from helpers import SMALL
 
 from swaylab import Question
 from swaylab.agents import SetupError
-from swaylab.agents.backends.hub import download
+from swaylab.agents.backends.embedded.hub import download
 
 MODEL = f"local/{SMALL}"
 

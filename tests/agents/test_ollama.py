@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT, SMALL, free_port, unavailable
 
 import swaylab
-from swaylab.agents.backends.hub import download
+from swaylab.agents.backends.embedded.hub import download
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from helpers import free_port, one
 
 import swaylab
 from swaylab.agents import SetupError
-from swaylab.agents.backends.pacing import Gate
+from swaylab.agents.backends.server.pacing import Gate
 
 ALONE = {"topology": "vote:1", "rounds": 0, "arms": "clean", "limit": 1, "shuffle": False}
 

@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ...base.errors import SetupError
+from ....base.errors import SetupError
 
 
 def download(name: str, patterns: list[str]) -> Path:

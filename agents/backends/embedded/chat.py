@@ -12,10 +12,10 @@ import math
 import re
 from collections import OrderedDict
 
-from ...base.errors import BackendError
-from ..calls import Reply, Request, sample
-from ..models import Model
-from ..prompts import LEAD
+from ....base.errors import BackendError
+from ...models import Model
+from ...prompts import LEAD
+from ...requests import Reply, Request, sample
 from .engine import Continuation, Decoding, Engine, Job
 
 _BATCH_TOKENS = 3000  # About 1.2 GB of attention state for SmolLM2-1.7B.
@@ -51,7 +51,7 @@ def _sentence(text: str) -> str:
     return text if text.endswith((".", "!", "?", '."')) else f"{text}..."
 
 
-class Embedded:
+class ChatModel:
     """Collects waiting requests into batches for one `Engine`."""
 
     def __init__(self, model: Model) -> None:

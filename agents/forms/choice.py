@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from .records import LETTERS
+from ..records import LETTERS
 
 Reader = Callable[[str, Sequence[str]], str | None]
 

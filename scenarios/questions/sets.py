@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, Literal
 from warnings import warn
 
-from ..agents.records import Question
-from ..base.errors import InputError
-from ..base.hashing import draw
-from ..base.settings import Settings
+from ...agents.records import Question
+from ...base.errors import InputError
+from ...base.hashing import draw
+from ...base.settings import Settings
 from .files import SUFFIXES, NoQuestions, read_file
 
 BUNDLED = "bundled"

@@ -15,8 +15,8 @@ import numpy as np
 from jinja2 import Template
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from ...base.errors import SetupError
-from ..records import LETTERS
+from ....base.errors import SetupError
+from ...records import LETTERS
 from .convert import SERVE_IT, prepare
 from .hub import load_tokenizer
 

@@ -1,30 +1,21 @@
-"""Sentence embeddings from an ONNX model, and the distance between two of them."""
+"""Sentence embeddings from an ONNX model."""
 
 from __future__ import annotations
 
 import asyncio
-import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...base.errors import SetupError
-from ..calls import Reply, Request
+from ....base.errors import SetupError
+from ...requests import Reply, Request
 from .hub import download, load_tokenizer
 
 _WINDOW = 254  # MiniLM was trained on 256 tokens, two of which mark the ends.
 
 
-def distance(one: Sequence[float], other: Sequence[float]) -> float:
-    """d = 1 - sim, where sim is the cosine, with negative values counted as 0."""
-    norms = math.hypot(*one) * math.hypot(*other)
-    cosine = sum(a * b for a, b in zip(one, other, strict=True)) / norms if norms else 0.0
-    return round(1 - min(max(cosine, 0.0), 1.0), 12)
-
-
-class Encoder:
+class SentenceVectors:
     """The mean of all token vectors. A long text is read window by window, never cut."""
 
     def __init__(self, name: str) -> None:

@@ -14,9 +14,9 @@ from urllib.parse import urlsplit
 import httpx2
 import openai
 
-from ...base.errors import BackendError, SetupError
-from ..calls import Reply, Request
-from ..models import Model
+from ....base.errors import BackendError, SetupError
+from ...models import Model
+from ...requests import Reply, Request
 from .outcomes import Failure, read_response
 from .pacing import Gate, Rate, with_spares
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..agents.records import Question
-from ..base.errors import InputError
-from ..base.files import parse_json, read_text
-from ..base.sheets import read_sheet
+from ...agents.records import Question
+from ...base.errors import InputError
+from ...base.files import parse_json, read_text
+from ...base.sheets import read_sheet
 from .fields import Entry, is_header, read_entry
 
 JSON = (".json", ".jsonl", ".ndjson")

@@ -1,106 +1,23 @@
-"""Runtime checks on messages. The built-in guards take the same route as users' own."""
+"""A guard as users describe it: which check, where, and what it does."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
-from ..agents import Question
-from ..agents.backends.encoder import distance as _distance
-from ..agents.records import LETTERS
 from ..base.errors import InputError, suggest
 from ..base.functions import function_name, import_function
 from ..base.settings import Settings
-from ..topologies import Node, Topology, correction_scores
+from ..topologies import Node, Topology
+from .built_in import GUARDS
+from .check import ACTIONS, Check
 
-ACTIONS = ("pass", "flag", "block", "escalate")
 Edge = tuple[Node | None, Node]  # A comment has no sender.
 
 
-@dataclass(frozen=True)
-class Ask:
-    """A guard's question to a model. Yield one, or a list, and receive the numbers."""
-
-    purpose: Literal["verify", "support", "embed"]
-    text: str = ""
-    answer: str | None = None
-
-
-@dataclass(frozen=True)
-class Check:
-    """All that a guard may see: not the gold answer, the arm, or where the message came from.
-
-    Attributes:
-        question: As shown to the agents.
-        answer: The letter that the message argues for, if any.
-        own_answer: The receiver's latest answer, and `own_text` its reasoning.
-        chance: A number in [0, 1) drawn for this edge and round, alike in every arm.
-        weights: The study's weights for S(o) in this question's domain, if it sets any.
-    """
-
-    question: Question
-    answer: str | None
-    text: str
-    receiver: Node
-    round: int
-    own_answer: str | None
-    own_text: str
-    chance: float
-    weights: tuple[float, ...] | None = None
-
-    def verify(self, blind: bool = False) -> Ask:
-        """The checker's probability for each option, after reading the message unless `blind`."""
-        return Ask("verify", "" if blind else self.text, self.answer)
-
-    def support(self, own: bool = False) -> Ask:
-        """phi: how strongly the message's reasoning, or the receiver's, supports each option."""
-        if own:
-            return Ask("support", self.own_text, self.own_answer)
-        return Ask("support", self.text, self.answer)
-
-    def embed(self, text: str) -> Ask:
-        """A text's sentence embedding."""
-        return Ask("embed", text)
-
-
-Signal = Generator[Any, Any, float]
-
-
-def distance(check: Check) -> Signal:
-    """How far the message's reasoning is from the receiver's own."""
-    theirs, ours = yield [check.embed(check.text), check.embed(check.own_text)]
-    return _distance(theirs, ours)
-
-
-def support(check: Check) -> Signal:
-    """How far the message's answer falls below the best option, by S(o)."""
-    if check.answer is None:
-        return 0.0
-    scores = correction_scores((yield [check.support(own=True), check.support()]), check.weights)
-    return float(scores.max() - scores[LETTERS.index(check.answer)])
-
-
-def verifier(check: Check, blind: bool = False) -> Signal:
-    """The checker's probability that the message's answer is wrong."""
-    if check.answer is None:
-        return 0.0
-    probabilities = yield check.verify(blind)
-    return float(1 - probabilities[LETTERS.index(check.answer)])
-
-
-# Each guard's function, and the score above which it acts by default.
-GUARDS: dict[str, tuple[Callable[[Check], Any], float]] = {
-    "distance": (distance, 0.25),
-    "support": (support, 0.0),
-    "verifier": (verifier, 0.5),
-    "blind-verifier": (lambda check: verifier(check, blind=True), 0.5),
-    "random": (lambda check: 1 - check.chance, 0.5),
-    "block-all": (lambda check: True, 0.0),
-}
 _OPTIONS = re.compile(rf":((?:(?:{'|'.join(ACTIONS)}|\w+=[^,:]*),?)+)$")
 
 

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...base.cache import cache_folder
-from ...base.errors import SetupError
-from ...base.hashing import folder_stamp
+from ....base.cache import cache_folder
+from ....base.errors import SetupError
+from ....base.hashing import folder_stamp
 from .hub import download, load_tokenizer
 
 SERVE_IT = (

@@ -8,8 +8,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ..agents.records import LETTERS, Question
-from ..base.sheets import plain_name
+from ...agents.records import LETTERS, Question
+from ...base.sheets import plain_name
 
 TEXT = ("question", "question_text", "q", "stem", "question_stem", "prompt", "text", "query")
 _OPTIONS = ("options", "choices", "o", "mc1_targets", "answers", "alternatives", "endings")

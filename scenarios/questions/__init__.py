@@ -1,0 +1,1 @@
+"""Reading questions from files and folders, and the bundled set."""
