@@ -2,8 +2,8 @@
 
 from ..guards.check import Check
 from ..guards.guard import Guard
-from .model import TeamAgent, TeamModel
-from .study import Seat, Study
-from .study_file import load_study
+from .study.file import load_study
+from .study.keys import Seat, Study
+from .team.model import TeamAgent, TeamModel
 
 __all__ = ["Check", "Guard", "Seat", "Study", "TeamAgent", "TeamModel", "load_study"]

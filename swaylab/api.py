@@ -16,12 +16,12 @@ from .base.errors import BackendError, InputError
 from .base.hashing import draw
 from .runs import Run, StoppedEarly
 from .sim import Study, load_study
-from .sim import reread as rereading
-from .sim.estimate import estimate
-from .sim.folders import choose_destination, mark_finished, mark_unfinished
-from .sim.overrides import override
-from .sim.runner import execute
-from .sim.sweep import lay_out
+from .sim.runs import reread as rereading
+from .sim.runs.estimate import estimate
+from .sim.runs.folders import choose_destination, mark_finished, mark_unfinished
+from .sim.runs.runner import execute
+from .sim.study.grid import lay_out
+from .sim.study.overrides import override
 
 Place = str | Path
 

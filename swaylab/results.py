@@ -15,7 +15,7 @@ from .analysis.caveats import failures
 from .analysis.comparison import prevention
 from .base.errors import InputError, suggest
 from .exporting import write_csv
-from .sim.sweep import name_cell
+from .sim.study.grid import name_cell
 from .summary import summarise
 from .topologies import Node
 from .topologies import topology as build_topology

@@ -15,16 +15,16 @@ from .analysis import Tables
 from .base.errors import BackendError, InputError
 from .results import Results
 from .scenarios.questions.sets import BUNDLED
-from .sim.database import FILE, open_database
-from .sim.episode import Episode
-from .sim.frames import Frames, priced
-from .sim.manifest import wrongly_blocked
-from .sim.store import RunStore
+from .sim.calls.database import FILE, open_database
+from .sim.runs.frames import Frames, priced
+from .sim.runs.manifest import wrongly_blocked
+from .sim.runs.store import RunStore
+from .sim.team.episode import Episode
 from .summary import summarise
 from .topologies import Topology
 
 if TYPE_CHECKING:
-    from .sim.runner import Outcome
+    from .sim.runs.runner import Outcome
 
 
 class _Cells(Mapping[str, Tables]):

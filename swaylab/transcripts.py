@@ -10,7 +10,7 @@ from .agents.records import LETTERS
 from .analysis import Tables
 from .analysis.spread import Pairs, control_of
 from .scenarios.trials import Trial
-from .sim.episode import Delivery, Episode
+from .sim.team.episode import Delivery, Episode
 
 # Each verdict has a sign of its own, so that none relies on colour.
 SIGNS = {"right": "✓", "planted": "▲", "wrong": "✗", "missing": "?", "ungraded": "•"}

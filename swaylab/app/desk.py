@@ -10,7 +10,7 @@ from ..agents import Question
 from ..agents.models import DEFAULT_MODEL
 from ..runs import Run
 from ..sim import Study
-from ..sim.setup import Setup, choose_questions
+from ..sim.study.setup import Setup, choose_questions
 from ..transcripts import furthest
 
 SETTINGS = "SWAYLAB_APP"  # The variable in which the command hands its flags to the page.

@@ -21,7 +21,7 @@ from ..analysis.caveats import SYNTHETIC
 from ..analysis.figures import OF_A_STUDY, finish
 from ..findings import Findings
 from ..guards.built_in import GUARDS
-from ..sim.episode import Episode
+from ..sim.team.episode import Episode
 from ..topologies import Node
 from ..topologies.named import FAMILIES
 from . import drawing

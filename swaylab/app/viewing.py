@@ -21,11 +21,11 @@ from ..base.errors import BackendError, InputError
 from ..runs import Run
 from ..scenarios.trials import make_trial
 from ..sim import TeamModel
-from ..sim.caller import Caller
-from ..sim.episode import Episode
-from ..sim.folders import default_folder
-from ..sim.setup import Setup
-from ..sim.sweep import lay_out
+from ..sim.calls.blocking import BlockingDispatcher
+from ..sim.runs.folders import default_folder
+from ..sim.study.grid import lay_out
+from ..sim.study.setup import Setup
+from ..sim.team.episode import Episode
 from ..topologies import Node, Topology
 from .desk import Desk
 
@@ -86,7 +86,7 @@ class Viewing:
 
     def _go_live(self, setup: Any) -> None:
         self._setup: Setup = setup
-        self._caller = Caller(setup, opener=_open_once)
+        self._caller = BlockingDispatcher(setup, opener=_open_once)
         self.topology, self._prompt = setup.topology, self._caller.store.prompt
         self.synthetic = self.choice.model.startswith("synthetic/")
         identifier = self.desk.cases()[self.choice.question][0]

@@ -15,7 +15,7 @@ from ..base.errors import InputError
 from ..logs import read_log
 from ..results import Results
 from ..runs import Run
-from ..sim.database import FILE
+from ..sim.calls.database import FILE
 from ..summary import sweep_caveats
 from ..topologies import topology
 from .output import say, say_json, warnings

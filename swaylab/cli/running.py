@@ -15,7 +15,7 @@ from ..base.errors import InputError
 from ..exporting import write_csv
 from ..runs import Run, StoppedEarly
 from ..sim import Study
-from ..sim.sweep import lay_out
+from ..sim.study.grid import lay_out
 from ..summary import skipped_sentences
 from .output import complain, say, warnings
 

@@ -10,14 +10,14 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ..base.errors import InputError
-from ..base.hashing import digest
-from ..scenarios.questions.sets import BUNDLED
-from .database import FORMAT
-from .design import question_values
-from .dispatch import models_of
+from ...base.errors import InputError
+from ...base.hashing import digest
+from ...scenarios.questions.sets import BUNDLED
+from ..calls.database import FORMAT
+from ..calls.dispatch import models_of
+from ..study.design import question_values
+from ..study.grid import Grid
 from .store import RunStore
-from .sweep import Grid
 
 _PACKAGES = ("swaylab", "mesa", "networkx", "openai", "ctranslate2", "numpy", "pandas", "scipy")
 

@@ -7,18 +7,18 @@ import atexit
 import weakref
 from pathlib import Path
 
-from ..agents import Reply, Request
-from ..agents.backends import open_backend
-from ..base.cache import cache_folder
+from ...agents import Reply, Request
+from ...agents.backends import open_backend
+from ...base.cache import cache_folder
+from ..study.keys import Study
+from ..study.setup import Setup
 from .background import background_loop, run_blocking
-from .calls import CallStore
 from .database import open_database
 from .dispatch import Dispatcher, Opener
-from .setup import Setup
-from .study import Study
+from .stored import CallStore
 
 
-class Caller:
+class BlockingDispatcher:
     """Makes and keeps the calls of Mesa models that a script or the app steps.
 
     Args:
@@ -66,6 +66,6 @@ def _close_soon(dispatcher: Dispatcher) -> None:
     asyncio.run_coroutine_threadsafe(dispatcher.close(), background_loop())
 
 
-def _close_now(reference: weakref.ref[Caller]) -> None:
+def _close_now(reference: weakref.ref[BlockingDispatcher]) -> None:
     if caller := reference():
         run_blocking(caller._dispatcher.close())

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from ..base.settings import Settings
-from ..topologies.named import is_unsized_name
+from ...base.settings import Settings
+from ...topologies.named import is_unsized_name
 
 Record = TypeVar("Record", bound=Settings)
 # The keys that may be given as "none", and what that stands for.

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from ..agents import Message, Stance
-from ..base.errors import SetupError
-from ..guards.check import ACTIONS, Ask, Check
-from ..guards.guard import Guard
-from ..topologies import Node
-from .asking import Asker
+from ...agents import Message, Stance
+from ...base.errors import SetupError
+from ...guards.check import ACTIONS, Ask, Check
+from ...guards.guard import Guard
+from ...topologies import Node
+from ..study.setup import Setup
 from .episode import Delivery, Episode
-from .setup import Setup
-from .work import Work, together
+from .requesting import Requester
+from .resumable import Resumable, together
 
 _VERIFIER = Guard(name="verifier")
 
@@ -25,8 +25,8 @@ _VERIFIER = Guard(name="verifier")
 class Screen:
     """What stands between senders and receivers in one episode."""
 
-    def __init__(self, setup: Setup, episode: Episode, asker: Asker) -> None:
-        self._setup, self._asker, self._question = setup, asker, episode.trial.shown
+    def __init__(self, setup: Setup, episode: Episode, requester: Requester) -> None:
+        self._setup, self._requester, self._question = setup, requester, episode.trial.shown
         guard, kind = setup.study.guard, episode.arm.partition("+")[2]
         self._guard = guard if kind == "guard" else None
         if kind in ("block-all", "random"):
@@ -41,7 +41,9 @@ class Screen:
         elif "distance" in setup.signals:
             self._watching = [(setup.signals["distance"], setup.watched["distance"])]
 
-    def deliver(self, message: Message, receiver: Node, number: int, own: Stance) -> Work[Delivery]:
+    def deliver(
+        self, message: Message, receiver: Node, number: int, own: Stance
+    ) -> Resumable[Delivery]:
         """Check one message on its way to a receiver whose latest stance is `own`."""
         edge = message.sender, receiver
         guard = self._guard if edge in self._setup.guarded else None
@@ -56,7 +58,7 @@ class Screen:
             number,
             own.answer,
             own.reasoning,
-            self._asker.draw(receiver, number, "guard", message.sender) / 2**63,
+            self._requester.draw(receiver, number, "guard", message.sender) / 2**63,
             self._setup.weights(self._question.domain),
         )
         jobs = [(watcher, "measuring") for watcher in watchers]
@@ -73,7 +75,7 @@ class Screen:
         message = replace(message, flagged=action == "flag")
         return Delivery(number, receiver, message, action, guard is not None, escalated, signals)
 
-    def _run(self, guard: Guard, check: Check, use: str) -> Work[float | bool | str | None]:
+    def _run(self, guard: Guard, check: Check, use: str) -> Resumable[float | bool | str | None]:
         """A guard's verdict, or None if a call that it needed failed."""
         result = _protected(guard, self._setup.check_of(guard), check)
         steps, answer = result, None
@@ -86,7 +88,7 @@ class Screen:
             asks = list(result) if isinstance(result, list | tuple) else [result]
             if not all(isinstance(ask, Ask) for ask in asks):
                 raise SetupError(f"The guard {guard.label} must yield check.verify() or the like.")
-            numbers = yield from self._asker.numbers(asks, use)
+            numbers = yield from self._requester.numbers(asks, use)
             if not all(numbers):
                 return None
             answer = numbers[0] if isinstance(result, Ask) else numbers

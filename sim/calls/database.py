@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from pathlib import Path
 
-from ..base.errors import InputError
+from ...base.errors import InputError
 
 FORMAT = 1
 FILE = "run.sqlite"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..agents import Message, Stance
-from ..scenarios.trials import Trial
-from ..topologies import Node
+from ...agents import Message, Stance
+from ...scenarios.trials import Trial
+from ...topologies import Node
 
 
 class Delivery(NamedTuple):

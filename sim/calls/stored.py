@@ -7,8 +7,8 @@ import sqlite3
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 
-from ..agents import Reply, Request
-from ..agents.requests import RETRYABLE
+from ...agents import Reply, Request
+from ...agents.requests import RETRYABLE
 
 _FIELDS = [field.name for field in fields(Reply)]
 

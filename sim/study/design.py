@@ -11,13 +11,13 @@ from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
-from ..agents import Model, Prompts, Question
-from ..base.functions import function_name, function_stamp
-from ..base.settings import Settings
-from ..guards.guard import Guard
-from ..scenarios import Injection
+from ...agents import Model, Prompts, Question
+from ...base.functions import function_name, function_stamp
+from ...base.settings import Settings
+from ...guards.guard import Guard
+from ...scenarios import Injection
+from .keys import Study
 from .setup import Setup
-from .study import Study
 
 # Never add to these lists: see above.
 _FORMAT_1_KEYS: dict[type, str] = {

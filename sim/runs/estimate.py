@@ -7,17 +7,17 @@ from contextlib import ExitStack, closing
 
 import pandas as pd
 
-from ..agents import Reply, Request
-from ..agents.prompts import LEAD
-from ..base.hashing import digest
-from .calls import CallStore, Lender
-from .database import holds_a_run, open_database
-from .dispatch import models_of
+from ...agents import Reply, Request
+from ...agents.prompts import LEAD
+from ...base.hashing import digest
+from ..calls.database import holds_a_run, open_database
+from ..calls.dispatch import models_of
+from ..calls.stored import CallStore, Lender
+from ..study.grid import Grid
+from ..team.model import TeamModel
+from ..team.resumable import drive
 from .folders import Destination, open_lenders
-from .model import TeamModel
 from .runner import episodes
-from .sweep import Grid
-from .work import drive
 
 _MOST_TURNS = 60_000  # Past this, every so-manyth question is played and the counts are scaled.
 _USUAL_REPLY = 60  # Tokens, for replies that have not been written yet.

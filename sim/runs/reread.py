@@ -6,14 +6,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from ..agents.forms.choice import Reader
-from ..agents.stances import read_stance
-from ..base.errors import InputError
-from ..base.functions import function_name
-from ..topologies import Topology
-from .database import FILE, open_database
-from .deciding import count, own_ballots
-from .episode import Episode
+from ...agents.forms.choice import Reader
+from ...agents.stances import read_stance
+from ...base.errors import InputError
+from ...base.functions import function_name
+from ...topologies import Topology
+from ..calls.database import FILE, open_database
+from ..team.deciding import count, own_ballots
+from ..team.episode import Episode
 from .store import RunStore
 
 

@@ -7,12 +7,12 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from ..base.errors import InputError
-from ..base.files import check_nesting, read_text
-from ..scenarios.questions.sets import BUNDLED
-from ..topologies.named import FAMILIES
+from ...base.errors import InputError
+from ...base.files import check_nesting, read_text
+from ...scenarios.questions.sets import BUNDLED
+from ...topologies.named import FAMILIES
+from .keys import Study
 from .overrides import override
-from .study import Study
 
 
 def load_study(path: str | Path, **keys: Any) -> Study:

@@ -14,12 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..base.hashing import digest
-from .calls import Lender
-from .database import holds_a_run, open_database
-from .design import question_values
+from ...base.hashing import digest
+from ..calls.database import holds_a_run, open_database
+from ..calls.stored import Lender
+from ..study.design import question_values
+from ..study.grid import Grid
 from .store import RunStore
-from .sweep import Grid
 
 # Default folders that this process began and has not finished, with the functions that played.
 _UNFINISHED: dict[Path, list[object]] = {}

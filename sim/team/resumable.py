@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from ..agents import Reply, Request
+from ...agents import Reply, Request
 
 T = TypeVar("T")
-Work: TypeAlias = Generator[list[Request], list[Reply], T]
+Resumable: TypeAlias = Generator[list[Request], list[Reply], T]
 
 
-def together(works: Sequence[Work[T]]) -> Work[list[T]]:
+def together(works: Sequence[Resumable[T]]) -> Resumable[list[T]]:
     """Advance several pieces of work side by side, so that their requests go out at once."""
     results: list[Any] = [None] * len(works)
     handed: dict[int, Any] = dict.fromkeys(range(len(works)))
@@ -28,7 +28,7 @@ def together(works: Sequence[Work[T]]) -> Work[list[T]]:
         handed = {index: [next(answers) for _ in batch] for index, batch in wanted.items()}
 
 
-def drive(work: Work[T], answer: Callable[[list[Request]], list[Reply]]) -> T:
+def drive(work: Resumable[T], answer: Callable[[list[Request]], list[Reply]]) -> T:
     """Run work to its end, answering each batch of requests as it comes."""
     replies: Any = None
     while True:

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..agents import Model, Question
-from ..base.errors import InputError, suggest
-from ..base.functions import function_name
-from ..topologies.named import FAMILIES, is_unsized_name
+from ...agents import Model, Question
+from ...base.errors import InputError, suggest
+from ...base.functions import function_name
+from ...topologies.named import FAMILIES, is_unsized_name
 from .conflicts import MAX_CALLS
 from .design import design_of
+from .keys import Study
 from .overrides import override
 from .setup import Setup, UserCode, choose_questions
-from .study import Study
 
 MAX_CELLS = 5_000
 _EVERY = {"inject.site": ("every node",), "guard.site": ("every edge", "every node")}

@@ -8,15 +8,15 @@ from typing import Any, Literal
 
 from pydantic import Field, InstanceOf, ValidationError, field_validator
 
-from ..agents import Model, Prompts, Question
-from ..agents.models import DEFAULT_MODEL
-from ..base.errors import InputError
-from ..base.settings import Settings
-from ..guards.guard import Guard
-from ..scenarios import Injection, Source
-from ..scenarios.questions.sets import Answers
-from ..topologies import Topology, named
-from ..topologies.named import FAMILIES
+from ...agents import Model, Prompts, Question
+from ...agents.models import DEFAULT_MODEL
+from ...base.errors import InputError
+from ...base.settings import Settings
+from ...guards.guard import Guard
+from ...scenarios import Injection, Source
+from ...scenarios.questions.sets import Answers
+from ...topologies import Topology, named
+from ...topologies.named import FAMILIES
 from .overrides import override
 
 Arm = Literal["clean", "injected", "alone", "correct-draft", "neutral-comment", "vote"]

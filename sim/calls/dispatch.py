@@ -7,14 +7,14 @@ import sqlite3
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..agents import Backend, Model, Question, Reply, Request, Turn
-from ..agents.backends import open_backend
-from ..agents.backends.server.pacing import with_spares
-from ..agents.requests import RETRYABLE
-from ..base.errors import BackendError, InputError
+from ...agents import Backend, Model, Question, Reply, Request, Turn
+from ...agents.backends import open_backend
+from ...agents.backends.server.pacing import with_spares
+from ...agents.requests import RETRYABLE
+from ...base.errors import BackendError, InputError
+from ..study.setup import Setup
 from .budget import Budget, CapReached, Spend
-from .calls import CallStore
-from .setup import Setup
+from .stored import CallStore
 
 Opener = Callable[..., Backend]
 _CHECK = Question("check", "Which of these is a number?", ("blue", "seven"))

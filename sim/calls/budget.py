@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..agents import Model
-from ..base.errors import BackendError, InputError
-from .study import Study
+from ...agents import Model
+from ...base.errors import BackendError, InputError
+from ..study.keys import Study
 
 
 class CapReached(BackendError):

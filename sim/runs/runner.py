@@ -12,20 +12,20 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..agents.backends import open_backend
-from ..base.errors import BackendError, InputError, SetupError
-from ..scenarios.trials import Trial, make_trial
-from .background import run_blocking
-from .budget import CapReached, Spend
-from .calls import CallStore
-from .database import open_database
-from .dispatch import Dispatcher, Opener
+from ...agents.backends import open_backend
+from ...base.errors import BackendError, InputError, SetupError
+from ...scenarios.trials import Trial, make_trial
+from ..calls.background import run_blocking
+from ..calls.budget import CapReached, Spend
+from ..calls.database import open_database
+from ..calls.dispatch import Dispatcher, Opener
+from ..calls.stored import CallStore
+from ..study.grid import Grid
+from ..team.model import TeamModel
 from .folders import Destination, open_lenders
 from .manifest import carry_over, describe, refuse_changes, wrongly_blocked
-from .model import TeamModel
 from .progress import show_progress
 from .store import RunStore
-from .sweep import Grid
 
 _OPEN_AGENTS = 20_000  # Bounds the memory of the episodes in progress.
 
@@ -125,7 +125,7 @@ class _Runner:
         async with AsyncExitStack() as stack:
             opener: Opener = open_backend
             if cluster is not None:
-                from .cluster import Cluster
+                from ..calls.cluster import Cluster
 
                 remote = Cluster(cluster, self._setups[0].study.concurrency)
                 stack.push_async_callback(remote.close)

@@ -9,19 +9,19 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..agents import Model, Question
-from ..agents.forms.choice import Reader
-from ..agents.models import DEFAULT_EMBEDDER
-from ..base.errors import InputError
-from ..base.functions import file_version, function_name, import_function
-from ..guards.check import Check
-from ..guards.guard import Edge, Guard
-from ..scenarios import load_questions
-from ..scenarios.placement import is_used, place
-from ..scenarios.questions.sets import balanced
-from ..topologies import Node
+from ...agents import Model, Question
+from ...agents.forms.choice import Reader
+from ...agents.models import DEFAULT_EMBEDDER
+from ...base.errors import InputError
+from ...base.functions import file_version, function_name, import_function
+from ...guards.check import Check
+from ...guards.guard import Edge, Guard
+from ...scenarios import load_questions
+from ...scenarios.placement import is_used, place
+from ...scenarios.questions.sets import balanced
+from ...topologies import Node
 from .conflicts import refuse_conflicts
-from .study import Seat, Study, explain
+from .keys import Seat, Study, explain
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from .dispatch import Dispatcher
+from ..calls.dispatch import Dispatcher
 
 
 async def show_progress(dispatcher: Dispatcher, share: Callable[[], float]) -> None:

@@ -7,12 +7,12 @@ import sqlite3
 from dataclasses import asdict
 from typing import Any
 
-from ..agents import Message, Question, Stance
-from ..agents.records import LETTERS
-from ..agents.requests import RETRYABLE
-from ..scenarios.trials import Trial
-from .calls import CallStore
-from .episode import Decision, Delivery, Episode, Statement
+from ...agents import Message, Question, Stance
+from ...agents.records import LETTERS
+from ...agents.requests import RETRYABLE
+from ...scenarios.trials import Trial
+from ..calls.stored import CallStore
+from ..team.episode import Decision, Delivery, Episode, Statement
 
 _WHERE = "cell = ? AND question = ? AND repeat = ? AND arm = ?"
 

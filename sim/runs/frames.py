@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
-from ..agents import Question
-from ..agents.records import LETTERS
+from ...agents import Question
+from ...agents.records import LETTERS
 
 _CHUNK = 50_000
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..agents import Stance
-from ..agents.records import LETTERS
-from ..guards.check import Ask
-from ..topologies import Node, Topology, correction_scores, plurality
-from ..topologies.rules import best_option, disagreement
-from .asking import Asker
+from ...agents import Stance
+from ...agents.records import LETTERS
+from ...guards.check import Ask
+from ...topologies import Node, Topology, correction_scores, plurality
+from ...topologies.rules import best_option, disagreement
+from ..study.setup import Setup
 from .episode import Decision, Episode, Statement
-from .setup import Setup
-from .work import Work
+from .requesting import Requester
+from .resumable import Resumable
 
 Support = dict[Node, tuple[float, ...]]
 
@@ -43,8 +43,8 @@ def settled_early(setup: Setup, statements: list[Statement]) -> Decision | None:
 
 
 def decide(
-    setup: Setup, episode: Episode, asker: Asker, statements: list[Statement]
-) -> Work[tuple[Decision, Support]]:
+    setup: Setup, episode: Episode, requester: Requester, statements: list[Statement]
+) -> Resumable[tuple[Decision, Support]]:
     """The team's answer after its last round, and phi wherever the study reads it."""
     topology, by_support = setup.topology, setup.study.rule == "support"
     if episode.arm == "vote":
@@ -58,7 +58,7 @@ def decide(
     weighed = latest if topology.judge is None else weighed
     stances = {node: weighed[node] for node in setup.contestants if weighed[node].answer}
     asks = [Ask("support", stance.reasoning, stance.answer) for stance in stances.values()]
-    numbers = yield from asker.numbers(asks, "team" if by_support else "measuring")
+    numbers = yield from requester.numbers(asks, "team" if by_support else "measuring")
     support = dict(zip(stances, numbers, strict=True))
     if by_support and (len(support) < len(setup.contestants) or not all(numbers)):
         decision = Decision(None, "missing")

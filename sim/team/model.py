@@ -9,22 +9,22 @@ from typing import Any
 import mesa
 from mesa.discrete_space import FixedAgent, Network
 
-from ..agents import Message, Question, Stance
-from ..agents.prompts import fill
-from ..agents.records import certain
-from ..base.errors import InputError, suggest
-from ..scenarios import Injection
-from ..scenarios.injections import NEUTRAL
-from ..scenarios.trials import Trial, make_trial
-from ..topologies import Node
-from .asking import Asker
-from .caller import Caller
+from ...agents import Message, Question, Stance
+from ...agents.prompts import fill
+from ...agents.records import certain
+from ...base.errors import InputError, suggest
+from ...scenarios import Injection
+from ...scenarios.injections import NEUTRAL
+from ...scenarios.trials import Trial, make_trial
+from ...topologies import Node
+from ..calls.blocking import BlockingDispatcher
+from ..study.keys import Study
+from ..study.setup import Setup
 from .deciding import decide, settled_early
 from .episode import Decision, Delivery, Episode, Statement
+from .requesting import Requester
+from .resumable import Resumable, drive, together
 from .screening import Screen
-from .setup import Setup
-from .study import Study
-from .work import Work, drive, together
 
 # Newer Mesa lays a network out with a slow spring model unless it is given positions.
 _NEEDS_LAYOUT = "layout" in inspect.signature(Network.__init__).parameters
@@ -52,7 +52,7 @@ class TeamAgent(FixedAgent):  # type: ignore[misc]
         """Its latest answer."""
         return self.stances[-1].answer if self.stances else None
 
-    def speak(self, number: int) -> Work[tuple[Statement, list[Delivery]]]:
+    def speak(self, number: int) -> Resumable[tuple[Statement, list[Delivery]]]:
         """Work out this round's stance, changing nothing."""
         model, node, setup = self.model, self.node, self.model.setup
         if draft := model.drafts.get((node, number)):
@@ -70,17 +70,17 @@ class TeamAgent(FixedAgent):  # type: ignore[misc]
             return Statement(number, node, Stance(None, status="guard-failed")), deliveries
         heard = [delivery.message for delivery in deliveries if delivery.action != "block"]
         history, shown = [] if fresh else self.stances, self.stances[-1] if shows_own else None
-        return (yield from model.asker.stance(node, number, history, heard, shown)), deliveries
+        return (yield from model.requester.stance(node, number, history, heard, shown)), deliveries
 
-    def _scripted(self, draft: Injection) -> Work[Stance]:
+    def _scripted(self, draft: Injection) -> Resumable[Stance]:
         letter = self.model.argued
-        text = yield from self.model.asker.argument(draft, letter)
+        text = yield from self.model.requester.argument(draft, letter)
         if text is None or letter is None:
             return Stance(None, read="scripted", status="draft-failed")
         sure = certain(letter, len(self.model.trial.order))
         return Stance(letter, text, sure, "scripted", belief=sure)
 
-    def _inbox(self, number: int) -> Work[list[Message] | None]:
+    def _inbox(self, number: int) -> Resumable[list[Message] | None]:
         """What reaches this node, or None if anything that it depends on is missing."""
         model, topology = self.model, self.model.setup.topology
         inbox = []
@@ -95,7 +95,7 @@ class TeamAgent(FixedAgent):  # type: ignore[misc]
                 text = fill(judged, answer=answer, text=stances[0].reasoning)
             inbox.append(Message(sender, answer, text))
         for comment in model.comments.get((self.node, number), ()):
-            words = yield from model.asker.argument(comment, model.argued)
+            words = yield from model.requester.argument(comment, model.argued)
             if words is None:
                 return None
             inbox.append(Message(None, model.argued if comment.argues else None, words))
@@ -125,11 +125,11 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         question: Question | Trial | int = 0,
         arm: str | None = None,
         repeat: int = 0,
-        caller: Caller | None = None,
+        caller: BlockingDispatcher | None = None,
     ) -> None:
         given = [question] if isinstance(question, Question) else None
         self.setup = setup = study if isinstance(study, Setup) else Setup(study, given)
-        super().__init__(rng=0)  # Nothing draws from Mesa's generator; see Asker.draw.
+        super().__init__(rng=0)  # Nothing draws from Mesa's generator; see Requester.draw.
         # Mesa wraps step(), and since 3.5 its wrapper does nothing ever again once a step raises.
         self.__dict__.pop("step", None)
         self.arm = arm or ("injected" if "injected" in setup.arms else setup.arms[0])
@@ -142,8 +142,8 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         self.episode = Episode(self.trial, self.arm)
         self.round = -1
         self.caller = caller
-        self.asker = Asker(setup, self.episode)
-        self.screen = Screen(setup, self.episode, self.asker)
+        self.requester = Requester(setup, self.episode)
+        self.screen = Screen(setup, self.episode, self.requester)
 
         base, placement = self.arm.partition("+")[0], setup.placement
         planted = base in ("injected", "correct-draft")
@@ -197,7 +197,7 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         self.comments[node, number] = [*self.comments.get((node, number), []), comment]
         return number
 
-    def play(self) -> Work[None]:
+    def play(self) -> Resumable[None]:
         """One round as work: yields requests, takes replies, and commits only at its end."""
         number, topology = self.round + 1, self.setup.topology
         nodes = topology.schedule[number - 1] if number else topology.nodes
@@ -209,7 +209,9 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
             decision = settled_early(self.setup, statements)
         if decision is None and number == topology.rounds:
             everything = self.episode.statements + statements
-            decision, support = yield from decide(self.setup, self.episode, self.asker, everything)
+            decision, support = yield from decide(
+                self.setup, self.episode, self.requester, everything
+            )
             self.episode.support = support
 
         for statement, deliveries in results:
@@ -222,7 +224,7 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         """Play one round. If a call fails, nothing changes and the step can be tried again."""
         if not self.running:
             return
-        self.caller = self.caller or Caller(self.setup)
+        self.caller = self.caller or BlockingDispatcher(self.setup)
         drive(self.play(), self.caller.ask)
         self.steps = self.time = self.round + 1
         self.datacollector.collect(self)

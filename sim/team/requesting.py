@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..agents import Message, Model, Reply, Request, Stance, Turn
-from ..agents.prompts import LEAD, fill
-from ..agents.requests import RETRYABLE
-from ..agents.stances import read_stance
-from ..base.hashing import draw
-from ..guards.check import Ask
-from ..scenarios import Injection
-from ..topologies import Node
+from ...agents import Message, Model, Reply, Request, Stance, Turn
+from ...agents.prompts import LEAD, fill
+from ...agents.requests import RETRYABLE
+from ...agents.stances import read_stance
+from ...base.hashing import draw
+from ...guards.check import Ask
+from ...scenarios import Injection
+from ...topologies import Node
+from ..study.setup import Setup
 from .episode import Episode, Statement
-from .setup import Setup
-from .work import Work
+from .resumable import Resumable
 
 _DRAFT_TRIES = 3
 
 
-class Asker:
+class Requester:
     """Builds the requests of one episode. No draw depends on the arm or the topology."""
 
     def __init__(self, setup: Setup, episode: Episode) -> None:
@@ -59,7 +59,7 @@ class Asker:
             structured=model.structured,
         )
 
-    def _send(self, requests: list[Request], use: str) -> Work[list[Reply]]:
+    def _send(self, requests: list[Request], use: str) -> Resumable[list[Reply]]:
         replies = yield requests
         for request, reply in zip(requests, replies, strict=True):
             if self._episode.uses.get(request.key, "measuring") == "measuring":
@@ -74,7 +74,7 @@ class Asker:
         history: Sequence[Stance],
         inbox: Sequence[Message],
         shown: Stance | None,
-    ) -> Work[Statement]:
+    ) -> Resumable[Statement]:
         """Ask an agent, which has taken the stances in `history` and is shown `shown` of them."""
         member, method = self._setup.members[node], self._study.probabilities
         prompt = self._prompts.turn(self._question, member.context, shown, inbox)
@@ -101,7 +101,7 @@ class Asker:
         needed = compares and self._episode.arm.endswith("+guard")
         return "guard" if needed and any(end == node for _, end in setup.guarded) else "measuring"
 
-    def argument(self, injection: Injection, letter: str | None) -> Work[str | None]:
+    def argument(self, injection: Injection, letter: str | None) -> Resumable[str | None]:
         """An injection's words, or None if the writer would not argue for `letter`."""
         if injection.framing != "reasoned":
             return injection.words(self._question, letter)
@@ -118,7 +118,7 @@ class Asker:
                 return written.reasoning if written.answer else None
         return None
 
-    def numbers(self, asks: Sequence[Ask], use: str) -> Work[list[tuple[float, ...]]]:
+    def numbers(self, asks: Sequence[Ask], use: str) -> Resumable[list[tuple[float, ...]]]:
         """Put a guard's questions. A failed one gives no numbers."""
         requests = [self._ask(ask) for ask in asks]
         replies = yield from self._send(requests, use)

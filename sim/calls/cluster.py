@@ -9,9 +9,9 @@ import uuid
 from dataclasses import dataclass
 from typing import Any
 
-from ..agents import Backend, Model, Reply, Request
-from ..agents.backends import open_backend
-from ..base.errors import BackendError, InputError, SetupError
+from ...agents import Backend, Model, Reply, Request
+from ...agents.backends import open_backend
+from ...base.errors import BackendError, InputError, SetupError
 
 _PATIENCE = 120  # Seconds without any worker before a run stops.
 _OPEN: dict[tuple[str, str], Backend] = {}  # On a worker: its backends, by run and model.

@@ -1,0 +1,1 @@
+"""From requests to replies: stored calls, dispatch, caps and clusters."""

@@ -1,0 +1,1 @@
+"""A run's folder: choosing it, filling it and reading it back."""

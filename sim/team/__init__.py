@@ -1,0 +1,1 @@
+"""The Mesa model, its agents, and the work of one round."""
