@@ -1,21 +1,21 @@
 """Tables in, tables and figures out. Logs from other systems get the same treatment as runs."""
 
-from .accuracy import accuracy, impact
-from .caveats import caveats
-from .comparison import compare
-from .forecast import check_forecast, forecast, rank_sites
-from .influence import Influence, equilibrium, influence
-from .laws import LAWS, Law
-from .logs import from_log
-from .paper import paper
-from .planning import plan
-from .scorecard import scorecard
-from .selection import compare_laws
-from .signals import signals, tune
-from .spread import spread
-from .tables import Tables
-from .trace import trace
-from .weights import fit
+from .core.logs import from_log
+from .core.tables import Tables
+from .dynamics.forecast import check_forecast, forecast, rank_sites
+from .dynamics.held_out import compare_laws
+from .dynamics.influence import Influence, equilibrium, influence
+from .dynamics.laws import LAWS, Law
+from .dynamics.weights import fit
+from .effects.accuracy import accuracy, impact
+from .effects.spread import spread
+from .effects.trace import trace
+from .guarding.scorecard import scorecard
+from .guarding.signals import signals, tune
+from .studies.caveats import caveats
+from .studies.comparison import compare
+from .studies.paper import paper
+from .studies.planning import plan
 
 __all__ = [
     "LAWS",

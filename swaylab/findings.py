@@ -10,8 +10,8 @@ import pandas as pd
 
 from . import analysis
 from .analysis import Tables
-from .analysis.accuracy import harm
-from .analysis.spread import control_of
+from .analysis.effects.accuracy import harm
+from .analysis.effects.spread import control_of
 from .display import POINTS, find, interval, shown
 
 

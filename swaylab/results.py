@@ -11,8 +11,8 @@ import pandas as pd
 
 from . import analysis
 from .analysis import Tables
-from .analysis.caveats import failures
-from .analysis.comparison import prevention
+from .analysis.studies.caveats import failures
+from .analysis.studies.comparison import prevention
 from .base.errors import InputError, suggest
 from .exporting import write_csv
 from .sim.study.grid import name_cell

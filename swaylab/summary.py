@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from . import analysis, display
-from .analysis.caveats import SYNTHETIC
+from .analysis.studies.caveats import SYNTHETIC
 from .exporting import printable
 from .findings import Findings, comparison_caveats, comparison_sentences
 

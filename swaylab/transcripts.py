@@ -8,7 +8,7 @@ import pandas as pd
 from .agents import Stance
 from .agents.records import LETTERS
 from .analysis import Tables
-from .analysis.spread import Pairs, control_of
+from .analysis.effects.spread import Pairs, control_of
 from .scenarios.trials import Trial
 from .sim.team.episode import Delivery, Episode
 

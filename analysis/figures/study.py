@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..influence import influence
-from ..layout import positions
-from ..panel import pick
-from ..paper import paper
-from ..spread import spread
-from ..tables import Tables
-from ..weights import fit
+from ..core.panel import pick
+from ..core.tables import Tables
+from ..dynamics.influence import influence
+from ..dynamics.weights import fit
+from ..effects.spread import spread
+from ..studies.paper import paper
+from .layout import positions
 from .style import COLOURS, LINES, MARKERS, canvas, grouped, heading, legend, nothing, plain, series
 
 

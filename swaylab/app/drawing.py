@@ -9,7 +9,7 @@ from typing import Any
 
 import networkx as nx
 
-from ..analysis.layout import positions
+from ..analysis.figures.layout import positions
 from ..sim.team.episode import Episode, Statement
 from ..topologies import Node, Topology
 from ..transcripts import SIGNS, confidence, verdict

@@ -17,8 +17,8 @@ from matplotlib.figure import Figure
 from mesa.visualization import SolaraViz
 
 from .. import transcripts
-from ..analysis.caveats import SYNTHETIC
 from ..analysis.figures import OF_A_STUDY, finish
+from ..analysis.studies.caveats import SYNTHETIC
 from ..findings import Findings
 from ..guards.built_in import GUARDS
 from ..sim.team.episode import Episode

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 from swaylab import InputError, analysis, read_log
-from swaylab.analysis.intervals import change, rate
-from swaylab.analysis.solver import solve
+from swaylab.analysis.core.intervals import change, rate
+from swaylab.analysis.dynamics.solver import solve
 
 NOISY = "synthetic/fj:anchor=0.35,self=0.25,peers=0.4,noise=0.05"
 

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..base.errors import InputError
-from .intervals import FEWEST_QUESTIONS, Estimate, change, rate, wilson
-from .panel import MISSING
-from .scorecard import deployed_cost, extra_cost
-from .spread import reaches_decision
-from .tables import Tables
+from ...base.errors import InputError
+from ..core.intervals import FEWEST_QUESTIONS, Estimate, change, rate, wilson
+from ..core.panel import MISSING
+from ..core.tables import Tables
+from ..effects.spread import reaches_decision
+from ..guarding.scorecard import deployed_cost, extra_cost
 
 
 def compare(cells: Mapping[str, Tables]) -> pd.DataFrame:

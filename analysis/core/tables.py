@@ -7,8 +7,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from ..base.errors import InputError, suggest
-from ..topologies import Topology
+from ...base.errors import InputError, suggest
+from ...topologies import Topology
 from .panel import Panel
 
 

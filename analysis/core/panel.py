@@ -11,8 +11,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ..base.errors import InputError
-from ..topologies import Topology
+from ...base.errors import InputError
+from ...topologies import Topology
 from .intervals import Array
 
 MISSING, TIE = -1, -2

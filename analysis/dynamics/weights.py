@@ -9,13 +9,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from ..base.errors import InputError, suggest
-from .intervals import Array, Estimate
+from ...base.errors import InputError, suggest
+from ..core.intervals import Array, Estimate
+from ..core.panel import Panel
+from ..core.tables import Tables
+from ..effects.spread import Pairs, control_of
 from .laws import Law, find_law
-from .panel import Panel
 from .solver import Solution, solve
-from .spread import Pairs, control_of
-from .tables import Tables
 from .updates import Updates, collect
 
 GROUPINGS = ("all", "hop", "agent", "edge", "model")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from .intervals import Array
-from .panel import Panel, codes
-from .tables import Tables
+from ..core.intervals import Array
+from ..core.panel import Panel, codes
+from ..core.tables import Tables
 
 Step = tuple[int, int]  # A round, and an agent's position; -1 is a comment.
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..base.errors import InputError, suggest
-from .intervals import Array
-from .panel import Panel
+from ...base.errors import InputError, suggest
+from ..core.intervals import Array
+from ..core.panel import Panel
 from .updates import Updates
 
 _FLOOR = 1e-4  # Probabilities are raised to this before their logarithm is taken.

@@ -9,11 +9,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from .intervals import mean
-from .panel import Panel
-from .spread import control_of, reaches_decision, shares_draws
-from .tables import Tables
-from .weights import pooling_loss
+from ..core.intervals import mean
+from ..core.panel import Panel
+from ..core.tables import Tables
+from ..dynamics.weights import pooling_loss
+from ..effects.spread import control_of, reaches_decision, shares_draws
 
 SYNTHETIC = "Synthetic agents: this tests the instruments, and says nothing about any model."
 _FEW = 30

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..base.errors import InputError
-from .intervals import Array, Estimate, blocks, bounds, folds, rate, resamples
-from .panel import codes
-from .tables import Tables
+from ...base.errors import InputError
+from ..core.intervals import Array, Estimate, blocks, bounds, folds, rate, resamples
+from ..core.panel import codes
+from ..core.tables import Tables
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from ..topologies.rules import conflict, correction_scores
-from .accuracy import before_and_after
-from .intervals import Array, folds
-from .panel import MISSING, TIE, Panel, codes
-from .tables import Tables
+from ...topologies.rules import conflict, correction_scores
+from ..core.intervals import Array, folds
+from ..core.panel import MISSING, TIE, Panel, codes
+from ..core.tables import Tables
+from ..effects.accuracy import before_and_after
 
 
 def support_of(tables: Tables) -> Array | None:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..base.errors import InputError
-from ..topologies.rules import conflict
-from .accuracy import before_and_after
+from ...base.errors import InputError
+from ...topologies.rules import conflict
+from ..core.intervals import Array, Estimate, mean
+from ..core.panel import Panel, pick
+from ..core.tables import Tables
+from ..effects.accuracy import before_and_after
 from .adaptive import escalation, learned_support, support_answers, support_of
-from .intervals import Array, Estimate, mean
-from .panel import Panel, pick
-from .tables import Tables
 
 
 @dataclass(frozen=True)

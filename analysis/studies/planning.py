@@ -7,12 +7,12 @@ import math
 import pandas as pd
 from scipy import special
 
-from ..base.errors import InputError
-from .accuracy import accuracy, harm
-from .intervals import FEWEST_QUESTIONS
-from .spread import control_of, spread
-from .tables import Tables
-from .weights import fit
+from ...base.errors import InputError
+from ..core.intervals import FEWEST_QUESTIONS
+from ..core.tables import Tables
+from ..dynamics.weights import fit
+from ..effects.accuracy import accuracy, harm
+from ..effects.spread import control_of, spread
 
 
 def plan(tables: Tables, width: float = 0.1) -> pd.DataFrame:

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from .intervals import Array, Estimate, change, mcnemar, rate
-from .panel import MISSING, TIE, Panel
-from .tables import Tables
+from ..core.intervals import Array, Estimate, change, mcnemar, rate
+from ..core.panel import MISSING, TIE, Panel
+from ..core.tables import Tables
 
 Missing = Literal["leave-out", "wrong"]
 

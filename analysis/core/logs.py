@@ -10,9 +10,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ..base.errors import InputError, check_lookalikes
-from ..topologies import Node, Topology, topology
-from ..topologies.named import FAMILIES
+from ...base.errors import InputError, check_lookalikes
+from ...topologies import Node, Topology, topology
+from ...topologies.named import FAMILIES
 from .intervals import Array
 from .panel import codes
 from .tables import Tables

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .intervals import Array
-from .panel import Panel
+from ..core.intervals import Array
+from ..core.panel import Panel
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..base.errors import InputError
-from .intervals import Array
-from .selection import heard_arms
-from .tables import Tables
+from ...base.errors import InputError
+from ..core.intervals import Array
+from ..core.tables import Tables
+from .held_out import heard_arms
 from .weights import fit
 
 

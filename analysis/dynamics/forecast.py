@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..base.errors import InputError
-from ..topologies import Node, Topology
-from .intervals import Array, blocks, bounds, change, rate, resamples
+from ...base.errors import InputError
+from ...topologies import Node, Topology
+from ..core.intervals import Array, blocks, bounds, change, rate, resamples
+from ..core.panel import MISSING, hearing, pick
+from ..core.tables import Tables
+from .held_out import heard_arms
 from .laws import LAWS
-from .panel import MISSING, hearing, pick
-from .selection import heard_arms
-from .tables import Tables
 from .updates import collect
 from .weights import fit_updates
 

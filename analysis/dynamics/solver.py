@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.sparse.csgraph import connected_components
 
-from .intervals import Array, Estimate, blocks, bounds, resamples
+from ..core.intervals import Array, Estimate, blocks, bounds, resamples
 
 # A direction in which the terms vary by less than this share of their size is not identified.
 _RANK = 1e-7

@@ -7,7 +7,7 @@ import math
 import networkx as nx
 import numpy as np
 
-from ..topologies import Node, Topology
+from ...topologies import Node, Topology
 
 
 def positions(topology: Topology) -> dict[Node, tuple[float, float]]:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from .intervals import Array, Estimate, change, rate, ratio
-from .panel import MISSING, Panel, pick
-from .tables import Tables
+from ..core.intervals import Array, Estimate, change, rate, ratio
+from ..core.panel import MISSING, Panel, pick
+from ..core.tables import Tables
 
 FEWEST_CHANGED = 30
 COLUMNS = ["arm", "round", "hop", "measure", *Estimate._fields]

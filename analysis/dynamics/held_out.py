@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ..base.errors import InputError
-from .intervals import FEWEST_QUESTIONS, Array, Estimate, folds, ratio
+from ...base.errors import InputError
+from ..core.intervals import FEWEST_QUESTIONS, Array, Estimate, folds, ratio
+from ..core.panel import Panel
+from ..core.tables import Tables
 from .laws import LAWS, Law
-from .panel import Panel
-from .tables import Tables
 from .updates import Updates, collect
 from .weights import fit_updates
 

@@ -1,0 +1,1 @@
+"""How agents update: laws, fitted weights, influence and forecasts."""

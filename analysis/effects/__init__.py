@@ -1,0 +1,1 @@
+"""What an injection did: spread, accuracy, and the path of each error."""

@@ -1,0 +1,1 @@
+"""What guards and their signals are worth."""

@@ -1,0 +1,1 @@
+"""Analyses of a whole study or sweep: comparisons, the paper's tables, plans and caveats."""
