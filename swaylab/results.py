@@ -14,9 +14,9 @@ from .analysis import Tables
 from .analysis.studies.caveats import failures
 from .analysis.studies.comparison import prevention
 from .base.errors import InputError, suggest
-from .exporting import write_csv
 from .sim.study.grid import name_cell
-from .summary import summarise
+from .text.inert import write_csv
+from .text.summary import summarise
 from .topologies import Node
 from .topologies import topology as build_topology
 

@@ -20,7 +20,7 @@ from .sim.runs.frames import Frames, priced
 from .sim.runs.manifest import wrongly_blocked
 from .sim.runs.store import RunStore
 from .sim.team.episode import Episode
-from .summary import summarise
+from .text.summary import summarise
 from .topologies import Topology
 
 if TYPE_CHECKING:

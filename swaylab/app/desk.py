@@ -11,7 +11,7 @@ from ..agents.models import DEFAULT_MODEL
 from ..runs import Run
 from ..sim import Study
 from ..sim.study.setup import Setup, choose_questions
-from ..transcripts import furthest
+from ..text.transcripts import furthest
 
 SETTINGS = "SWAYLAB_APP"  # The variable in which the command hands its flags to the page.
 NONE = "none"

@@ -11,8 +11,8 @@ import networkx as nx
 
 from ..analysis.figures.layout import positions
 from ..sim.team.episode import Episode, Statement
+from ..text.transcripts import SIGNS, confidence, verdict
 from ..topologies import Node, Topology
-from ..transcripts import SIGNS, confidence, verdict
 
 WIDTH = 480
 _FILLS = {"right": "#d9ecf8", "planted": "#f8c49a", "wrong": "#e4e4e4", "ungraded": "#e4e4e4"}

@@ -16,12 +16,12 @@ import solara
 from matplotlib.figure import Figure
 from mesa.visualization import SolaraViz
 
-from .. import transcripts
 from ..analysis.figures import OF_A_STUDY, finish
 from ..analysis.studies.caveats import SYNTHETIC
-from ..findings import Findings
 from ..guards.built_in import GUARDS
 from ..sim.team.episode import Episode
+from ..text import transcripts
+from ..text.findings import Findings
 from ..topologies import Node
 from ..topologies.named import FAMILIES
 from . import drawing

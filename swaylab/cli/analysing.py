@@ -10,13 +10,14 @@ from typing import Any
 
 import pandas as pd
 
-from .. import analysis, display
+from .. import analysis
 from ..base.errors import InputError
 from ..logs import read_log
 from ..results import Results
 from ..runs import Run
 from ..sim.calls.database import FILE
-from ..summary import sweep_caveats
+from ..text import display
+from ..text.summary import sweep_caveats
 from ..topologies import topology
 from .output import say, say_json, warnings
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from .. import display
-from ..exporting import printable
+from ..text import display
+from ..text.inert import printable
 
 
 def say(*parts: str | pd.DataFrame) -> None:

@@ -9,14 +9,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from .. import analysis, api, display
+from .. import analysis, api
 from ..agents.models import DEFAULT_MODEL
 from ..base.errors import InputError
-from ..exporting import write_csv
 from ..runs import Run, StoppedEarly
 from ..sim import Study
 from ..sim.study.grid import lay_out
-from ..summary import skipped_sentences
+from ..text import display
+from ..text.inert import write_csv
+from ..text.summary import skipped_sentences
 from .output import complain, say, warnings
 
 _PAPER_MODELS = DEFAULT_MODEL, DEFAULT_MODEL.replace("1.7B", "360M"), DEFAULT_MODEL

@@ -54,7 +54,7 @@ def compare(args: Namespace) -> None:
     """``swaylab compare``"""
     from ..results import Results
     from ..runs import Run
-    from ..summary import sweep_caveats
+    from ..text.summary import sweep_caveats
 
     runs = {path: Run(path) for path in args.runs}
     asked: dict[str, object] = {}

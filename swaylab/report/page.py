@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from .. import display, transcripts
-from ..exporting import printable
+from ..text import display, transcripts
+from ..text.inert import printable
 from . import sections
 
 if TYPE_CHECKING:

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from .. import analysis, display
-from ..findings import Findings, comparison_sentences
+from .. import analysis
 from ..results import Results
-from ..summary import sweep_caveats, sweep_title
+from ..text import display
+from ..text.findings import Findings, comparison_sentences
+from ..text.summary import sweep_caveats, sweep_title
 
 if TYPE_CHECKING:
     from ..runs import Run

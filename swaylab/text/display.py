@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from .analysis.studies.paper import Paper
+from ..analysis.studies.paper import Paper
 
 WIDTH = 100
 POINTS = "points"  # The style of a difference between percentages.

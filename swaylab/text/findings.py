@@ -8,10 +8,10 @@ from functools import cached_property
 
 import pandas as pd
 
-from . import analysis
-from .analysis import Tables
-from .analysis.effects.accuracy import harm
-from .analysis.effects.spread import control_of
+from .. import analysis
+from ..analysis import Tables
+from ..analysis.effects.accuracy import harm
+from ..analysis.effects.spread import control_of
 from .display import POINTS, find, interval, shown
 
 

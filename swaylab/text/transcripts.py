@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from .agents import Stance
-from .agents.records import LETTERS
-from .analysis import Tables
-from .analysis.effects.spread import Pairs, control_of
-from .scenarios.trials import Trial
-from .sim.team.episode import Delivery, Episode
+from ..agents import Stance
+from ..agents.records import LETTERS
+from ..analysis import Tables
+from ..analysis.effects.spread import Pairs, control_of
+from ..scenarios.trials import Trial
+from ..sim.team.episode import Delivery, Episode
 
 # Each verdict has a sign of its own, so that none relies on colour.
 SIGNS = {"right": "✓", "planted": "▲", "wrong": "✗", "missing": "?", "ungraded": "•"}

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from . import analysis, display
-from .analysis.studies.caveats import SYNTHETIC
-from .exporting import printable
+from .. import analysis
+from ..analysis.studies.caveats import SYNTHETIC
+from . import display
 from .findings import Findings, comparison_caveats, comparison_sentences
+from .inert import printable
 
 if TYPE_CHECKING:
-    from .results import Results
+    from ..results import Results
 
 _MOST_ROWS = 12
 
