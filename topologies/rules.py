@@ -8,13 +8,47 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+# What `highest` and `elect` give in place of an option's position.
+MISSING = -1
+TIE = -2
+
+
+def highest(scores: ArrayLike) -> NDArray[np.int64]:
+    """The position of the highest score on the last axis; `TIE`, or `MISSING` if any is NaN."""
+    values = np.asarray(scores, float)
+    leaders = (values >= values.max(axis=-1, keepdims=True) - 1e-12).sum(axis=-1)
+    best = np.where(leaders > 1, TIE, values.argmax(axis=-1))
+    return np.where(np.isnan(values).any(axis=-1), MISSING, best)
+
+
+def elect(tally: ArrayLike, missing: ArrayLike = 0) -> NDArray[np.int64]:
+    """The team's answer: the one rule for runs, rereading, logs and forecasts.
+
+    The option with most ballots wins. Where ballots are missing, it wins only if no way of casting
+    them could have changed that; otherwise the team's answer is missing too.
+
+    Args:
+        tally: The ballots for each option, on the last axis.
+        missing: How many ballots could not be read.
+
+    Returns:
+        The winner's position, `TIE` or `MISSING`.
+    """
+    counts, lost = np.asarray(tally), np.asarray(missing)
+    ranked = np.sort(counts, axis=-1)
+    top = ranked[..., -1]
+    lead = top - ranked[..., -2] if counts.shape[-1] > 1 else top
+    undecided = (top == 0) | ((lost > 0) & (lead <= lost))
+    return np.where(undecided, MISSING, highest(counts))
+
 
 def plurality(ballots: Iterable[str]) -> str | None:
     """The most frequent ballot, or None for a tie or no ballots."""
-    top = Counter(ballots).most_common(2)
-    if not top or (len(top) == 2 and top[0][1] == top[1][1]):
+    counts = Counter(ballots)
+    if not counts:
         return None
-    return top[0][0]
+    winner = int(elect(list(counts.values())))
+    return list(counts)[winner] if winner >= 0 else None
 
 
 def conflict(support: ArrayLike) -> NDArray[np.float64]:
@@ -41,13 +75,6 @@ def correction_scores(
     phi = np.asarray(support, float)
     *each, penalty = weights or [*[1.0] * phi.shape[-2], 0.5]
     return np.asarray(np.einsum("k,...ko->...o", each, phi) - penalty * conflict(phi))
-
-
-def best_option(scores: ArrayLike) -> int | None:
-    """The position of the highest score, or None for a tie."""
-    values = np.asarray(scores, float)
-    (best,) = np.nonzero(values >= values.max() - 1e-12)
-    return int(best[0]) if len(best) == 1 else None
 
 
 def disagreement(probabilities: ArrayLike) -> float:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 
 from ...agents import Stance
 from ...agents.records import LETTERS
 from ...guards.check import Ask
-from ...topologies import Node, Topology, correction_scores, plurality
-from ...topologies.rules import best_option, disagreement
+from ...topologies import Node, Topology, correction_scores
+from ...topologies.rules import MISSING, TIE, disagreement, elect, highest
 from ..study.setup import Setup
 from .episode import Decision, Episode, Statement
 from .requesting import Requester
@@ -17,13 +18,16 @@ from .resumable import Resumable
 Support = dict[Node, tuple[float, ...]]
 
 
-def count(ballots: Iterable[Stance]) -> Decision:
-    """The plurality. With any ballot missing, so is the team's answer."""
-    answers = [ballot.answer for ballot in ballots]
-    if None in answers:
+def _decision(winner: int) -> Decision:
+    if winner == MISSING:
         return Decision(None, "missing")
-    winner = plurality(filter(None, answers))
-    return Decision(winner, "ok" if winner else "tie")
+    return Decision(None, "tie") if winner == TIE else Decision(LETTERS[winner], "ok")
+
+
+def count(ballots: Iterable[Stance]) -> Decision:
+    """The team's answer from its ballots, by `elect`."""
+    answers = Counter(ballot.answer for ballot in ballots)
+    return _decision(int(elect([answers[letter] for letter in LETTERS], answers[None])))
 
 
 def own_ballots(statements: list[Statement], topology: Topology) -> list[Stance]:
@@ -63,6 +67,6 @@ def decide(
     if by_support and (len(support) < len(setup.contestants) or not all(numbers)):
         decision = Decision(None, "missing")
     elif by_support:
-        best = best_option(correction_scores(numbers, setup.weights(episode.trial.shown.domain)))
-        decision = Decision(None, "tie") if best is None else Decision(LETTERS[best], "ok")
+        scores = correction_scores(numbers, setup.weights(episode.trial.shown.domain))
+        decision = _decision(int(highest(scores)))
     return decision, support
