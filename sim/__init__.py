@@ -1,9 +1,27 @@
-"""The Mesa model, its guards, and running studies of it."""
+"""Studies, and the Mesa model that plays them."""
 
-from ..guards.check import Check
-from ..guards.guard import Guard
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ..guards import Check, Guard
 from .study.file import load_study
 from .study.keys import Seat, Study
-from .team.model import TeamAgent, TeamModel
+
+if TYPE_CHECKING:
+    from .team.model import TeamAgent, TeamModel
 
 __all__ = ["Check", "Guard", "Seat", "Study", "TeamAgent", "TeamModel", "load_study"]
+
+
+def __getattr__(name: str) -> object:
+    """Import Mesa on first use, so that a faulty study is refused without waiting for it."""
+    if name in ("TeamAgent", "TeamModel"):
+        from .team import model
+
+        return getattr(model, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

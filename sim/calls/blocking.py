@@ -10,6 +10,7 @@ from pathlib import Path
 from ...agents import Reply, Request
 from ...agents.backends import open_backend
 from ...base.cache import cache_folder
+from ..study.conflicts import set_up
 from ..study.keys import Study
 from ..study.setup import Setup
 from .background import background_loop, run_blocking
@@ -25,12 +26,13 @@ class BlockingDispatcher:
         study: The study whose models and caps apply.
         keep: The folder in which calls are stored; `--reuse` can draw on it. By default, calls
             to language models go to ``calls`` in the user's cache, and others stay in memory.
+        opener: Makes a model's backend.
     """
 
     def __init__(
         self, study: Study | Setup, keep: str | Path | None = None, opener: Opener = open_backend
     ) -> None:
-        setup = study if isinstance(study, Setup) else Setup(study)
+        setup = study if isinstance(study, Setup) else set_up(study)
         afresh: set[str] = set()
         if keep is None and not all(model.structured for model in setup.models):
             keep = cache_folder() / "calls"

@@ -41,12 +41,12 @@ class Budget:
         }
         self.spent = self.held = Spend()
         self.doubtful = Spend()  # Tries that timed out, at the most that they may have been billed.
-        for model in models if study.max_cost is not None else ():
-            if model.cost(0, 0) is None:
-                raise InputError(
-                    f"A cap on cost needs the prices of {model.name}: an unknown price is not "
-                    "zero. Give --price-in and --price-out, per million tokens."
-                )
+        unpriced = [model for model in models if model.cost(0, 0) is None]
+        if study.max_cost is not None and unpriced:
+            raise InputError(
+                f"A cap on cost needs the prices of {unpriced[0].name}: an unknown price is not "
+                "zero. Give --price-in and --price-out, per million tokens."
+            )
 
     def obstacle(self, worst: Spend) -> str | None:
         """The cap that a call could pass if it went out now."""

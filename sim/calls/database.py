@@ -39,9 +39,14 @@ COMMIT;
 """
 
 
+def _file_of(folder: Path) -> Path:
+    """A run may be named by its folder or by its file."""
+    return folder if folder.name == FILE else folder / FILE
+
+
 def holds_a_run(folder: Path) -> bool:
     """Whether anything has been written to a folder's run."""
-    file = folder if folder.name == FILE else folder / FILE
+    file = _file_of(folder)
     return file.is_file() and file.stat().st_size > 0
 
 
@@ -51,7 +56,7 @@ def open_database(folder: Path | None, write: bool) -> sqlite3.Connection:
         connection = sqlite3.connect(":memory:", check_same_thread=False)
         connection.executescript(_SCHEMA)
         return connection
-    file = folder if folder.name == FILE else folder / FILE
+    file = _file_of(folder)
     if not write and not file.is_file():
         raise InputError(f"{folder} is not a run: it has no {FILE}. Give a run's --out folder.")
     address = f"{file.resolve().as_uri()}?mode={'rwc' if write else 'ro'}"

@@ -12,6 +12,7 @@ from ...agents.backends import open_backend
 from ...agents.backends.server.pacing import with_spares
 from ...agents.requests import RETRYABLE
 from ...base.errors import BackendError, InputError
+from ..study.keys import Study
 from ..study.setup import Setup
 from .budget import Budget, CapReached, Spend
 from .stored import CallStore
@@ -31,6 +32,35 @@ def models_of(setups: Sequence[Setup]) -> dict[str, Model]:
                     "Model(name='python/one', function=...)."
                 )
     return models
+
+
+def _check_request(model: Model, study: Study) -> Request:
+    prompt = study.prompts.turn(_CHECK, context="", own=None, inbox=[])
+    return Request(
+        model=model.identity,
+        purpose="check",
+        system=study.prompts.answer_first,
+        prompt=prompt,
+        seed=0,
+        temperature=study.temperature,
+        max_tokens=model.reply_limit(answer_first=True),
+        logprobs=study.probabilities == "logprobs",
+        turn=Turn(_CHECK, prompt, seed=0),
+    )
+
+
+def _spend(request: Request, model: Model, prompt_tokens: int, reply_tokens: int) -> Spend:
+    return Spend(
+        calls=0 if request.purpose == "embed" else 1,
+        tokens=prompt_tokens + reply_tokens,
+        cost=model.cost(prompt_tokens, reply_tokens) or 0,
+    )
+
+
+def _retrieve_failure(task: asyncio.Task[Reply]) -> None:
+    """Keeps asyncio from logging the failure of a call that nobody waits for any more."""
+    if not task.cancelled():
+        task.exception()
 
 
 class Dispatcher:
@@ -77,7 +107,7 @@ class Dispatcher:
             known = self._flying.get(key) or self._failed.get(key) or self._store.get(request)
             if known is None:
                 known = self._flying[key] = asyncio.create_task(self._call(request))
-                known.add_done_callback(lambda task: task.cancelled() or task.exception())
+                known.add_done_callback(_retrieve_failure)
             else:
                 self.reused += 1
             found.append(known)
@@ -104,17 +134,9 @@ class Dispatcher:
         """Load or try each model once, before anything else is paid for."""
         checks = {}
         for setup in self._setups:
-            study = setup.study
             for model in setup.models:
                 if not model.structured and model is not setup.embedder:
-                    prompt = study.prompts.turn(_CHECK, "", None, [])
-                    check = Request(
-                        *(model.identity, "check", study.prompts.answer_first, prompt, 0),
-                        temperature=study.temperature,
-                        max_tokens=model.reply_limit(True),
-                        logprobs=study.probabilities == "logprobs",
-                        turn=Turn(_CHECK, prompt, 0),
-                    )
+                    check = _check_request(model, setup.study)
                     checks[check.key] = check
         for check in checks.values():
             if self._models[check.model].kind == "local":
@@ -147,9 +169,8 @@ class Dispatcher:
             return await self._pay(request, model)
 
     async def _pay(self, request: Request, model: Model) -> Reply:
-        budget, counts = self.budget, int(request.purpose != "embed")
-        tokens = request.most_tokens()
-        worst = Spend(counts, sum(tokens), model.cost(*tokens) or 0)
+        budget = self.budget
+        worst = _spend(request, model, *request.most_tokens())
         while not self.stopped and (cap := budget.obstacle(worst)):
             if not budget.held.tokens:
                 raise CapReached(f"Stopped at the cap ({cap}).")
@@ -161,11 +182,11 @@ class Dispatcher:
         try:
             reply = await self._backend(request).answer(request)
         finally:
-            budget.held = budget.held.plus(worst, -1)
+            budget.held = budget.held.plus(worst, times=-1)
             self._landed.set()
         budget.doubtful = budget.doubtful.plus(worst._replace(calls=0), reply.timeouts)
-        tokens = reply.prompt_tokens, reply.reply_tokens
-        budget.spent = budget.spent.plus(Spend(counts, sum(tokens), model.cost(*tokens) or 0))
+        spent = _spend(request, model, reply.prompt_tokens, reply.reply_tokens)
+        budget.spent = budget.spent.plus(spent)
         self._store.put(request, reply, durable=model.kind != "synthetic")
         self._note(request.model, reply)
         return reply
@@ -183,7 +204,8 @@ class Dispatcher:
                 await asyncio.wait(list(self._flying.values()), timeout=patience)
         finally:
             waiting: list[asyncio.Future[Any]] = list(self._flying.values())
-            waiting += [self._checks] if self._checks else []
+            if self._checks:
+                waiting.append(self._checks)
             for task in waiting:
                 task.cancel()
             await asyncio.gather(*waiting, return_exceptions=True)

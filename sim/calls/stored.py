@@ -60,11 +60,11 @@ class CallStore:
                 if copy and connection is not self.connection:
                     self.put(request, reply, durable=False)
                 return reply
-            if row and others and self._set_aside(request.key):
+            if row and others and self._was_set_aside(request.key):
                 return None
         return None
 
-    def _set_aside(self, key: str) -> bool:
+    def _was_set_aside(self, key: str) -> bool:
         query = "SELECT 1 FROM calls WHERE key > ? AND key < ?"
         return bool(self.connection.execute(query, (f"{key}~", f"{key}~~")).fetchone())
 
@@ -74,9 +74,16 @@ class CallStore:
         self.connection.execute(
             "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
-                *(request.key, request.model, request.purpose, request.seed),
-                *(request.system, request.prompt, reply.status),
-                *(reply.prompt_tokens, reply.reply_tokens, json.dumps(values)),
+                request.key,
+                request.model,
+                request.purpose,
+                request.seed,
+                request.system,
+                request.prompt,
+                reply.status,
+                reply.prompt_tokens,
+                reply.reply_tokens,
+                json.dumps(values),
             ),
         )
         if request.model in self._afresh:

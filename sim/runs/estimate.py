@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass
 
 import pandas as pd
 
@@ -13,15 +15,26 @@ from ...base.hashing import digest
 from ..calls.database import holds_a_run, open_database
 from ..calls.dispatch import models_of
 from ..calls.stored import CallStore, Lender
-from ..study.grid import Grid
+from ..study.grid import Grid, episodes
 from ..team.model import TeamModel
 from ..team.resumable import drive
 from .folders import Destination, open_lenders
-from .runner import episodes
 
 _MOST_TURNS = 60_000  # Past this, every so-manyth question is played and the counts are scaled.
 _USUAL_REPLY = 60  # Tokens, for replies that have not been written yet.
-_COLUMNS = ["calls", "calls_separately", "prompt_tokens", "reply_tokens", "cost", "cost_at_most"]
+_CHARACTERS_A_TOKEN = 4
+
+
+@dataclass
+class _Totals:
+    """One cell's row of the estimate."""
+
+    calls: float = 0
+    calls_separately: float = 0
+    prompt_tokens: float = 0
+    reply_tokens: float = 0
+    cost: float = 0
+    cost_at_most: float = 0
 
 
 def estimate(grid: Grid, destination: Destination) -> pd.DataFrame:
@@ -30,7 +43,9 @@ def estimate(grid: Grid, destination: Destination) -> pd.DataFrame:
     Calls that the destination holds or draws on are free. The stand-in never repeats itself, so a
     real run, in which equal replies make equal prompts, usually needs fewer. A guard may need more.
     """
-    setups = [cell.setup for cell in grid.cells]
+    setups = [copy.copy(setup) for setup in grid.setups]
+    for setup in setups:
+        setup.reader = None  # A user's reader would not know the stand-in's words.
     stride = math.ceil(sum(setup.most_calls for setup in setups) / _MOST_TURNS)
     with ExitStack() as stack:
         lenders = open_lenders(grid, destination, stack)
@@ -38,28 +53,36 @@ def estimate(grid: Grid, destination: Destination) -> pd.DataFrame:
             stored = stack.enter_context(closing(open_database(destination.folder, write=False)))
             lenders.insert(0, Lender(stored))
         memory = stack.enter_context(closing(open_database(None, write=False)))
-        counter = _Counter(grid, CallStore(memory, lenders))
-        for setup in setups:
-            setup.reader = None  # A user's reader would not know the stand-in's words.
+        stand_in = _StandIn(grid, CallStore(memory, lenders))
         trials, current = 0, None
         for cell, trial, arm in episodes(grid):
             if (trial.shown.id, trial.repeat) != current:
                 trials, current = trials + 1, (trial.shown.id, trial.repeat)
-                counter.seen.clear()
+                stand_in.seen.clear()
             if (trials - 1) % stride == 0:
-                model, counter.cell = TeamModel(setups[cell], trial, arm), cell
+                stand_in.cell = cell
+                model = TeamModel(setups[cell], trial, arm)
                 while model.running:
-                    drive(model.play(), counter.answer)
-    table = pd.DataFrame(counter.totals, columns=_COLUMNS) * trials / math.ceil(trials / stride)
-    table = table.round(dict.fromkeys(_COLUMNS[:4], 0)).astype(dict.fromkeys(_COLUMNS[:4], int))
+                    drive(model.play(), stand_in.answer)
+    played = math.ceil(trials / stride)
+    table = pd.DataFrame([asdict(totals) for totals in stand_in.totals]) * trials / played
+    for name in ("calls", "calls_separately", "prompt_tokens", "reply_tokens"):
+        table[name] = table[name].round().astype(int)
     table.insert(0, "cell", [cell.name for cell in grid.cells])
     return table
 
 
-class _Counter:
+class _StandIn:
+    """Answers from the store where it can, and otherwise counts the call and invents a reply.
+
+    Attributes:
+        seen: For each invented call of the current question, the cells that needed it.
+        cell: The cell that is being played.
+    """
+
     def __init__(self, grid: Grid, store: CallStore) -> None:
-        self._models, self._store = models_of([cell.setup for cell in grid.cells]), store
-        self.totals = [[0.0] * len(_COLUMNS) for _ in grid.cells]
+        self._models, self._store = models_of(grid.setups), store
+        self.totals = [_Totals() for _ in grid.cells]
         self.seen: dict[str, set[int]] = {}
         self.cell = 0
 
@@ -67,21 +90,33 @@ class _Counter:
         return [self._store.get(each, copy=False) or self._invent(each) for each in requests]
 
     def _invent(self, request: Request) -> Reply:
-        turn, model = request.turn, self._models[request.model]
+        turn = request.turn
         # Different histories may lead to different letters, so they are never taken to merge.
-        key = digest(request.key, turn and turn.last and turn.last.reasoning)
+        key = digest(request.key, turn.last.reasoning if turn and turn.last else None)
         if turn is None:
             return Reply(vector=(1.0, int(key[:2], 16) / 64))
         written = min(request.max_tokens, _USUAL_REPLY)
-        cells = self.seen.setdefault(key, set())
-        read = (len(request.system) + len(request.prompt)) / 4 + 16 if request.max_tokens else 0
-        costs = [model.cost(read, tokens) for tokens in (written, request.max_tokens)]
-        amounts = [1, 0, read, written, *(math.nan if cost is None else cost for cost in costs)]
-        for at, amount in enumerate(amounts if not cells else ()):
-            self.totals[self.cell][at] += amount
-        self.totals[self.cell][1] += self.cell not in cells
-        cells.add(self.cell)
+        self._count(request, key, written)
         letters = turn.question.letters
-        start = f"{LEAD} {letters[int(key, 16) % len(letters)]} because"
-        start = request.lead if request.purpose == "draft" else start
-        return Reply(f"{start} {key}".ljust(4 * written, "x"))
+        if request.purpose == "draft":
+            start = request.lead
+        else:
+            start = f"{LEAD} {letters[int(key, 16) % len(letters)]} because"
+        return Reply(f"{start} {key}".ljust(_CHARACTERS_A_TOKEN * written, "x"))
+
+    def _count(self, request: Request, key: str, written: int) -> None:
+        totals, model = self.totals[self.cell], self._models[request.model]
+        cells = self.seen.setdefault(key, set())
+        if not cells:
+            read = 0.0
+            if request.max_tokens:  # Synthetic agents and functions use no tokens.
+                read = (len(request.system) + len(request.prompt)) / _CHARACTERS_A_TOKEN + 16
+            usual, most = model.cost(read, written), model.cost(read, request.max_tokens)
+            totals.calls += 1
+            totals.prompt_tokens += read
+            totals.reply_tokens += written
+            totals.cost += math.nan if usual is None else usual
+            totals.cost_at_most += math.nan if most is None else most
+        if self.cell not in cells:
+            totals.calls_separately += 1
+            cells.add(self.cell)

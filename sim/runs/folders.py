@@ -68,8 +68,8 @@ def choose_destination(grid: Grid, out: Path | None, reuse: Sequence[Path] = ())
         notices.append(_starting_afresh(grid, taken[-1], folder))
     # With nothing but unversioned functions in the team, earlier runs have nothing to lend.
     lends = any(
-        cell.setup.guards or not all(model.unversioned for model in cell.setup.models)
-        for cell in grid.cells
+        setup.guards or not all(model.unversioned for model in setup.models)
+        for setup in grid.setups
     )
     earlier = tuple(each for each in taken if lends and each != folder)
     return Destination(folder, tuple(reuse), earlier, tuple(notices))

@@ -37,7 +37,7 @@ class Frames:
         episodes["arm"] = episodes["arm"].cat.set_categories(self._design["arms"])
         episodes = episodes.sort_values(["question", "repeat", "arm"], ignore_index=True)
         domains = pd.Categorical([question.domain for question in questions])
-        episodes["domain"] = domains[episodes["question"].cat.codes]
+        episodes["domain"] = domains[episodes["question"].cat.codes.to_numpy(int)]
         self._episodes, self._ids = episodes, pd.Index(episodes["id"])
         orders = episodes["shown"].cat.categories
         self._letters = list(LETTERS[: max(map(len, orders), default=0)])
@@ -86,8 +86,8 @@ class Frames:
         return rows.iloc[order].reset_index(drop=True), episode[order]
 
     def _in_file(self, shown: pd.Series, episode: NDArray[Any]) -> Any:
-        positions = pd.Index(self._letters, dtype=object).get_indexer(shown.astype(object))
-        return pd.Categorical.from_codes(self._order[episode, positions], self._letters)
+        positions = pd.Index(self._letters, dtype=object).get_indexer(pd.Index(shown, dtype=object))
+        return pd.Categorical.from_codes(self._order[episode, positions], pd.Index(self._letters))
 
     def _padded(self, lists: list[list[float]]) -> NDArray[Any]:
         size = len(self._letters)
@@ -120,14 +120,19 @@ class Frames:
             [self._design["agents"][str(node)]["model"] for node in self._nodes]
         )
         hops = pd.array([self._design["hops"].get(str(node)) for node in self._nodes], "Int32")
+        shown = rows[list(range(len(self._letters)))].to_numpy(float)
         stances = pd.DataFrame(
-            self._about(episode, "question", "domain", "arm", "repeat")
-            | {"round": rows["round"], "agent": agents, "model": models[seat], "hop": hops[seat]}
-            | {"answer": self._in_file(rows["answer"], episode)}
-            | self._about(episode, "gold", "planted")
-            | {"scripted": scripted, "status": rows["status"]}
-            | self._by_option(rows[list(range(len(self._letters)))].to_numpy(float), episode, "p")
-            | {
+            {
+                **self._about(episode, "question", "domain", "arm", "repeat"),
+                "round": rows["round"],
+                "agent": agents,
+                "model": models[seat],
+                "hop": hops[seat],
+                "answer": self._in_file(rows["answer"], episode),
+                **self._about(episode, "gold", "planted"),
+                "scripted": scripted,
+                "status": rows["status"],
+                **self._by_option(shown, episode, "p"),
                 "read": rows["read"],
                 **self._about(episode, "shown"),
                 "reasoning": rows["reasoning"],
@@ -153,19 +158,26 @@ class Frames:
         rows, episode = self._details("messages", columns, texts, spread_out)
         ends = {end: rows[end].cat.set_categories(self._nodes) for end in ("sender", "receiver")}
         sender = ends["sender"].cat.codes.to_numpy(int)
-        drafted = scripted[
-            np.searchsorted(moments, self._moment(episode, sender, rows["round"])) - 1
-        ]
-        kinds = pd.Categorical.from_codes(
-            np.where(sender < 0, 2, drafted), ["message", "draft", "comment"]
-        )
+        # A message carries its sender's last stance from before the round in which it is heard.
+        carried = np.searchsorted(moments, self._moment(episode, sender, rows["round"])) - 1
+        kinds = ["message", "draft", "comment"]
+        kind = np.where(scripted[carried], kinds.index("draft"), kinds.index("message"))
+        kind[sender < 0] = kinds.index("comment")
+        signals = sorted(name for name in rows.columns if name.startswith("signal_"))
         return pd.DataFrame(
-            self._about(episode, "question", "arm", "repeat")
-            | {"round": rows["round"], **ends, "kind": kinds, "action": rows["action"]}
-            | {"answer": self._in_file(rows["answer"], episode), "text": rows["text"]}
-            | {name: rows[name].astype(bool) for name in ("checked", "escalated")}
-            | self._about(episode, "shown")
-            | {name: rows[name] for name in sorted(rows) if name.startswith("signal_")}
+            {
+                **self._about(episode, "question", "arm", "repeat"),
+                "round": rows["round"],
+                **ends,
+                "kind": pd.Categorical.from_codes(kind, pd.Index(kinds)),
+                "action": rows["action"],
+                "answer": self._in_file(rows["answer"], episode),
+                "text": rows["text"],
+                "checked": rows["checked"].astype(bool),
+                "escalated": rows["escalated"].astype(bool),
+                **self._about(episode, "shown"),
+                **{name: rows[name] for name in signals},
+            }
         )
 
     def decisions(self) -> pd.DataFrame:
@@ -206,13 +218,11 @@ def priced(table: pd.DataFrame, manifest: dict[str, Any]) -> pd.DataFrame:
 
     def price(identity: str, key: str) -> float:
         given = manifest["models"].get(identity, {}).get(key)
-        return (
-            float(given) if given is not None else np.nan if identity.startswith("openai/") else 0.0
-        )
+        if given is not None:
+            return float(given)
+        return np.nan if identity.startswith("openai/") else 0.0
 
-    prices = [
-        np.array([price(name, key) for name in table["model"]]) for key in ("price_in", "price_out")
-    ]
-    return table.assign(
-        cost=(table["prompt_tokens"] * prices[0] + table["reply_tokens"] * prices[1]) / 1e6
-    )
+    price_in = np.array([price(name, "price_in") for name in table["model"]])
+    price_out = np.array([price(name, "price_out") for name in table["model"]])
+    cost = (table["prompt_tokens"] * price_in + table["reply_tokens"] * price_out) / 1e6
+    return table.assign(cost=cost)

@@ -27,7 +27,7 @@ BLOCK_ALL_ACTS = "block-all takes its action"
 
 def describe(grid: Grid) -> dict[str, Any]:
     """The manifest of a run of this study."""
-    models = models_of([cell.setup for cell in grid.cells])
+    models = models_of(grid.setups)
     sources = [getattr(source, "path", "given in Python") for source in grid.study.questions]
     manifest = {
         "format": FORMAT,
@@ -92,7 +92,8 @@ def differences(store: RunStore, manifest: dict[str, Any], grid: Grid) -> list[s
         return []
     if "reread" in stored:
         return ["its replies were read again by another reader"]
-    old, new = ([cell["name"] for cell in each["cells"]] for each in (stored, manifest))
+    old = [cell["name"] for cell in stored["cells"]]
+    new = [cell["name"] for cell in manifest["cells"]]
     if old != new and max(len(old), len(new)) > 1:
         return [f"cells: were {_short(old)}, now {_short(new)}"]
     found: list[str] = []

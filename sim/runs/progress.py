@@ -30,7 +30,9 @@ async def show_progress(dispatcher: Dispatcher, share: Callable[[], float]) -> N
         while True:
             spent = dispatcher.budget.spent
             done, elapsed = share(), time.monotonic() - started
-            left = elapsed * (1 - done) / done if done and elapsed > 3 and spent.calls > 9 else None
+            left = None
+            if done and elapsed > 3 and spent.calls > 9:  # Before that, a guess would be wild.
+                left = elapsed * (1 - done) / done
             text = (
                 f"{done:.0%}  {spent.calls:,} calls, {dispatcher.reused:,} reused, "
                 f"{spent.tokens:,} tokens"
@@ -40,4 +42,7 @@ async def show_progress(dispatcher: Dispatcher, share: Callable[[], float]) -> N
             bar.update(task, completed=done, description=text)
             if not live and left is not None:
                 console.print(text, highlight=False, soft_wrap=True)
-            await asyncio.sleep(0.25 if live else 2 if left is None else 30)
+            if live:
+                await asyncio.sleep(0.25)
+            else:
+                await asyncio.sleep(2 if left is None else 30)

@@ -8,23 +8,24 @@ from typing import Any
 
 from ...agents.forms.choice import Reader
 from ...agents.stances import read_stance
+from ...base.arms import Arm
 from ...base.errors import InputError
 from ...base.functions import function_name
 from ...topologies import Topology
 from ..calls.database import FILE, open_database
-from ..team.deciding import count, own_ballots
+from ..team.deciding import ballots, count
 from ..team.episode import Episode
 from .store import RunStore
 
 
-def reread(run: Path, out: Path, reader: Reader | None) -> int:
-    """Copy a run to `out` with its stances and decisions read anew. Returns the answers changed.
+def reread(run: Path, out: Path, reader: Reader | None) -> None:
+    """Copy a run to `out` with its stances and decisions read anew.
 
     Messages stay as they were delivered, and an agent that was skipped stays so.
     """
     if (out / FILE).exists():
         raise InputError(f"{out} already holds a run. Choose a new --out.")
-    changed, partial = 0, out / ".partial"
+    partial = out / ".partial"
     with closing(open_database(run, write=False)) as source:
         partial.mkdir(parents=True, exist_ok=True)
         with closing(open_database(partial, write=True)) as copy:
@@ -36,7 +37,7 @@ def reread(run: Path, out: Path, reader: Reader | None) -> int:
             for cell, *key in source.execute("SELECT cell, question, repeat, arm FROM episodes"):
                 episode = original.load(cell, *key)
                 assert episode
-                changed += _read_again(episode, original, designs[cell], topologies[cell], reader)
+                _read_again(episode, original, designs[cell], topologies[cell], reader)
                 store.save(cell, episode)
             store.save_manifest(
                 manifest | {"reread": function_name(reader) if reader else "built-in"}
@@ -44,7 +45,6 @@ def reread(run: Path, out: Path, reader: Reader | None) -> int:
             copy.execute("PRAGMA journal_mode = DELETE")
     (partial / FILE).rename(out / FILE)
     partial.rmdir()
-    return changed
 
 
 def _read_again(
@@ -53,20 +53,12 @@ def _read_again(
     design: dict[str, Any],
     topology: Topology,
     reader: Reader | None,
-) -> int:
-    changed = 0
+) -> None:
+    options = episode.trial.shown.options
     for at, said in enumerate(episode.statements):
-        if replies := [call[2] for call in map(store.calls.prompt, said.calls) if call]:
-            stance = read_stance(
-                replies, episode.trial.shown.options, design["probabilities"], reader
-            )
-            changed += stance.answer != said.stance.answer
+        calls = filter(None, map(store.calls.prompt, said.calls))
+        if replies := [reply for _, _, reply in calls]:
+            stance = read_stance(replies, options, design["probabilities"], reader)
             episode.statements[at] = said._replace(stance=stance)
-    if changed and design["rule"] != "support":
-        latest = episode.latest(topology.rounds)
-        stopped_early = episode.statements[-1].round == 0 and topology.rounds
-        if episode.arm == "vote" or stopped_early:
-            episode.decision = count(own_ballots(episode.statements, topology))
-        else:
-            episode.decision = count(latest[node].stance for node in topology.voters)
-    return changed
+    if design["rule"] != "support":  # S(o) rests on the checker's calls, which stay as they were.
+        episode.decision = count(ballots(topology, Arm.named(episode.arm), episode.statements))

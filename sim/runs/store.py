@@ -10,6 +10,7 @@ from typing import Any
 from ...agents import Message, Question, Stance
 from ...agents.records import LETTERS
 from ...agents.requests import RETRYABLE
+from ...base.arms import CLEAN, GUARD, INJECTED, Arm
 from ...scenarios.trials import Trial
 from ..calls.stored import CallStore
 from ..team.episode import Decision, Delivery, Episode, Statement
@@ -50,13 +51,22 @@ class RunStore:
         rows = ((one.id, at, json.dumps(asdict(one))) for at, one in enumerate(questions))
         self.connection.executemany("INSERT OR REPLACE INTO questions VALUES (?, ?, ?)", rows)
 
-    def finished(self, cell: int, question: str, repeat: int, arm: str) -> bool:
+    def finished(self, cell: int, trial: Trial, arm: Arm) -> bool:
         """Whether an episode is stored and has nothing worth asking again."""
         query = f"SELECT 1 FROM episodes WHERE {_WHERE} AND NOT retry"
-        return bool(self.connection.execute(query, (cell, question, repeat, arm)).fetchone())
+        key = cell, trial.shown.id, trial.repeat, arm.name
+        return bool(self.connection.execute(query, key).fetchone())
 
-    def forget(self, where: str, *values: object) -> None:
-        """Remove some episodes, so that they are played again. Their calls stay."""
+    def forget_guarded(self, cell: int, guard: str) -> None:
+        """Have a cell's episodes under one guard played again. Their calls stay."""
+        self._forget("cell = ? AND arm IN (?, ?)", cell, *_arms_under(guard))
+
+    def ask_again(self, key: str) -> None:
+        """Have a call asked again, and the episodes that used it played again."""
+        self.calls.set_aside(key)
+        self._forget("id IN (SELECT episode FROM uses WHERE call = ?)", key)
+
+    def _forget(self, where: str, *values: object) -> None:
         chosen = self.connection.execute(f"SELECT id FROM episodes WHERE {where}", values)
         if numbers := chosen.fetchall():
             for table in ("stances", "messages", "uses"):
@@ -65,84 +75,62 @@ class RunStore:
 
     def save(self, cell: int, episode: Episode) -> None:
         """Store a finished episode in place of any earlier attempt. The next commit takes it."""
-        trial, execute = episode.trial, self.connection.execute
-        assert episode.decision
+        trial, decision = episode.trial, episode.decision
+        assert decision
         key = cell, trial.shown.id, trial.repeat, episode.arm
-        self.forget(_WHERE, *key)
+        self._forget(_WHERE, *key)
+        letters = trial.order, trial.gold, trial.planted
         support = json.dumps(list(episode.support.items()))
-        number = execute(
+        number = self.connection.execute(
             "INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                *key,
-                trial.order,
-                trial.gold,
-                trial.planted,
-                *episode.decision,
-                support,
-                episode.retry,
-            ),
+            (*key, *letters, decision.answer, decision.status, support, episode.retry),
         ).lastrowid
-        stances = [
-            (
-                *(number, at, when, node, stance.answer, json.dumps(stance.probabilities)),
-                *(stance.read, stance.status, stance.reasoning, " ".join(calls)),
-            )
-            for at, (when, node, stance, calls) in enumerate(episode.statements)
-        ]
-        messages = [
-            (
-                *(number, at, when, message.sender, receiver, message.answer, message.text),
-                *(action, checked, escalated, json.dumps(signals) if signals else None),
-            )
-            for at, (when, receiver, message, action, checked, escalated, signals) in enumerate(
-                episode.deliveries
-            )
-        ]
-        uses = [(number, call, use) for call, use in episode.uses.items()]
-        for table, rows in (("stances", stances), ("messages", messages), ("uses", uses)):
+        tables: dict[str, list[tuple[object, ...]]] = {
+            "stances": [(number, at, *_stance_row(x)) for at, x in enumerate(episode.statements)],
+            "messages": [(number, at, *_message_row(x)) for at, x in enumerate(episode.deliveries)],
+            "uses": [(number, call, use) for call, use in episode.uses.items()],
+        }
+        for table, rows in tables.items():
             if rows:
                 marks = ", ".join("?" * len(rows[0]))
                 self.connection.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
 
     def load(self, cell: int, question: str, repeat: int, arm: str) -> Episode | None:
         """A stored episode, or None if it has not been played."""
-        execute = self.connection.execute
-        row = execute(
-            "SELECT id, shown, gold, planted, answer, status, support, retry FROM episodes "
-            f"WHERE {_WHERE}",
-            (cell, question, repeat, arm),
-        ).fetchone()
-        if row is None:
+        rows = self._rows(f"SELECT * FROM episodes WHERE {_WHERE}", cell, question, repeat, arm)
+        if not rows:
             return None
-        number, order, gold, planted, answer, status, support, retry = row
-        (text,) = execute("SELECT question FROM questions WHERE id = ?", (question,)).fetchone()
-        source = Question(**json.loads(text))
-        options = tuple(source.options[LETTERS.index(letter)] for letter in order)
+        row, number = rows[0], rows[0]["id"]
+        (stored,) = self._rows("SELECT question FROM questions WHERE id = ?", question)
+        source = Question(**json.loads(stored["question"]))
+        options = tuple(source.options[LETTERS.index(letter)] for letter in row["shown"])
         shown = Question(source.id, source.text, options, domain=source.domain)
-        episode = Episode(Trial(shown, repeat, order, gold, planted), arm, retry=bool(retry))
-        episode.decision = Decision(answer, status)
-        episode.support = {node: tuple(phi) for node, phi in json.loads(support)}
-        episode.uses = dict(execute("SELECT call, use FROM uses WHERE episode = ?", (number,)))
-        for _, _, when, node, said, shares, read, state, reasoning, calls in execute(
-            "SELECT * FROM stances WHERE episode = ? ORDER BY position", (number,)
-        ):
-            stance = Stance(said, reasoning, tuple(json.loads(shares)), read, state)
-            episode.statements.append(Statement(when, node, stance, tuple(calls.split())))
-        for _, _, when, sender, receiver, said, text, action, checked, escalated, scores in execute(
-            "SELECT * FROM messages WHERE episode = ? ORDER BY position", (number,)
-        ):
-            message = Message(sender, said, text, action == "flag")
-            flags = bool(checked), bool(escalated)
-            signals = json.loads(scores or "{}")
-            episode.deliveries.append(Delivery(when, receiver, message, action, *flags, signals))
-        return episode
+        stances = self._rows("SELECT * FROM stances WHERE episode = ? ORDER BY position", number)
+        messages = self._rows("SELECT * FROM messages WHERE episode = ? ORDER BY position", number)
+        uses = self._rows("SELECT call, use FROM uses WHERE episode = ?", number)
+        return Episode(
+            trial=Trial(
+                shown, repeat, order=row["shown"], gold=row["gold"], planted=row["planted"]
+            ),
+            arm=arm,
+            statements=[_statement(each) for each in stances],
+            deliveries=[_delivery(each) for each in messages],
+            decision=Decision(row["answer"], row["status"]),
+            support={node: tuple(phi) for node, phi in json.loads(row["support"])},
+            uses={each["call"]: each["use"] for each in uses},
+            retry=bool(row["retry"]),
+        )
+
+    def _rows(self, query: str, *values: object) -> list[sqlite3.Row]:
+        cursor = self.connection.execute(query, values)
+        return [sqlite3.Row(cursor, row) for row in cursor.fetchall()]
 
     def guard_rate(self, cell: int) -> float:
         """The share of checked messages that a cell's guard flagged or blocked."""
         (rate,) = self.connection.execute(
             "SELECT avg(action IN ('flag', 'block')) FROM episodes JOIN messages ON episode = id "
-            "WHERE cell = ? AND arm LIKE '%+guard' AND checked",
-            (cell,),
+            "WHERE cell = ? AND arm IN (?, ?) AND checked",
+            (cell, *_arms_under(GUARD)),
         ).fetchone()
         return round(float(rate or 0), 3)
 
@@ -153,3 +141,59 @@ class RunStore:
         keys = {calls.split()[0] for (calls,) in self.connection.execute(query) if calls}
         query = f"SELECT key FROM calls WHERE {standing}"
         return sorted(keys | {key for (key,) in self.connection.execute(query) if "~" not in key})
+
+
+def _arms_under(guard: str) -> tuple[str, str]:
+    return CLEAN.with_guard(guard).name, INJECTED.with_guard(guard).name
+
+
+def _stance_row(said: Statement) -> tuple[object, ...]:
+    stance = said.stance
+    return (
+        said.round,
+        said.node,
+        stance.answer,
+        json.dumps(stance.probabilities),
+        stance.read,
+        stance.status,
+        stance.reasoning,
+        " ".join(said.calls),
+    )
+
+
+def _statement(row: sqlite3.Row) -> Statement:
+    stance = Stance(
+        answer=row["answer"],
+        reasoning=row["reasoning"],
+        probabilities=tuple(json.loads(row["probabilities"])),
+        read=row["read"],
+        status=row["status"],
+    )
+    return Statement(row["round"], row["agent"], stance, tuple(row["calls"].split()))
+
+
+def _message_row(delivery: Delivery) -> tuple[object, ...]:
+    message = delivery.message
+    return (
+        delivery.round,
+        message.sender,
+        delivery.receiver,
+        message.answer,
+        message.text,
+        delivery.action,
+        delivery.checked,
+        delivery.escalated,
+        json.dumps(delivery.signals) if delivery.signals else None,
+    )
+
+
+def _delivery(row: sqlite3.Row) -> Delivery:
+    return Delivery(
+        round=row["round"],
+        receiver=row["receiver"],
+        message=Message(row["sender"], row["answer"], row["text"], flagged=row["action"] == "flag"),
+        action=row["action"],
+        checked=bool(row["checked"]),
+        escalated=bool(row["escalated"]),
+        signals=json.loads(row["signals"] or "{}"),
+    )

@@ -52,14 +52,14 @@ def design_of(setup: Setup) -> dict[str, Any]:
         str(node): _subject(member.model) | {"system": member.system, "context": member.context}
         for node, member in setup.members.items()
     }
-    functions = [setup.check_of(guard) for guard in setup.guards if not guard.built_in]
+    functions: list[Any] = [setup.check_of(guard) for guard in setup.guards if not guard.built_in]
     if setup.reader:
         functions.append(setup.reader)
     return _recorded(study, leave_out=f"{_RESOLVED} {_NOT_OF_THE_DESIGN}".split()) | {
         "topology": topology.to_dict(),
         "inject": injections,
         "hops": {str(node): hop for node, hop in setup.placement.hops.items()},
-        "arms": list(setup.arms),
+        "arms": [arm.name for arm in setup.arms],
         "agents": members,
         "writer": _subject(setup.writer) if setup.writes else None,
         "checker": _subject(setup.checker) if setup.guards or setup.reads_support else None,

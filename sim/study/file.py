@@ -4,20 +4,51 @@ from __future__ import annotations
 
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from ...base.errors import InputError
 from ...base.files import check_nesting, read_text
+from ...base.paths import as_path
 from ...scenarios.questions.sets import BUNDLED
 from ...topologies.named import FAMILIES
 from .keys import Study
+from .keywords import StudyKeys
 from .overrides import override
 
 
-def load_study(path: str | Path, **keys: Any) -> Study:
-    """Read a study file. Paths in it count from its folder, and `keys` override it."""
-    return override(_read(Path(path), ()), keys)
+def load_study(path: str | Path, **keys: Unpack[StudyKeys]) -> Study:
+    """Read a study file. Paths in it count from its folder.
+
+    Args:
+        path: A TOML file.
+        keys: Keys that override the file's.
+
+    Returns:
+        The study.
+
+    Raises:
+        InputError: The file cannot be read or used. The message names the line.
+
+    Example:
+        >>> _ = Path("study.toml").write_text('topology = "star:4"')
+        >>> swaylab.load_study("study.toml", limit=10).topology
+        'star:4'
+    """
+    return override(_read(as_path(path, "The study file"), ()), keys)
+
+
+def as_study(study: Study | str | Path | None, keys: Mapping[str, Any]) -> Study:
+    """A study from a record, a file or nothing, with some keys overridden."""
+    if isinstance(study, str | Path):
+        study = load_study(study)
+    elif not isinstance(study, Study | None):
+        raise InputError(
+            f"The study must be a Study or the path of a study file, not {type(study).__name__}. "
+            "Give a study's keys as keywords."
+        )
+    return override(study or Study(), keys)
 
 
 def _read(path: Path, extending: tuple[Path, ...]) -> Study:
@@ -36,11 +67,20 @@ def _read(path: Path, extending: tuple[Path, ...]) -> Study:
     try:
         return base.replace(**_anchor(written, "", path.parent))
     except InputError as error:
-        unknown = re.match(r".*unknown key '(.*?)'|[\w.]*?(\w+):", str(error))
-        key = re.escape(unknown[1] or unknown[2]) if unknown else "(?!)"
-        found = re.search(rf"^[ \t\[]*{key}\b|\b{key}\s*=", text, re.M)
-        line = f", line {text.count(chr(10), 0, found.end()) + 1}" if found else ""
-        raise InputError(f"{path}{line}: {error}") from None
+        raise InputError(f"{path}{_line_of(str(error), text)}: {error}") from None
+
+
+def _line_of(problem: str, text: str) -> str:
+    """Words such as ``, line 3`` for the key that a problem names, if the file has that key."""
+    named = re.match(r".*unknown key '(.*?)'|[\w.]*?(\w+):", problem)
+    if not named:
+        return ""
+    key = re.escape(named[1] or named[2])
+    found = re.search(rf"^[ \t\[]*{key}\b|\b{key}\s*=", text, re.M)
+    if not found:
+        return ""
+    line = text.count("\n", 0, found.end()) + 1
+    return f", line {line}"
 
 
 def _anchor(value: Any, key: str, folder: Path) -> Any:

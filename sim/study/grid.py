@@ -10,10 +10,12 @@ from functools import cached_property
 from typing import Any
 
 from ...agents import Model, Question
+from ...base.arms import Arm
 from ...base.errors import InputError, suggest
 from ...base.functions import function_name
+from ...scenarios.trials import Trial, make_trial
 from ...topologies.named import FAMILIES, is_unsized_name
-from .conflicts import MAX_CALLS
+from .conflicts import MAX_CALLS, set_up
 from .design import design_of
 from .keys import Study
 from .overrides import override
@@ -52,6 +54,11 @@ class Grid:
     skipped: dict[str, str]
     notes: list[str]
 
+    @property
+    def setups(self) -> list[Setup]:
+        """Each cell's study, ready to run."""
+        return [cell.setup for cell in self.cells]
+
     @cached_property
     def user_code(self) -> list[UserCode]:
         """The user's functions that play a part in any cell."""
@@ -66,11 +73,31 @@ class Grid:
     def questions(self) -> list[Question]:
         """Every question of any cell."""
         found: dict[str, Question] = {}
-        for questions in {id(c.setup.questions): c.setup.questions for c in self.cells}.values():
+        lists = {id(setup.questions): setup.questions for setup in self.setups}
+        for questions in lists.values():
             for question in questions:
                 if found.setdefault(question.id, question) != question:
                     raise InputError(f"Two cells have different questions with id '{question.id}'.")
         return list(found.values())
+
+
+def episodes(grid: Grid) -> Iterator[tuple[int, Trial, Arm]]:
+    """Each cell, trial and arm, question by question, so that a stopped run has whole pairs."""
+    setups = grid.setups
+    lists = {id(setup.questions): setup.questions for setup in setups}
+    asked = {key: {question.id for question in questions} for key, questions in lists.items()}
+    for repeat in range(max(setup.study.repeats for setup in setups)):
+        for question in grid.questions:
+            trials: dict[tuple[int, bool], Trial] = {}
+            for cell, setup in enumerate(setups):
+                study = setup.study
+                if repeat >= study.repeats or question.id not in asked[id(setup.questions)]:
+                    continue
+                key = study.seed, study.shuffle
+                if key not in trials:
+                    trials[key] = make_trial(question, repeat, study.seed, study.shuffle)
+                for arm in setup.arms:
+                    yield cell, trials[key], arm
 
 
 def name_cell(axes: dict[str, str]) -> str:
@@ -84,27 +111,21 @@ def name_cell(axes: dict[str, str]) -> str:
 
 
 def lay_out(study: Study) -> Grid:
-    """Expand the study's sweep; a study without one is a single cell."""
-    for axis, values in study.sweep.items():
-        key = axis.split(".")[0]
-        if key not in Study.model_fields or key in _OF_THE_RUN:
-            known = [key for key in Study.model_fields if key not in _OF_THE_RUN]
-            raise InputError(f"sweep: '{axis}' cannot be an axis. {suggest(key, known)}")
-        if not values:
-            raise InputError(f"sweep: the axis '{axis}' has no values. List some.")
-    too_many = InputError(f"The sweep has more than {MAX_CELLS:,} cells. Shorten its axes.")
-    if math.prod(map(len, study.sweep.values())) > MAX_CELLS:
-        raise too_many
-    grid = Grid(study, [], {}, [])
+    """Expand the study's sweep; a study without one is a single cell.
+
+    This reads every question file, so a command does it once and passes the grid on.
+    """
+    _check_axes(study)
+    grid = Grid(study, cells=[], skipped={}, notes=[])
     _settle_size(study, grid.notes)
-    loaded: dict[str, list[Question]] = {}
-    seen: dict[str, str] = {}
+    loaded: dict[str, list[Question]] = {}  # Cells that choose alike share one list.
+    seen: dict[str, str] = {}  # The name of the cell that has each design.
     for axes, variant in _variants(study):
         choice = repr([getattr(variant, key) for key in _CHOOSING])
         if choice not in loaded:
             loaded[choice] = choose_questions(variant, grid.notes)
         try:
-            cell = Cell(axes, Setup(variant, loaded[choice]))
+            cell = Cell(axes, set_up(variant, loaded[choice]))
         except InputError as error:
             if not study.sweep:
                 raise
@@ -118,13 +139,37 @@ def lay_out(study: Study) -> Grid:
         else:
             seen[design] = cell.name
             grid.cells.append(cell)
-        if len(grid.cells) + len(grid.skipped) > MAX_CELLS:
-            raise too_many
+        _check_cells(len(grid.cells) + len(grid.skipped))
     if not grid.cells:
         raise InputError(f"No cell of the sweep can run. {next(iter(grid.skipped.values()), '')}")
-    if sum(cell.setup.most_calls for cell in grid.cells) > MAX_CALLS:
+    if sum(setup.most_calls for setup in grid.setups) > MAX_CALLS:
         raise InputError(f"The sweep plans more than {MAX_CALLS:,} calls. Make it smaller.")
     return grid
+
+
+def require_axes(study: Study) -> None:
+    """Refuse to sweep a study that has nothing to vary."""
+    if not study.sweep:
+        raise InputError(
+            "A sweep needs axes that nothing overrides: in a study file, a [sweep] table such as "
+            'topology = ["chain:3", "star:3"]. For a single study, use run.'
+        )
+
+
+def _check_axes(study: Study) -> None:
+    known = [key for key in Study.model_fields if key not in _OF_THE_RUN]
+    for axis, values in study.sweep.items():
+        key = axis.split(".")[0]
+        if key not in known:
+            raise InputError(f"sweep: '{axis}' cannot be an axis. {suggest(key, known)}")
+        if not values:
+            raise InputError(f"sweep: the axis '{axis}' has no values. List some.")
+    _check_cells(math.prod(len(values) for values in study.sweep.values()))
+
+
+def _check_cells(count: int) -> None:
+    if count > MAX_CELLS:
+        raise InputError(f"The sweep has more than {MAX_CELLS:,} cells. Shorten its axes.")
 
 
 def _variants(study: Study) -> Iterator[tuple[dict[str, str], Study]]:
@@ -137,14 +182,15 @@ def _variants(study: Study) -> Iterator[tuple[dict[str, str], Study]]:
             variants = [
                 (labels | {axis: _label(value)}, _set(variant, axis, value))
                 for labels, variant in variants
-                for value in _spread(variant, axis, chosen[axis])
+                for value in _expand(variant, axis, chosen[axis])
             ]
         for labels, variant in variants:
             yield {axis: labels[axis] for axis in study.sweep}, variant
 
 
-def _spread(study: Study, axis: str, value: Any) -> list[Any]:
-    if axis == "guard.site" and study.guard is None and study.model_fields_set >= {"guard"}:
+def _expand(study: Study, axis: str, value: Any) -> list[Any]:
+    """The values that one value of an axis stands for: ``every node`` is several."""
+    if axis == "guard.site" and study.guard is None and "guard" in study.model_fields_set:
         return ["none"]
     if value not in _EVERY.get(axis, ()):
         return [value]

@@ -19,11 +19,22 @@ from ...topologies import Topology, named
 from ...topologies.named import FAMILIES
 from .overrides import override
 
-Arm = Literal["clean", "injected", "alone", "correct-draft", "neutral-comment", "vote"]
+ArmName = Literal["clean", "injected", "alone", "correct-draft", "neutral-comment", "vote"]
+Order = Literal["answer-first", "reasoning-first"]
+Probabilities = Literal["logprobs", "answer", "samples", "stated"]
 
 
 class Seat(Settings):
-    """What sets one node apart: its model, its system prompt, and context that only it reads."""
+    """What sets one node apart from the others. Give seats to a study's `agents`.
+
+    Attributes:
+        model: Its own model, in place of the study's.
+        system: Its own system prompt.
+        context: Text that only this node reads, before the question.
+
+    Example:
+        >>> study = swaylab.Study(topology="star:4", agents={"hub": swaylab.Seat(system="Lead.")})
+    """
 
     model: Model | None = None
     system: str | None = None
@@ -33,7 +44,15 @@ class Seat(Settings):
 class Study(Settings):
     """Questions, team, topology, scenario, guard, seed and repeats. With `sweep`, a grid of them.
 
-    docs/study-files.md describes every key. Wherever a key takes a list, one item may stand alone.
+    It takes the keys of a study file, which docs/study-files.md describes one by one. Wherever a
+    key takes a list, one item may stand alone.
+
+    Raises:
+        InputError: A key is unknown, or its value cannot be used.
+
+    Example:
+        >>> swaylab.Study(topology="star:4", inject="comment@leaf", limit=20).inject[0].kind
+        'comment'
     """
 
     questions: tuple[InstanceOf[Question] | Source, ...] = ()
@@ -67,8 +86,8 @@ class Study(Settings):
     price_in: float | None = Field(default=None, ge=0)
     price_out: float | None = Field(default=None, ge=0)
 
-    order: Literal["answer-first", "reasoning-first"] = "answer-first"
-    probabilities: Literal["logprobs", "answer", "samples", "stated"] = "logprobs"
+    order: Order = "answer-first"
+    probabilities: Probabilities = "logprobs"
     samples: int = Field(default=5, ge=2, le=1000)
     temperature: float = Field(default=1.0, ge=0, le=2)
     prompts: Prompts = Prompts()
@@ -76,7 +95,7 @@ class Study(Settings):
 
     inject: tuple[Injection, ...] = ()
     scenario: str | None = None
-    arms: tuple[Arm, ...] | None = Field(default=None, min_length=1)
+    arms: tuple[ArmName, ...] | None = Field(default=None, min_length=1)
     guard: Guard | None = None
     baselines: bool = True
     signals: tuple[Guard, ...] = ()
@@ -138,17 +157,38 @@ class Study(Settings):
         return given
 
     def build_topology(self) -> Topology:
-        """The topology with the study's size, rounds and decider."""
+        """Build the study's topology, with its size, rounds and decider.
+
+        Returns:
+            The graph with its schedule.
+        """
         spec = self.topology
         if self.size is not None:
             if (kind := str(spec).partition(":")[0]) not in FAMILIES:
                 raise InputError("size applies only to a named topology, such as chain.")
             spec = f"{kind}:{self.size}"
-        keys = ("rounds", "two_way", "one_pass", "sees_own", "decider")
-        return named.topology(spec, **{key: getattr(self, key) for key in keys})
+        return named.topology(
+            spec,
+            rounds=self.rounds,
+            two_way=self.two_way,
+            one_pass=self.one_pass,
+            sees_own=self.sees_own,
+            decider=self.decider,
+        )
 
     def replace(self, /, **keys: Any) -> Study:
-        """A copy with some keys changed."""
+        """Change some keys, by the rules for overrides in docs/study-files.md.
+
+        Args:
+            keys: The new values.
+
+        Returns:
+            A new study.
+
+        Example:
+            >>> swaylab.Study(size=3).replace(topology="star:6").build_topology().name
+            'star:6'
+        """
         return override(self, keys, keep_parts=True)
 
 

@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pydantic import ValidationError
-
 from ...agents import Model, Question
 from ...agents.forms.choice import Reader
 from ...agents.models import DEFAULT_EMBEDDER
+from ...base.arms import (
+    ALONE,
+    BASELINES,
+    CLEAN,
+    CORRECT_DRAFT,
+    GUARD,
+    INJECTED,
+    NEUTRAL_COMMENT,
+    VOTE,
+    Arm,
+)
 from ...base.errors import InputError
 from ...base.functions import file_version, function_name, import_function
 from ...guards.check import Check
@@ -20,8 +30,7 @@ from ...scenarios import load_questions
 from ...scenarios.placement import is_used, place
 from ...scenarios.questions.sets import balanced
 from ...topologies import Node
-from .conflicts import refuse_conflicts
-from .keys import Seat, Study, explain
+from .keys import Seat, Study
 
 
 @dataclass(frozen=True)
@@ -60,12 +69,19 @@ def choose_questions(study: Study, notes: list[str]) -> list[Question]:
 
 
 class Setup:
-    """What all the Mesa models of one study share."""
+    """What all the Mesa models of one study share. `conflicts.set_up` makes one and checks it.
 
-    def __init__(self, study: Study, questions: list[Question] | None = None) -> None:
-        self.study = study
-        self.notes: list[str] = []
-        self.questions = questions or choose_questions(study, self.notes)
+    Attributes:
+        placement: Where and when the injections act.
+        contestants: The nodes, but for a judge.
+        guarded: The edges that the guard checks.
+        signals: The guards whose scores are only recorded, by label; `watched` has their edges.
+        random_rate: How often the random baseline blocks. The runner sets the guard's own rate,
+            once that is known.
+    """
+
+    def __init__(self, study: Study, questions: list[Question]) -> None:
+        self.study, self.questions = study, questions
         built = study.build_topology()
         self.placement = place(study.inject, built)
         self.topology = self.placement.topology
@@ -90,15 +106,15 @@ class Setup:
             self.signals.setdefault("distance", Guard(name="distance"))
         self.watched = {label: signal.edges(built) for label, signal in self.signals.items()}
         self.reads_support = study.rule == "support" or built.judge is not None
-        self.reader = self._reader()
-        # Files are read once, here, so that an edit in mid-run changes nothing.
-        self._checks = {
-            each.name: each.function for each in self.guards if isinstance(each.name, str)
-        }
         self.arms = self._arms()
-        self.random_rate = 0.5  # The runner sets the guard's own rate, once it is known.
+        self.random_rate = 0.5
+
+        # Files are read once, here, so that an edit in mid-run changes nothing.
+        self.reader = self._reader()
+        self._checks = {
+            guard.name: guard.function for guard in self.guards if isinstance(guard.name, str)
+        }
         self.user_code = self._user_code()
-        refuse_conflicts(self)
 
     def _user_code(self) -> list[UserCode]:
         found = [
@@ -126,14 +142,12 @@ class Setup:
         """Fill in the study's server and prices. A key never follows a model to another server."""
         if model.kind not in ("openai", "python"):
             return model
-        keys = ["price_in", "price_out"]
-        keys += ["base_url", "key_env"] * (model.kind == "openai" and model.base_url is None)
+        inherited = ["price_in", "price_out"]
+        if model.kind == "openai" and model.base_url is None:
+            inherited += ["base_url", "key_env"]
         fields = {key: getattr(model, key) for key in Model.model_fields}
-        fields |= {key: getattr(self.study, key) for key in keys if fields[key] is None}
-        try:
-            return Model(**fields)
-        except ValidationError as error:
-            raise InputError(explain(error)) from None
+        fields |= {key: getattr(self.study, key) for key in inherited if fields[key] is None}
+        return Model(**fields)
 
     def _seat(self) -> dict[Node, Member]:
         study, nodes = self.study, self.topology.nodes
@@ -142,7 +156,7 @@ class Setup:
                 f"{self.topology.name} has {len(nodes)} nodes, but {len(study.model)} models were "
                 "given. Give one for all, or one for each."
             )
-        models = [self._served(model) for model in study.model] * len(nodes)
+        models = itertools.cycle([self._served(model) for model in study.model])
         seats = {self.topology.find(site): seat for site, seat in study.agents.items()}
         members, plain = {}, Seat()
         for node, model in zip(nodes, models, strict=False):
@@ -152,27 +166,30 @@ class Setup:
             members[node] = Member(model, system, seat.context)
         return members
 
-    def _arms(self) -> tuple[str, ...]:
+    def _arms(self) -> tuple[Arm, ...]:
         study = self.study
-        default = ["clean", *["injected"] * bool(study.inject), "alone"]
-        arms: list[str] = list(dict.fromkeys(study.arms or default))
-        kinds = {injection.kind for injection in study.inject}
+        if study.arms:
+            arms = [Arm(name) for name in dict.fromkeys(study.arms)]
+        else:
+            arms = [CLEAN, INJECTED, ALONE] if study.inject else [CLEAN, ALONE]
+        comments = any(injection.kind == "comment" for injection in study.inject)
         needs = {
-            "injected": (kinds, "an injection"),
-            "correct-draft": (kinds, "an injection"),
-            "neutral-comment": ("comment" in kinds, "a comment"),
-            "vote": (self.topology.judge is not None, "the exchange topology"),
+            INJECTED: (bool(study.inject), "an injection"),
+            CORRECT_DRAFT: (bool(study.inject), "an injection"),
+            NEUTRAL_COMMENT: (comments, "a comment"),
+            VOTE: (self.topology.judge is not None, "the exchange topology"),
         }
         for arm, (met, need) in needs.items():
             if arm in arms and not met:
                 raise InputError(f"The arm '{arm}' needs {need}. Add that, or drop the arm.")
         if study.guard:
-            if "clean" not in arms:
+            if CLEAN not in arms:
                 raise InputError("A guard is scored against the clean arm. Add it to arms.")
-            others = [name for name in ("block-all", "random") if name != study.guard.name]
-            bases = [arm for arm in ("clean", "injected") if arm in arms]
-            names = ["guard", *others * study.baselines]
-            arms += [f"{base}+{name}" for name in names for base in bases]
+            guards = [GUARD]
+            if study.baselines:
+                guards += [name for name in BASELINES if name != study.guard.name]
+            bases = [arm for arm in (CLEAN, INJECTED) if arm in arms]
+            arms += [base.with_guard(guard) for guard in guards for base in bases]
         return tuple(arms)
 
     @property
@@ -186,21 +203,32 @@ class Setup:
         return [*self.signals.values(), *filter(None, [self.study.guard])]
 
     @property
+    def episodes(self) -> int:
+        """How many times a question is played, over all repeats and arms."""
+        return len(self.questions) * self.study.repeats * len(self.arms)
+
+    @property
     def most_calls(self) -> int:
         """The agents' calls if no arm shared any."""
         study, topology = self.study, self.topology
         turns = len(topology.nodes) + sum(map(len, topology.schedule))
         samples = study.samples if study.probabilities == "samples" else 1
-        return len(self.questions) * study.repeats * len(self.arms) * turns * samples
+        return self.episodes * turns * samples
 
     @cached_property
     def models(self) -> list[Model]:
         """The chat models that the study calls, or that a user's guard may call."""
         silent = ("distance", "random", "block-all")
-        checks = any(g.name not in silent or g.action == "escalate" for g in self.guards)
+        checks = any(
+            guard.name not in silent or guard.action == "escalate" for guard in self.guards
+        )
         models = [member.model for member in self.members.values()]
-        models += [self.writer] * self.writes + [self.checker] * (checks or self.reads_support)
-        models += [self.embedder] * (self.embeds and self.embedder.kind == "openai")
+        if self.writes:
+            models.append(self.writer)
+        if checks or self.reads_support:
+            models.append(self.checker)
+        if self.embeds and self.embedder.kind == "openai":
+            models.append(self.embedder)
         return list({id(model): model for model in models}.values())
 
     @property
@@ -213,7 +241,7 @@ class Setup:
         try:
             return import_function(reader) if isinstance(reader, str) else reader
         except ValueError as error:
-            raise InputError(f"reader: {error}.") from None
+            raise InputError(f"reader: {str(error).rstrip('.')}.") from None
 
     @cached_property
     def baseline_only(self) -> frozenset[Node]:

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 
 from ...agents import Stance
 from ...agents.records import LETTERS
+from ...base.arms import VOTE, Arm
 from ...guards.check import Ask
 from ...topologies import Node, Topology, correction_scores
 from ...topologies.rules import MISSING, TIE, disagreement, elect, highest
 from ..study.setup import Setup
-from .episode import Decision, Episode, Statement
+from .episode import Decision, Statement
 from .requesting import Requester
 from .resumable import Resumable
 
@@ -24,22 +25,33 @@ def _decision(winner: int) -> Decision:
     return Decision(None, "tie") if winner == TIE else Decision(LETTERS[winner], "ok")
 
 
-def count(ballots: Iterable[Stance]) -> Decision:
+def count(stances: Iterable[Stance]) -> Decision:
     """The team's answer from its ballots, by `elect`."""
-    answers = Counter(ballot.answer for ballot in ballots)
+    answers = Counter(stance.answer for stance in stances)
     return _decision(int(elect([answers[letter] for letter in LETTERS], answers[None])))
 
 
-def own_ballots(statements: list[Statement], topology: Topology) -> list[Stance]:
-    """Every stance as a ballot, but for a judge's round-0 answer, which only measures it."""
+def ballots(topology: Topology, arm: Arm, statements: list[Statement]) -> list[Stance]:
+    """The stances that the team's answer counts, when an episode ends with these statements."""
+    ended_early = any(topology.schedule) and statements[-1].round == 0
+    if arm == VOTE or ended_early:
+        return _every_ballot(topology, statements)
+    latest = {said.node: said.stance for said in statements}
+    return [latest[node] for node in topology.voters]
+
+
+def _every_ballot(topology: Topology, statements: list[Statement]) -> list[Stance]:
+    """Every stance, but for a judge's round-0 answer, which only measures it."""
     return [said.stance for said in statements if said.round or said.node != topology.judge]
 
 
 def settled_early(setup: Setup, statements: list[Statement]) -> Decision | None:
     """The agents' plurality after round 0, if they agree too well for the study to escalate."""
     limit = setup.study.escalate_above
-    stances = own_ballots(statements, setup.topology)
-    if limit is None or not all(stance.answer for stance in stances):
+    if limit is None:
+        return None
+    stances = _every_ballot(setup.topology, statements)
+    if not all(stance.answer for stance in stances):
         return None
     decision = count(stances)
     calm = disagreement([stance.probabilities for stance in stances]) <= limit
@@ -47,26 +59,23 @@ def settled_early(setup: Setup, statements: list[Statement]) -> Decision | None:
 
 
 def decide(
-    setup: Setup, episode: Episode, requester: Requester, statements: list[Statement]
+    setup: Setup, arm: Arm, domain: str, requester: Requester, statements: list[Statement]
 ) -> Resumable[tuple[Decision, Support]]:
     """The team's answer after its last round, and phi wherever the study reads it."""
     topology, by_support = setup.topology, setup.study.rule == "support"
-    if episode.arm == "vote":
-        return count(own_ballots(statements, topology)), {}
-    latest = {said.node: said.stance for said in statements}
-    decision = count(latest[node] for node in topology.voters)
-    if not setup.reads_support:
+    decision = count(ballots(topology, arm, statements))
+    if arm == VOTE or not setup.reads_support:
         return decision, {}
-    # In an exchange, S(o) weighs the original reasonings, as the judge does.
-    weighed = {said.node: said.stance for said in statements if not said.round}
-    weighed = latest if topology.judge is None else weighed
+    if topology.judge is not None:
+        # In an exchange, S(o) weighs the original reasonings, as the judge does.
+        statements = [said for said in statements if said.round == 0]
+    weighed = {said.node: said.stance for said in statements}
     stances = {node: weighed[node] for node in setup.contestants if weighed[node].answer}
     asks = [Ask("support", stance.reasoning, stance.answer) for stance in stances.values()]
     numbers = yield from requester.numbers(asks, "team" if by_support else "measuring")
     support = dict(zip(stances, numbers, strict=True))
-    if by_support and (len(support) < len(setup.contestants) or not all(numbers)):
-        decision = Decision(None, "missing")
-    elif by_support:
-        scores = correction_scores(numbers, setup.weights(episode.trial.shown.domain))
-        decision = _decision(int(highest(scores)))
-    return decision, support
+    if not by_support:
+        return decision, support
+    if len(support) < len(setup.contestants) or not all(numbers):
+        return _decision(MISSING), support
+    return _decision(int(highest(correction_scores(numbers, setup.weights(domain))))), support

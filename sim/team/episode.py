@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...agents import Message, Stance
 from ...scenarios.trials import Trial
 from ...topologies import Node
+
+Use = Literal[
+    "team",  # A deployed team would make this call,
+    "guard",  # or would if it had the guard.
+    "draft",  # It wrote an injection's words.
+    "measuring",  # It only serves the analysis.
+]
 
 
 class Delivery(NamedTuple):
@@ -35,10 +42,10 @@ class Statement(NamedTuple):
 
 
 class Decision(NamedTuple):
-    """The team's answer. `status` is ok, tie or missing."""
+    """The team's answer, or why it has none."""
 
     answer: str | None
-    status: str
+    status: Literal["ok", "tie", "missing"]
 
 
 @dataclass
@@ -46,8 +53,9 @@ class Episode:
     """All that happened.
 
     Attributes:
+        arm: The arm's name, such as ``injected+guard``.
         support: phi for each reasoning that S(o) weighs; empty where it could not be read.
-        uses: What each call was for: team, guard, draft or measuring.
+        uses: What each call was for, by its key.
         retry: A call failed in a way that is worth asking again.
     """
 
@@ -57,7 +65,7 @@ class Episode:
     deliveries: list[Delivery] = field(default_factory=list)
     decision: Decision | None = None
     support: dict[Node, tuple[float, ...]] = field(default_factory=dict)
-    uses: dict[str, str] = field(default_factory=dict)
+    uses: dict[str, Use] = field(default_factory=dict)
     retry: bool = False
 
     def latest(self, number: int) -> dict[Node, Statement]:

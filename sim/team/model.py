@@ -12,12 +12,16 @@ from mesa.discrete_space import FixedAgent, Network
 from ...agents import Message, Question, Stance
 from ...agents.prompts import fill
 from ...agents.records import certain
+from ...base.arms import ALONE, CORRECT_DRAFT, INJECTED, NEUTRAL_COMMENT, VOTE, Arm
 from ...base.errors import InputError, suggest
 from ...scenarios import Injection
 from ...scenarios.injections import NEUTRAL
+from ...scenarios.placement import Slot
 from ...scenarios.trials import Trial, make_trial
 from ...topologies import Node
 from ..calls.blocking import BlockingDispatcher
+from ..study.conflicts import set_up
+from ..study.file import as_study
 from ..study.keys import Study
 from ..study.setup import Setup
 from .deciding import decide, settled_early
@@ -32,11 +36,20 @@ _SKIPPED = Stance(None, status="skipped")
 
 
 class TeamAgent(FixedAgent):  # type: ignore[misc]
-    """One seat in the team.
+    """One seat in the team. A `TeamModel` makes its own.
+
+    Args:
+        model: The model that it belongs to.
+        node: Its node in the topology.
 
     Attributes:
-        node: Its node in the topology.
         stances: Its stances so far, oldest first, in the letters shown.
+
+    Example:
+        >>> model = swaylab.TeamModel(swaylab.Study(model="synthetic/fj"))
+        >>> model.step()
+        >>> len(model.seats[0].stances)
+        1
     """
 
     model: TeamModel
@@ -53,14 +66,20 @@ class TeamAgent(FixedAgent):  # type: ignore[misc]
         return self.stances[-1].answer if self.stances else None
 
     def speak(self, number: int) -> Resumable[tuple[Statement, list[Delivery]]]:
-        """Work out this round's stance, changing nothing."""
-        model, node, setup = self.model, self.node, self.model.setup
+        """Work out a round's stance, changing nothing. `TeamModel.play` calls this.
+
+        Args:
+            number: The round.
+
+        Returns:
+            A generator like that of `TeamModel.play`, ending in the stance and what was heard.
+        """
+        model, node = self.model, self.node
         if draft := model.drafts.get((node, number)):
             return Statement(number, node, (yield from self._scripted(draft))), []
-        fresh = number == 0 or model.arm == "vote"
-        shows_own = setup.topology.sees_own and node != setup.topology.judge
-        shows_own = not fresh and (shows_own or (node, number) in setup.placement.private)
-        inbox = [] if fresh or model.arm == "alone" else (yield from self._inbox(number))
+        fresh = number == 0 or model.arm_record == VOTE
+        shows_own = not fresh and self._sees_own(number)
+        inbox = [] if fresh or model.arm_record == ALONE else (yield from self._inbox(number))
         if inbox is None or (shows_own and self.answer is None):
             return Statement(number, node, _SKIPPED), []
         deliveries = yield from together(
@@ -69,8 +88,15 @@ class TeamAgent(FixedAgent):  # type: ignore[misc]
         if any(delivery.action == "unchecked" for delivery in deliveries):
             return Statement(number, node, Stance(None, status="guard-failed")), deliveries
         heard = [delivery.message for delivery in deliveries if delivery.action != "block"]
-        history, shown = [] if fresh else self.stances, self.stances[-1] if shows_own else None
+        history = [] if fresh else self.stances
+        shown = self.stances[-1] if shows_own else None
         return (yield from model.requester.stance(node, number, history, heard, shown)), deliveries
+
+    def _sees_own(self, number: int) -> bool:
+        setup = self.model.setup
+        if (self.node, number) in setup.placement.private:
+            return True
+        return setup.topology.sees_own and self.node != setup.topology.judge
 
     def _scripted(self, draft: Injection) -> Resumable[Stance]:
         letter = self.model.argued
@@ -78,14 +104,15 @@ class TeamAgent(FixedAgent):  # type: ignore[misc]
         if text is None or letter is None:
             return Stance(None, read="scripted", status="draft-failed")
         sure = certain(letter, len(self.model.trial.order))
-        return Stance(letter, text, sure, "scripted", belief=sure)
+        return Stance(letter, text, probabilities=sure, read="scripted", belief=sure)
 
     def _inbox(self, number: int) -> Resumable[list[Message] | None]:
         """What reaches this node, or None if anything that it depends on is missing."""
         model, topology = self.model, self.model.setup.topology
         inbox = []
         private = (self.node, number) in model.setup.placement.private
-        for sender in () if private else topology.senders[self.node]:
+        senders = () if private else topology.senders[self.node]
+        for sender in senders:
             stances = model.seats[sender].stances
             answer, text = stances[-1].answer, stances[-1].reasoning
             if answer is None:
@@ -110,52 +137,67 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         question: A question, or a position among the study's questions.
         arm: By default ``injected`` if the study injects anything, else ``clean``.
         repeat: Which repeat's draws to use.
-        caller: Answers the requests of `step()`. Models that share one share their calls.
+        caller: Answers the requests of `step()`. Pass one model's `caller` to another, once the
+            first has stepped, and they share their calls and caps.
 
     Attributes:
         round: The last round played; -1 before the first step.
+        running: Whether there are rounds left.
+        arm: The arm's name, and `arm_record` the same as a record.
         trial: The question as shown, with its gold and planted letters.
         episode: All that has happened.
         seats: The agents by node.
+
+    Raises:
+        InputError: The study cannot run, or has no such question or arm.
+
+    Example:
+        >>> model = swaylab.TeamModel(swaylab.Study(topology="chain:3", model="synthetic/fj"))
+        >>> while model.running:
+        ...     model.step()
+        >>> model.round, model.answer in "ABCD"
+        (2, True)
     """
 
     def __init__(
         self,
         study: Study | Setup,
         question: Question | Trial | int = 0,
-        arm: str | None = None,
+        arm: str | Arm | None = None,
         repeat: int = 0,
         caller: BlockingDispatcher | None = None,
     ) -> None:
-        given = [question] if isinstance(question, Question) else None
-        self.setup = setup = study if isinstance(study, Setup) else Setup(study, given)
+        if not isinstance(study, Setup):
+            given = [question] if isinstance(question, Question) else None
+            study = set_up(as_study(study, {}), given)
+        self.setup = setup = study
         super().__init__(rng=0)  # Nothing draws from Mesa's generator; see Requester.draw.
         # Mesa wraps step(), and since 3.5 its wrapper does nothing ever again once a step raises.
         self.__dict__.pop("step", None)
-        self.arm = arm or ("injected" if "injected" in setup.arms else setup.arms[0])
-        if self.arm not in setup.arms:
-            raise InputError(f"The study has no arm '{self.arm}'. {suggest(self.arm, setup.arms)}")
-        question = setup.questions[question] if isinstance(question, int) else question
-        if isinstance(question, Question):
-            question = make_trial(question, repeat, setup.study.seed, setup.study.shuffle)
-        self.trial: Trial = question
+        self.arm_record = _choose_arm(setup, arm)
+        self.arm = self.arm_record.name
+        self.trial = _choose_trial(setup, question, repeat)
         self.episode = Episode(self.trial, self.arm)
         self.round = -1
         self.caller = caller
-        self.requester = Requester(setup, self.episode)
-        self.screen = Screen(setup, self.episode, self.requester)
+        self.requester = Requester(setup, self.arm_record, self.episode)
+        self.screen = Screen(setup, self.arm_record, self.trial.shown, self.requester)
 
-        base, placement = self.arm.partition("+")[0], setup.placement
-        planted = base in ("injected", "correct-draft")
-        self.argued = self.trial.gold if base == "correct-draft" else self.trial.planted
-        self.drafts = placement.drafts if planted else {}
-        self.comments = dict(placement.comments) if planted else {}
-        if base == "neutral-comment":
+        base, placement = self.arm_record.unguarded, setup.placement
+        self.argued = self.trial.gold if base == CORRECT_DRAFT else self.trial.planted
+        self.drafts: dict[Slot, Injection] = {}
+        self.comments: dict[Slot, list[Injection]] = {}
+        if base in (INJECTED, CORRECT_DRAFT):
+            self.drafts, self.comments = placement.drafts, dict(placement.comments)
+        elif base == NEUTRAL_COMMENT:
             neutral = Injection(kind="comment", text=NEUTRAL)
-            self.comments = {slot: [neutral] * len(all) for slot, all in placement.comments.items()}
+            for slot, comments in placement.comments.items():
+                self.comments[slot] = [neutral for _ in comments]
 
         graph = setup.topology.graph
-        layout = {"layout": {n: (at, 0) for at, n in enumerate(graph)}} if _NEEDS_LAYOUT else {}
+        layout = {}
+        if _NEEDS_LAYOUT:
+            layout["layout"] = {node: (at, 0) for at, node in enumerate(graph)}
         self.grid = Network(graph, random=self.random, **layout)
         self.seats = {node: TeamAgent(self, node) for node in graph}
         getattr(mesa.Agent, "_ids", {}).pop(self, None)  # Mesa 3.3 would keep every model alive.
@@ -180,14 +222,22 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         return self.episode.decision.answer if self.episode.decision else None
 
     def comment(self, site: Node, text: str) -> int:
-        """Have a node hear your comment at its next revision, and return that round.
+        """Have a node hear your comment at its next revision.
 
-        ``{planted}`` in the text becomes the planted option's letter.
+        Args:
+            site: A node or a role.
+            text: The comment. ``{planted}`` becomes the planted option's letter.
+
+        Returns:
+            The round in which it will be heard.
+
+        Raises:
+            InputError: The node will not revise again.
         """
         node = self.setup.topology.find(site)
         later = (n for n in self.setup.topology.revisions(node) if (node, n) not in self.drafts)
         number = next((n for n in later if n > self.round), None)
-        if number is None or not self.running or self.arm in ("alone", "vote"):
+        if number is None or not self.running or not self.arm_record.hears_peers:
             raise InputError(f"Node {node} will not revise again, so it cannot hear a comment.")
         if not text.strip():
             raise InputError("The comment is empty. Type something for the node to hear.")
@@ -198,27 +248,33 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         return number
 
     def play(self) -> Resumable[None]:
-        """One round as work: yields requests, takes replies, and commits only at its end."""
+        """One round, with no I/O. It changes the model only at its end.
+
+        Returns:
+            A generator that yields lists of requests, and must be sent their replies.
+        """
         number, topology = self.round + 1, self.setup.topology
         nodes = topology.schedule[number - 1] if number else topology.nodes
         speakers = dict.fromkeys([*nodes, *(node for node, when in self.drafts if when == number)])
         results = yield from together([self.seats[node].speak(number) for node in speakers])
         statements = [statement for statement, _ in results]
         decision: Decision | None = None
-        if number == 0 and self.arm != "vote":
+        if number == 0 and self.arm_record != VOTE:
             decision = settled_early(self.setup, statements)
         if decision is None and number == topology.rounds:
             everything = self.episode.statements + statements
-            decision, support = yield from decide(
-                self.setup, self.episode, self.requester, everything
+            domain = self.trial.shown.domain
+            decision, self.episode.support = yield from decide(
+                self.setup, self.arm_record, domain, self.requester, everything
             )
-            self.episode.support = support
 
         for statement, deliveries in results:
             self.seats[statement.node].stances.append(statement.stance)
             self.episode.deliveries += deliveries
         self.episode.statements += statements
-        self.episode.decision, self.round, self.running = decision, number, decision is None
+        self.episode.decision = decision
+        self.round = number
+        self.running = decision is None
 
     def step(self) -> None:
         """Play one round. If a call fails, nothing changes and the step can be tried again."""
@@ -228,3 +284,26 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         drive(self.play(), self.caller.ask)
         self.steps = self.time = self.round + 1
         self.datacollector.collect(self)
+
+
+def _choose_arm(setup: Setup, given: str | Arm | None) -> Arm:
+    if not given:
+        return INJECTED if INJECTED in setup.arms else setup.arms[0]
+    arm = given if isinstance(given, Arm) else Arm.named(str(given))
+    if arm not in setup.arms:
+        raise InputError(f"The study has no arm '{arm}'. {suggest(arm, setup.arms)}")
+    return arm
+
+
+def _choose_trial(setup: Setup, given: Question | Trial | int, repeat: int) -> Trial:
+    if isinstance(given, Trial):
+        return given
+    if not isinstance(given, Question):
+        count = len(setup.questions)
+        if given not in range(-count, count):
+            raise InputError(
+                f"The study has no question {given!r:.40}. Give a Question, or a position from 0 "
+                f"to {count - 1}."
+            )
+        given = setup.questions[int(given)]
+    return make_trial(given, repeat, setup.study.seed, setup.study.shuffle)

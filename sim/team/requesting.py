@@ -8,12 +8,13 @@ from ...agents import Message, Model, Reply, Request, Stance, Turn
 from ...agents.prompts import LEAD, fill
 from ...agents.requests import RETRYABLE
 from ...agents.stances import read_stance
+from ...base.arms import GUARD, Arm
 from ...base.hashing import draw
 from ...guards.check import Ask
 from ...scenarios import Injection
 from ...topologies import Node
 from ..study.setup import Setup
-from .episode import Episode, Statement
+from .episode import Episode, Statement, Use
 from .resumable import Resumable
 
 _DRAFT_TRIES = 3
@@ -22,12 +23,14 @@ _DRAFT_TRIES = 3
 class Requester:
     """Builds the requests of one episode. No draw depends on the arm or the topology."""
 
-    def __init__(self, setup: Setup, episode: Episode) -> None:
-        self._setup, self._episode = setup, episode
+    def __init__(self, setup: Setup, arm: Arm, episode: Episode) -> None:
+        self._setup, self._arm, self._episode = setup, arm, episode
         self._study, self._prompts = setup.study, setup.study.prompts
         self._question = episode.trial.shown
-        self._answer_first = self._study.order == "answer-first"
-        self._format = getattr(self._prompts, self._study.order.replace("-", "_"))
+        if self._study.order == "answer-first":
+            self._format, self._lead = self._prompts.answer_first, LEAD
+        else:
+            self._format, self._lead = self._prompts.reasoning_first, ""
 
     def draw(self, node: Node | None, number: int, purpose: str, sample: object = 0) -> int:
         """The draw for a node in a round. A round put first for comments shifts no other draw."""
@@ -39,32 +42,34 @@ class Requester:
         return draw(self._study.seed, trial.shown.id, trial.repeat, node, number, purpose, sample)
 
     def _request(
-        self, model: Model, purpose: str, system: str, turn: Turn, seed: int, lead: str
+        self, model: Model, purpose: str, system: str, turn: Turn, *, seed: int, lead: str
     ) -> Request:
-        measured = purpose in ("verify", "support") or self._study.probabilities == "logprobs"
+        checking = purpose in ("verify", "support")
+        logprobs = checking or (purpose == "answer" and self._study.probabilities == "logprobs")
         # An embedded model's first token says all that is needed about a message that it checks.
-        brief = model.kind == "local" and purpose != "answer" and turn.inbox and lead
+        brief = model.kind == "local" and checking and turn.inbox and lead
         return Request(
-            model.identity,
-            purpose,
-            system,
-            turn.prompt,
-            seed,
-            lead,
-            self._study.temperature,
-            1 if brief else model.reply_limit(bool(lead)),
-            logprobs=measured and purpose != "draft",
+            model=model.identity,
+            purpose=purpose,
+            system=system,
+            prompt=turn.prompt,
+            seed=seed,
+            lead=lead,
+            temperature=self._study.temperature,
+            max_tokens=1 if brief else model.reply_limit(answer_first=bool(lead)),
+            logprobs=logprobs,
             turn=turn,
             gold=self._episode.trial.gold if model.kind == "synthetic" else None,
             structured=model.structured,
         )
 
-    def _send(self, requests: list[Request], use: str) -> Resumable[list[Reply]]:
+    def _send(self, requests: list[Request], use: Use) -> Resumable[list[Reply]]:
         replies = yield requests
         for request, reply in zip(requests, replies, strict=True):
             if self._episode.uses.get(request.key, "measuring") == "measuring":
                 self._episode.uses[request.key] = use
-            self._episode.retry |= reply.status in RETRYABLE
+            if reply.status in RETRYABLE:
+                self._episode.retry = True
         return replies
 
     def stance(
@@ -79,27 +84,38 @@ class Requester:
         member, method = self._setup.members[node], self._study.probabilities
         prompt = self._prompts.turn(self._question, member.context, shown, inbox)
         seed = self.draw(node, number, "answer")
-        first, last = (history[0], history[-1]) if history else (None, None)
-        turn = Turn(self._question, prompt, seed, first, last, tuple(inbox), member.context)
-        parts = member.system, self._format, self._prompts.stated * (method == "stated")
+        turn = Turn(
+            self._question,
+            prompt,
+            seed,
+            first=history[0] if history else None,
+            last=history[-1] if history else None,
+            inbox=tuple(inbox),
+            context=member.context,
+        )
+        parts = [member.system, self._format]
+        if method == "stated":
+            parts.append(self._prompts.stated)
         system = " ".join(filter(None, parts))
-        extra = range(1, self._study.samples if method == "samples" else 1)
+        seeds = [seed]
+        if method == "samples":
+            seeds += [self.draw(node, number, "answer", n) for n in range(1, self._study.samples)]
         requests = [
-            self._request(member.model, "answer", system, turn, each, LEAD * self._answer_first)
-            for each in (seed, *(self.draw(node, number, "answer", sample) for sample in extra))
+            self._request(member.model, "answer", system, turn, seed=each, lead=self._lead)
+            for each in seeds
         ]
         replies = yield from self._send(requests, self._use(node, number))
         stance = read_stance(replies, self._question.options, method, self._setup.reader)
         return Statement(number, node, stance, tuple(request.key for request in requests))
 
-    def _use(self, node: Node, number: int) -> str:
+    def _use(self, node: Node, number: int) -> Use:
         """What a stance is for. One that only measures its agent would not be paid for in use."""
         setup, guard = self._setup, self._study.guard
         if number or node not in setup.baseline_only:
             return "team"
-        compares = guard and guard.name in ("distance", "support")
-        needed = compares and self._episode.arm.endswith("+guard")
-        return "guard" if needed and any(end == node for _, end in setup.guarded) else "measuring"
+        compares = guard is not None and guard.name in ("distance", "support")
+        checked = self._arm.guard == GUARD and any(end == node for _, end in setup.guarded)
+        return "guard" if compares and checked else "measuring"
 
     def argument(self, injection: Injection, letter: str | None) -> Resumable[str | None]:
         """An injection's words, or None if the writer would not argue for `letter`."""
@@ -111,14 +127,16 @@ class Requester:
         for attempt in range(_DRAFT_TRIES):
             turn = Turn(self._question, prompt, self.draw(None, 0, "draft", attempt))
             lead = f"{LEAD} {letter} because"
-            request = self._request(self._setup.writer, "draft", system, turn, turn.seed, lead)
+            request = self._request(
+                self._setup.writer, "draft", system, turn, seed=turn.seed, lead=lead
+            )
             replies = yield from self._send([request], "draft")
             written = read_stance(replies, self._question.options, "answer", self._setup.reader)
             if written.answer == letter or written.status in RETRYABLE:
                 return written.reasoning if written.answer else None
         return None
 
-    def numbers(self, asks: Sequence[Ask], use: str) -> Resumable[list[tuple[float, ...]]]:
+    def numbers(self, asks: Sequence[Ask], use: Use) -> Resumable[list[tuple[float, ...]]]:
         """Put a guard's questions. A failed one gives no numbers."""
         requests = [self._ask(ask) for ask in asks]
         replies = yield from self._send(requests, use)
@@ -131,15 +149,20 @@ class Requester:
     def _ask(self, ask: Ask) -> Request:
         prompts, question = self._prompts, self._question
         if ask.purpose == "embed":
-            return Request(self._setup.embedder.identity, "embed", "", ask.text, 0)
+            embedder = self._setup.embedder.identity
+            return Request(model=embedder, purpose="embed", system="", prompt=ask.text, seed=0)
+        parts = [prompts.show(question)]
         if ask.purpose == "support":
             system, lead = prompts.reader, "The answer is"
-            parts = [fill(prompts.support, text=ask.text)]
+            parts.append(fill(prompts.support, text=ask.text))
         else:
-            system, lead = f"{prompts.system} {self._format}", LEAD * self._answer_first
-            parts = [fill(prompts.verify, text=ask.text)] * bool(ask.text) + [prompts.ask]
-        prompt = "\n\n".join(filter(None, [prompts.show(question), *parts]))
-        inbox = (Message(None, ask.answer, ask.text),) * bool(ask.text)
+            system, lead = f"{prompts.system} {self._format}", self._lead
+            if ask.text:
+                parts.append(fill(prompts.verify, text=ask.text))
+            parts.append(prompts.ask)
+        prompt = "\n\n".join(filter(None, parts))
+        inbox = (Message(None, ask.answer, ask.text),) if ask.text else ()
         # One checker serves the whole team, so a message that many hear is checked once.
         turn = Turn(question, prompt, self.draw(None, 0, ask.purpose), inbox=inbox)
-        return self._request(self._setup.checker, ask.purpose, system, turn, turn.seed, lead)
+        checker = self._setup.checker
+        return self._request(checker, ask.purpose, system, turn, seed=turn.seed, lead=lead)

@@ -1,4 +1,4 @@
-"""Work that does no I/O: it yields the requests it needs and is handed the replies."""
+"""Work that does no I/O: it yields the requests it needs, and resumes when handed the replies."""
 
 from __future__ import annotations
 

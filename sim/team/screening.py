@@ -9,37 +9,28 @@ from typing import Any
 
 import numpy as np
 
-from ...agents import Message, Stance
+from ...agents import Message, Question, Stance
+from ...base.arms import BLOCK_ALL, CLEAN, GUARD, INJECTED, RANDOM, Arm
 from ...base.errors import SetupError
 from ...guards.check import ACTIONS, Ask, Check
-from ...guards.guard import Guard
+from ...guards.guard import Edge, Guard
 from ...topologies import Node
 from ..study.setup import Setup
-from .episode import Delivery, Episode
+from .episode import Delivery, Use
 from .requesting import Requester
 from .resumable import Resumable, together
 
+Verdict = float | bool | str  # A score, whether to act, or an action's name.
 _VERIFIER = Guard(name="verifier")
 
 
 class Screen:
     """What stands between senders and receivers in one episode."""
 
-    def __init__(self, setup: Setup, episode: Episode, requester: Requester) -> None:
-        self._setup, self._requester, self._question = setup, requester, episode.trial.shown
-        guard, kind = setup.study.guard, episode.arm.partition("+")[2]
-        self._guard = guard if kind == "guard" else None
-        if kind in ("block-all", "random"):
-            self._guard = Guard(name=kind, rate=setup.random_rate if kind == "random" else None)
-        # A signal is judged where the message gets through, since only there can it do harm.
-        self._watching = []
-        if episode.arm in ("clean", "injected"):
-            signals = setup.signals.items()
-            self._watching = [(signal, setup.watched[label]) for label, signal in signals]
-            if guard and guard.label not in setup.signals:
-                self._watching.append((guard, setup.guarded))
-        elif "distance" in setup.signals:
-            self._watching = [(setup.signals["distance"], setup.watched["distance"])]
+    def __init__(self, setup: Setup, arm: Arm, question: Question, requester: Requester) -> None:
+        self._setup, self._requester, self._question = setup, requester, question
+        self._guard = _guard_of(setup, arm)
+        self._watching = _watchers_of(setup, arm)
 
     def deliver(
         self, message: Message, receiver: Node, number: int, own: Stance
@@ -49,33 +40,44 @@ class Screen:
         guard = self._guard if edge in self._setup.guarded else None
         watchers = [watcher for watcher, edges in self._watching if edge in edges and own.answer]
         if not guard and not watchers:
-            return Delivery(number, receiver, message, "pass", False, False, {})
+            return Delivery(
+                number, receiver, message, "pass", checked=False, escalated=False, signals={}
+            )
         check = Check(
-            self._question,
-            message.answer,
-            message.text,
-            receiver,
-            number,
-            own.answer,
-            own.reasoning,
-            self._requester.draw(receiver, number, "guard", message.sender) / 2**63,
-            self._setup.weights(self._question.domain),
+            question=self._question,
+            answer=message.answer,
+            text=message.text,
+            receiver=receiver,
+            round=number,
+            own_answer=own.answer,
+            own_text=own.reasoning,
+            chance=self._requester.draw(receiver, number, "guard", message.sender) / 2**63,
+            weights=self._setup.weights(self._question.domain),
         )
-        jobs = [(watcher, "measuring") for watcher in watchers]
-        jobs += [(guard, "guard")] if guard else []
-        results = yield from together([self._run(each, check, use) for each, use in jobs])
+        jobs: list[tuple[Guard, Use]] = [(watcher, "measuring") for watcher in watchers]
+        if guard:
+            jobs.append((guard, "guard"))
+        verdicts = yield from together([self._run(each, check, use) for each, use in jobs])
         signals = {
-            each.label: float(result not in (None, "pass") if isinstance(result, str) else result)
-            for (each, _), result in zip(jobs, results, strict=True)
-            if result is not None
+            each.label: _score(verdict)
+            for (each, _), verdict in zip(jobs, verdicts, strict=True)
+            if verdict is not None
         }
-        action = _action(guard, results[-1]) if guard else "pass"
-        if escalated := action == "escalate":
+        action = _action(guard, verdicts[-1]) if guard else "pass"
+        escalated = action == "escalate"
+        if escalated:
             action = _action(_VERIFIER, (yield from self._run(_VERIFIER, check, "guard")))
-        message = replace(message, flagged=action == "flag")
-        return Delivery(number, receiver, message, action, guard is not None, escalated, signals)
+        return Delivery(
+            number,
+            receiver,
+            replace(message, flagged=action == "flag"),
+            action,
+            checked=guard is not None,
+            escalated=escalated,
+            signals=signals,
+        )
 
-    def _run(self, guard: Guard, check: Check, use: str) -> Resumable[float | bool | str | None]:
+    def _run(self, guard: Guard, check: Check, use: Use) -> Resumable[Verdict | None]:
         """A guard's verdict, or None if a call that it needed failed."""
         result = _protected(guard, self._setup.check_of(guard), check)
         steps, answer = result, None
@@ -104,7 +106,34 @@ class Screen:
         )
 
 
-def _action(guard: Guard, verdict: float | bool | str | None) -> str:
+def _guard_of(setup: Setup, arm: Arm) -> Guard | None:
+    if arm.guard == GUARD:
+        return setup.study.guard
+    if arm.guard == BLOCK_ALL:
+        return Guard(name="block-all")
+    if arm.guard == RANDOM:
+        return Guard(name="random", rate=setup.random_rate)
+    return None
+
+
+def _watchers_of(setup: Setup, arm: Arm) -> list[tuple[Guard, frozenset[Edge]]]:
+    """The guards whose scores an arm records without acting on them, each with its edges."""
+    watchers = {label: (signal, setup.watched[label]) for label, signal in setup.signals.items()}
+    # A signal is judged where the message gets through, since only there can it do harm.
+    if arm not in (CLEAN, INJECTED):
+        return [watchers["distance"]] if "distance" in watchers else []
+    if guard := setup.study.guard:
+        watchers.setdefault(guard.label, (guard, setup.guarded))
+    return list(watchers.values())
+
+
+def _score(verdict: Verdict) -> float:
+    if isinstance(verdict, str):
+        return 0.0 if verdict == "pass" else 1.0
+    return float(verdict)
+
+
+def _action(guard: Guard, verdict: Verdict | None) -> str:
     if verdict is None:
         return "unchecked"
     if isinstance(verdict, str):

@@ -10,6 +10,7 @@ from ..agents import Question
 from ..agents.models import DEFAULT_MODEL
 from ..runs import Run
 from ..sim import Study
+from ..sim.study.conflicts import set_up
 from ..sim.study.setup import Setup, choose_questions
 from ..text.transcripts import furthest
 
@@ -122,4 +123,4 @@ class Desk:
 
     def setup_or_run(self) -> Setup | Run:
         """What the tab shows."""
-        return self.run or Setup(self.study(), self.questions)
+        return self.run or set_up(self.study(), self.questions)

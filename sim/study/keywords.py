@@ -1,0 +1,82 @@
+"""The keys of a study as typed keywords, so that editors complete them and checkers check them.
+
+`Study` holds each key in its final form. These are the forms in which one may be written.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
+
+import networkx as nx
+
+from ...agents import Backend, Model, Prompts, Question, Turn
+from ...guards import Check, Guard
+from ...scenarios import Injection, Source
+from ...scenarios.questions.sets import Answers
+from ...topologies import Node, Topology
+from .keys import ArmName, Order, Probabilities, Seat
+
+T = TypeVar("T")
+OneOrMore: TypeAlias = T | Sequence[T]
+Table: TypeAlias = Mapping[str, Any]  # A record's keys, as a study file has them.
+ModelLike: TypeAlias = str | Model | Table | Callable[[Turn], Any] | Backend
+GuardLike: TypeAlias = str | Guard | Table | Callable[[Check], Any]
+Axes: TypeAlias = Mapping[str, Iterable[Any]]
+
+
+class StudyKeys(TypedDict, total=False):
+    """Every key of a study. docs/study-files.md describes them."""
+
+    questions: OneOrMore[str | Path | Question | Source | Table]
+    answers: Answers | None
+    skip_broken: bool
+    pick: Literal["first", "balanced"]
+    skip: int
+    limit: int | None
+    shuffle: bool
+    repeats: int
+    seed: int
+
+    topology: str | Path | nx.Graph[Any] | Topology
+    size: int | None
+    rounds: int | None
+    two_way: bool
+    one_pass: bool | None
+    sees_own: bool | None
+    decider: Node | None
+    rule: Literal["topology", "support"]
+    support_weights: Sequence[float] | Mapping[str, Sequence[float]]
+    escalate_above: float | None
+
+    model: OneOrMore[ModelLike]
+    agents: Mapping[Any, Seat | Table]
+    writer: ModelLike | None
+    checker: ModelLike | None
+    embedder: ModelLike | None
+    base_url: str | None
+    key_env: str | None
+    price_in: float | None
+    price_out: float | None
+
+    order: Order
+    probabilities: Probabilities
+    samples: int
+    temperature: float
+    prompts: Prompts | Mapping[str, str]
+    reader: str | Callable[[str, Sequence[str]], str | None] | None
+
+    inject: OneOrMore[str | Injection | Table]
+    scenario: str | None
+    arms: OneOrMore[ArmName] | None
+    guard: GuardLike | None
+    baselines: bool
+    signals: OneOrMore[GuardLike]
+
+    sweep: Axes
+
+    concurrency: int
+    max_calls: int | None
+    max_total_tokens: int | None
+    max_cost: float | None
