@@ -59,7 +59,7 @@ class Model(Settings):
     def expand(cls, short: Any) -> Any:
         if isinstance(short, str):
             return {"name": short}
-        if callable(short) or hasattr(short, "answer"):
+        if _can_answer(short):
             return {"name": f"python/{function_name(short)}", "function": short}
         return short
 
@@ -72,16 +72,16 @@ class Model(Settings):
             )
         if (self.kind == "python") != (self.function is not None):
             raise ValueError("a model named python/<name> is a function, passed from Python")
+        if self.function is not None and not _can_answer(self.function):
+            raise ValueError("function must be a Python function or a Backend")
         if self.kind == "synthetic":
             parse_law(self.path)
         if self.kind != "openai" and (self.base_url or self.key_env or self.extra):
             raise ValueError(f"base_url, key_env and extra are for openai/ models: {self.name}")
-        for address in (self.url, self.same_as or OPENAI_URL) if self.kind == "openai" else ():
-            url = urlsplit(address)
-            if url.username or url.password or url.query:
-                raise ValueError("base_url must hold no key or query. Name a variable in key_env")
-            if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
-                raise ValueError("base_url must look like http://localhost:11434/v1")
+        if self.kind == "openai":
+            _check_address(self.url)
+            if self.same_as:
+                _check_address(self.same_as)
         return self
 
     @field_serializer("function")
@@ -146,3 +146,22 @@ class Model(Settings):
         if self.price_in is None or self.price_out is None:
             return None if self.kind == "openai" else 0.0
         return (prompt_tokens * self.price_in + reply_tokens * self.price_out) / 1e6
+
+
+def _can_answer(given: object) -> bool:
+    """Whether something is a function or a `Backend`."""
+    return callable(given) or hasattr(given, "answer")
+
+
+def _check_address(address: str) -> None:
+    """Refuse a server's address without repeating it, since it may hold a key."""
+    malformed = "base_url must look like http://localhost:11434/v1"
+    try:
+        url = urlsplit(address)
+        port = url.port
+    except ValueError:
+        raise ValueError(malformed) from None
+    if url.username or url.password or url.query:
+        raise ValueError("base_url must hold no key or query. Name a variable in key_env")
+    if url.scheme not in ("http", "https") or not url.hostname or port == 0:
+        raise ValueError(malformed)

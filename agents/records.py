@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import string
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from ..base.errors import InputError
 
 LETTERS = string.ascii_uppercase
 
@@ -25,15 +28,19 @@ class Question:
     planted: str | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise InputError(f"a question's text must be a string, not {type(self.text).__name__}")
+        if not isinstance(self.options, Iterable):
+            raise InputError("a question's options must be a list, such as ['yes', 'no']")
         object.__setattr__(self, "id", str(self.id))
         object.__setattr__(self, "options", tuple(map(str, self.options)))
         if not 2 <= len(self.options) <= len(LETTERS):
-            raise ValueError(f"a question needs 2 to 26 options, not {len(self.options)}")
+            raise InputError(f"a question needs 2 to 26 options, not {len(self.options)}")
         for name, letter in (("answer", self.answer), ("planted option", self.planted)):
             if letter is not None and letter not in tuple(self.letters):
-                raise ValueError(f"the {name} must be one of {self.letters}, not {letter!r}")
+                raise InputError(f"the {name} must be one of {self.letters}, not {letter!r}")
         if self.planted is not None and self.planted == self.answer:
-            raise ValueError("the planted option must be a wrong one")
+            raise InputError("the planted option must be a wrong one")
 
     @property
     def letters(self) -> str:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from .analysis import from_log
-from .base.errors import InputError
+from .base.errors import InputError, suggest
 from .base.files import parse_json, read_text
 from .base.sheets import read_sheet
 from .results import Results
 
 _NEEDED = {"question", "round", "agent"}
+_SETTINGS = ("rounds", "two_way", "one_pass", "sees_own", "decider")
 _ALIASES = {"question_id": "question", "agent_id": "agent", "node": "agent"}
 
 
@@ -25,6 +27,11 @@ def read_log(table: str | Path | pd.DataFrame, topology: Any, **settings: Any) -
         topology: A name with or without its size, a graph file, or a networkx graph.
         settings: For `topology()`, such as `decider` or `one_pass`.
     """
+    for key in settings:
+        if key not in _SETTINGS:
+            raise InputError(f"read_log has no setting '{key}'. {suggest(key, _SETTINGS)}")
+    if not isinstance(table, str | PathLike | pd.DataFrame):
+        raise InputError(f"A log is a DataFrame or a file's path, not {type(table).__name__}.")
     if isinstance(table, pd.DataFrame):
         return Results({"log": from_log(table, topology, **settings)})
     path = Path(table)

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from numbers import Integral
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +91,7 @@ def topology(
         sees_own: Show a node its own last answer. The default is to, except in one pass.
         decider: A node or role whose last stance is the team's answer, or ``plurality``.
     """
+    _check_types(spec, rounds, two_way=two_way, one_pass=one_pass, sees_own=sees_own)
     if isinstance(spec, Topology):
         if (rounds, two_way, one_pass, sees_own, decider) != (None, False, None, None, None):
             raise InputError(f"{spec.name} is already built. Give its settings to topology().")
@@ -115,6 +118,19 @@ def topology(
         chosen = None if decider == "plurality" else draft.find(decider)
     sees_own = not one_pass if sees_own is None else sees_own
     return Topology(name, graph, schedule, one_pass, sees_own, chosen, judge)
+
+
+def _check_types(spec: object, rounds: object, **switches: object) -> None:
+    if not isinstance(spec, str | PathLike | nx.Graph | Topology):
+        raise InputError(
+            "A topology is a name such as chain:4, a graph file or a networkx graph, "
+            f"not {type(spec).__name__}."
+        )
+    if rounds is not None and not isinstance(rounds, Integral):
+        raise InputError(f"rounds must be a whole number, not {rounds!r:.40}.")
+    for name, value in switches.items():
+        if value not in (True, False, None):
+            raise InputError(f"{name} must be True or False, not {value!r:.40}.")
 
 
 def _source(spec: str | Path | nx.Graph[Any]) -> tuple[str, Family, nx.Graph[Any]]:

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..base.errors import InputError
+
 # What `highest` and `elect` give in place of an option's position.
 MISSING = -1
 TIE = -2
@@ -44,7 +46,10 @@ def elect(tally: ArrayLike, missing: ArrayLike = 0) -> NDArray[np.int64]:
 
 def plurality(ballots: Iterable[str]) -> str | None:
     """The most frequent ballot, or None for a tie or no ballots."""
-    counts = Counter(ballots)
+    try:
+        counts = Counter(ballots)
+    except TypeError:
+        raise InputError("Give the ballots as a list, such as ['A', 'B', 'A'].") from None
     if not counts:
         return None
     winner = int(elect(list(counts.values())))
@@ -72,9 +77,17 @@ def correction_scores(
         support: phi, with the K reasonings on the second-last axis and options on the last.
         weights: K weights and then delta's. The default is 1 for each reasoning and 0.5.
     """
-    phi = np.asarray(support, float)
-    *each, penalty = weights or [*[1.0] * phi.shape[-2], 0.5]
-    return np.asarray(np.einsum("k,...ko->...o", each, phi) - penalty * conflict(phi))
+    try:
+        phi = np.asarray(support, float)
+        if weights is None or len(weights) == 0:
+            weights = [1.0] * phi.shape[-2] + [0.5]
+        *each, penalty = weights
+        return np.asarray(np.einsum("k,...ko->...o", each, phi) - penalty * conflict(phi))
+    except (ValueError, TypeError, IndexError) as error:
+        raise InputError(
+            "support must have a row of numbers for each reasoning, and weights a number for "
+            "each row and one more for their conflict."
+        ) from error
 
 
 def disagreement(probabilities: ArrayLike) -> float:

@@ -68,6 +68,9 @@ class Topology:
         """
         hops: dict[Node, int] = {}
         for start, nodes in ((1, list(commented)), (0, list(sources))):
+            for node in nodes:
+                if node not in self.graph:
+                    raise InputError(f"{self.name} has no node {node!r}. Use one of its `nodes`.")
             for depth, layer in enumerate(nx.bfs_layers(self.graph, nodes), start):
                 hops.update({node: min(depth, hops.get(node, depth)) for node in layer})
         return hops
@@ -111,7 +114,10 @@ class Topology:
     def from_dict(cls, data: dict[str, Any]) -> Topology:
         """The inverse of `to_dict`."""
         graph: nx.DiGraph[Node] = nx.DiGraph()
-        graph.add_nodes_from(data["nodes"])
-        graph.add_edges_from(data["edges"])
-        settings = {key: data[key] for key in ("one_pass", "sees_own", "decider", "judge")}
-        return cls(data["name"], graph, tuple(map(tuple, data["schedule"])), **settings)
+        try:
+            graph.add_nodes_from(data["nodes"])
+            graph.add_edges_from(data["edges"])
+            settings = {key: data[key] for key in ("one_pass", "sees_own", "decider", "judge")}
+            return cls(data["name"], graph, tuple(map(tuple, data["schedule"])), **settings)
+        except (KeyError, TypeError, ValueError, nx.NetworkXError) as error:
+            raise InputError(f"This is not what Topology.to_dict gives ({error!r}).") from error

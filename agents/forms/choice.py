@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from ...base.errors import InputError
 from ..records import LETTERS
 
 Reader = Callable[[str, Sequence[str]], str | None]
@@ -105,6 +106,10 @@ def read_answer(reply: str, options: Sequence[str]) -> str | None:
         reply: The model's text. Inline thinking is ignored.
         options: The options' texts, in the order shown.
     """
+    if not isinstance(reply, str):
+        raise InputError(f"The reply must be a string, not {type(reply).__name__}.")
+    if not isinstance(options, Collection) or len(options) > len(LETTERS):
+        raise InputError(f"The options must be a list of at most {len(LETTERS)} texts.")
     found = find_answer(reply, options)
     return found.letter if found else None
 

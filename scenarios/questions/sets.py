@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 from warnings import warn
 
 from ...agents.records import Question
@@ -50,6 +50,16 @@ def load_questions(
         skip_broken: Leave out a folder's unreadable files, with a warning.
         notify: Receives each warning.
     """
+    if answers is not None and answers not in get_args(Answers):
+        raise InputError(f"answers must be 0, 1, 'letter' or 'text', not {answers!r:.40}.")
+    if not callable(notify):
+        raise InputError("notify must be a function that takes a warning's text, such as print.")
+    for given in sources:
+        if not isinstance(given, str | Path | Source | Question | Mapping):
+            raise InputError(
+                "Each source of questions is a path, a Source or a Question, "
+                f"not {type(given).__name__}. Give several as separate arguments."
+            )
     questions: dict[str, Question] = {}
     for given in sources or [BUNDLED]:
         found, place = [given] if isinstance(given, Question) else [], "the list"

@@ -14,6 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from .errors import InputError
 from .hashing import digest
 
 _MUTATORS = {"append", "extend", "add", "update", "pop", "clear", "setdefault", "insert", "remove"}
@@ -26,7 +27,11 @@ def function_name(function: Callable[..., Any]) -> str:
 
 
 def import_function(reference: str) -> Callable[..., Any]:
-    """Import ``module:function``, or ``file.py:function`` as that file is now."""
+    """Import ``module:function``, or ``file.py:function`` as that file is now.
+
+    Raises:
+        InputError: If it cannot be loaded. Callers add the key at fault, and the full stop.
+    """
     place, _, name = reference.rpartition(":")
     try:
         if place.endswith(".py"):
@@ -35,7 +40,7 @@ def import_function(reference: str) -> Callable[..., Any]:
             module = importlib.import_module(place)
         function: Callable[..., Any] = getattr(module, name)
     except (Exception, SystemExit) as error:  # The user's module may raise anything.
-        raise ValueError(
+        raise InputError(
             f"cannot load '{reference}' ({type(error).__name__}: {error}). Write FILE.py:FUNCTION"
         ) from error
     return function
