@@ -13,6 +13,7 @@ from . import analysis
 from .analysis import Tables
 from .analysis.studies.caveats import failures
 from .analysis.studies.comparison import prevention
+from .base.arms import CLEAN
 from .base.errors import InputError, suggest
 from .sim.study.grid import name_cell
 from .text.inert import write_csv
@@ -227,4 +228,4 @@ class Results:
 
 
 def _guarded(tables: Tables) -> bool:
-    return "clean+guard" in tables.panel.arms
+    return CLEAN.with_guard() in tables.panel.arms

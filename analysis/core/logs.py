@@ -10,6 +10,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from ...base.arms import ALONE, BASELINES, CLEAN, GUARD, INJECTED, Arm
 from ...base.errors import InputError, check_lookalikes
 from ...topologies import Node, Topology, topology
 from ...topologies.named import FAMILIES
@@ -47,9 +48,9 @@ def from_log(table: pd.DataFrame, graph: Any, source: str = "The table", **setti
     columns["answer"] = _letters_only(log, columns["answer"], notes)
     columns["scripted"] = log.flags("scripted")
     stances = pd.DataFrame(columns | _stance_columns(log, columns["answer"], notes))
-    default = "injected" if columns["scripted"].any() else "clean"
+    default = INJECTED if columns["scripted"].any() else CLEAN
     for name, value in (
-        ("arm", default),
+        ("arm", default.name),
         ("repeat", "0"),
         ("domain", "general"),
         ("model", "unknown"),
@@ -79,15 +80,17 @@ def from_log(table: pd.DataFrame, graph: Any, source: str = "The table", **setti
     stances["agent"] = stances["agent"].map(names)
     given_hops = "hop" in log.table
     stances["hop"] = log.numbers("hop") if given_hops else _hops(stances, built)
-    if (guarded := stances["arm"].str.contains(r"\+(?:guard|block-all|random)$")).any():
+    arms = {Arm.named(name) for name in stances["arm"].unique()}
+    if guarded := {arm for arm in arms if arm.guard in (GUARD, *BASELINES)}:
         notes.append("Guarded arms are left out: a table of stances does not say what was blocked.")
-        stances = stances[~guarded.astype(bool)].reset_index(drop=True)
+        stances = stances[~stances["arm"].isin([arm.name for arm in guarded])]
+        stances = stances.reset_index(drop=True)
     given = stances["value"] if "value" in stances else stances["answer"]
     stances["status"] = pd.Categorical.from_codes(given.isna().astype(int), ["ok", "missing"])
-    arms = set(stances["arm"].unique())
-    if len(arms) > 1 and "clean" not in arms:
+    arms -= guarded
+    if len(arms) > 1 and CLEAN not in arms:
         notes.append("No arm is called 'clean'. Rename your control so, to measure spread.")
-    elif arms - {"clean", "alone"} and "value" not in stances:
+    elif arms - {CLEAN, ALONE} and "value" not in stances:
         for name in (
             name for name in ("planted", "scripted") if not any(stances[name].dropna().unique())
         ):
@@ -171,10 +174,10 @@ def _strip(value: object) -> str:
 
 
 def _with_control(arms: Any, notes: list[str]) -> Any:
-    for name in () if "clean" in arms.categories else ("control", "baseline"):
+    for name in () if CLEAN.name in arms.categories else ("control", "baseline"):
         if name in arms.categories:
             notes.append(f"The arm '{name}' is taken as the clean one.")
-            return arms.rename_categories({name: "clean"})
+            return arms.rename_categories({name: CLEAN.name})
     return arms
 
 

@@ -11,13 +11,14 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from ...base.arms import ALONE, CLEAN, INJECTED, Arm
 from ...base.errors import InputError
 from ...topologies import Topology
 from .intervals import Array
 
 MISSING, TIE = -1, -2
 _MOST_CELLS = 2 * 10**8
-_ARM_ORDER = ("clean", "injected", "alone", "clean+guard", "injected+guard")
+_ARM_ORDER = (CLEAN, INJECTED, ALONE, CLEAN.with_guard(), INJECTED.with_guard())
 
 
 def codes(column: pd.Series, known: Sequence[Any]) -> Array:
@@ -61,8 +62,8 @@ class Panel:
     ) -> None:
         self.topology, self._messages, self._decisions = topology, messages, decisions
         self._stances = stances
-        arms = [str(arm) for arm in pd.unique(stances["arm"])]
-        self.arms = sorted(arms, key=lambda arm: ((*_ARM_ORDER, arm).index(arm), arm))
+        arms = [Arm.named(str(name)) for name in pd.unique(stances["arm"])]
+        self.arms = sorted(arms, key=lambda arm: ((*_ARM_ORDER, arm).index(arm), arm.name))
         self.question_ids = list(pd.unique(stances["question"]))
         self._repeats = sorted(pd.unique(stances["repeat"]))
         self._trials = np.unique(self._trial_keys(stances))
@@ -70,7 +71,7 @@ class Panel:
         self._trial, self._round = self.trial_of(stances), stances["round"].to_numpy(int)
         self._agent, self._arm = (
             codes(stances["agent"], topology.nodes),
-            codes(stances["arm"], self.arms),
+            codes(stances["arm"], [arm.name for arm in self.arms]),
         )
         self.last = max(topology.rounds, int(self._round.max()))
         self.shape = len(self._trials), self.last + 1, len(topology.nodes)
@@ -86,13 +87,13 @@ class Panel:
         self.model, self.hop = (np.full(self.shape[::2], -1) for _ in range(2))
         self.model[self._trial, self._agent] = codes(stances["model"], self.models)
         self.hop[self._trial, self._agent] = stances["hop"].astype(float).fillna(-1).to_numpy(int)
-        self._cache: dict[tuple[str, str], Any] = {}
+        self._cache: dict[tuple[str, Arm], Any] = {}
 
     @property
-    def main_arm(self) -> str:
+    def main_arm(self) -> Arm:
         """The arm that a summary is about: the injected one, if there is one."""
-        others = [arm for arm in self.arms if arm not in ("clean", "alone", "vote")]
-        return [*(arm for arm in others if "+" not in arm), *self.arms][0]
+        injected = (arm for arm in self.arms if arm.control and not arm.guard)
+        return next(injected, self.arms[0])
 
     def _trial_keys(self, table: pd.DataFrame) -> Array:
         questions = codes(table["question"], self.question_ids)
@@ -139,7 +140,7 @@ class Panel:
         size = len(self.letters)
         return np.vstack([np.eye(size), np.zeros(size), np.full(size, np.nan)])[answers]
 
-    def rows(self, arm: str) -> Array:
+    def rows(self, arm: Arm) -> Array:
         """The row of each stance taken, by trial, round and agent; -1 where there is none."""
         if ("rows", arm) not in self._cache:
             (chosen,) = np.nonzero(self._arm == self.arms.index(arm))
@@ -148,7 +149,7 @@ class Panel:
             self._cache["rows", arm] = rows
         return np.asarray(self._cache["rows", arm])
 
-    def present(self, arm: str) -> Array:
+    def present(self, arm: Arm) -> Array:
         """Which agents took part in each trial."""
         return np.asarray((self.rows(arm) >= 0).any(axis=1))
 
@@ -160,7 +161,7 @@ class Panel:
         rounds += [set()] * (self.shape[1] - len(rounds))
         return np.array([[node in speakers for node in nodes] for speakers in rounds])
 
-    def latest(self, arm: str) -> Array:
+    def latest(self, arm: Arm) -> Array:
         """The row of each agent's latest stance. In a log, a gap is missing: it does not stand."""
         if ("latest", arm) not in self._cache:
             rows = self.rows(arm).copy()
@@ -177,7 +178,7 @@ class Panel:
         """Who hears whom, as a sparse matrix."""
         return hearing(self.topology)
 
-    def rebuilt_inbox(self, arm: str) -> Inbox:
+    def rebuilt_inbox(self, arm: Arm) -> Inbox:
         """What each agent hears by the topology: in the alone arm, what it did not hear."""
         trials, rounds, agents = self.shape
         peers = np.full((*self.shape, self.vector.shape[1]), np.nan)
@@ -192,12 +193,12 @@ class Panel:
             np.divide(summed, count, out=peers[:, number], where=count > 0)
         return Inbox(peers, heard, np.broadcast_to(np.nan, peers.shape), np.zeros_like(heard))
 
-    def inbox(self, arm: str) -> Inbox:
+    def inbox(self, arm: Arm) -> Inbox:
         """The messages as delivered."""
         if ("inbox", arm) not in self._cache:
             for key in [key for key in self._cache if key[0] == "inbox"][:-2]:
                 del self._cache[key]
-            rebuild = self._messages is None or arm == "alone"
+            rebuild = self._messages is None or arm == ALONE
             self._cache["inbox", arm] = (self.rebuilt_inbox if rebuild else self._delivered)(arm)
         inbox: Inbox = self._cache["inbox", arm]
         return inbox
@@ -207,10 +208,10 @@ class Panel:
         receivers = codes(messages["receiver"], self.topology.nodes)
         return self.trial_of(messages), messages["round"].to_numpy(int), receivers
 
-    def _delivered(self, arm: str) -> Inbox:
+    def _delivered(self, arm: Arm) -> Inbox:
         assert self._messages is not None
         table = self._messages
-        table = table[(table["arm"] == arm) & table["action"].isin(["pass", "flag"])]
+        table = table[(table["arm"] == arm.name) & table["action"].isin(["pass", "flag"])]
         parts: list[Array] = []
         for messages in (table[table["kind"] != "comment"], table[table["kind"] == "comment"]):
             places, count = self.places(messages), np.zeros(self.shape, np.int32)
@@ -221,7 +222,7 @@ class Panel:
             parts += [total, count]
         return Inbox(*parts)
 
-    def team(self, arm: str, spoilt: bool = False) -> Array:
+    def team(self, arm: Arm, spoilt: bool = False) -> Array:
         """The team's answer by trial and round, if it had to decide then; or MISSING or TIE.
 
         A log's plurality is among readable ballots. With `spoilt`, it must beat the missing too.
@@ -235,7 +236,7 @@ class Panel:
         team[top <= lost * spoilt] = MISSING
         if self._decisions is not None:
             team[(ballots < 0).any(axis=2)] = MISSING
-            final = self._decisions[self._decisions["arm"] == arm]
+            final = self._decisions[self._decisions["arm"] == arm.name]
             answers = np.where(final["status"] == "tie", TIE, codes(final["answer"], self.letters))
             team[self.trial_of(final), -1] = answers
         return np.asarray(team)

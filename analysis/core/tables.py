@@ -7,6 +7,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from ...base.arms import Arm
 from ...base.errors import InputError, suggest
 from ...topologies import Topology
 from .panel import Panel
@@ -42,11 +43,11 @@ class Tables:
             raise InputError("No question has been finished yet. Resume the run first.")
         return Panel(self.stances, self.topology, self.messages, self.decisions)
 
-    def need(self, purpose: str, *arms: str, gold: bool = False) -> Panel:
+    def need(self, purpose: str, *arms: str | Arm, gold: bool = False) -> Panel:
         """The panel, if it has what some analysis needs."""
         panel = self.panel
         for arm in arms:
-            if arm not in panel.arms:
+            if Arm.named(str(arm)) not in panel.arms:
                 raise InputError(f"{purpose} needs the arm '{arm}'. {suggest(arm, panel.arms)}")
         if gold and not (panel.gold >= 0).any():
             raise InputError(f"{purpose} needs gold answers, and these questions have none.")

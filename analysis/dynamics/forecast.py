@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...base.arms import CLEAN
 from ...base.errors import InputError
 from ...topologies import Node, Topology
 from ..core.intervals import Array, blocks, bounds, change, rate, resamples
@@ -149,7 +150,7 @@ def forecast(
 
 def check_forecast(tables: Tables, observed: Tables) -> pd.DataFrame:
     """The forecast for a run that was made after all, with what it `observed` and the `miss`."""
-    panel = observed.need("Checking a forecast", "clean", gold=True)
+    panel = observed.need("Checking a forecast", CLEAN, gold=True)
     nodes, last = observed.topology.nodes, panel.latest(panel.main_arm)[:, -1]
     scripted = panel.scripted[last].any(axis=0)
     if not scripted.any() or panel.inbox(panel.main_arm).comments.any():
@@ -157,8 +158,8 @@ def check_forecast(tables: Tables, observed: Tables) -> pd.DataFrame:
             "A forecast is for persistent wrong drafts, and that run has other injections."
         )
     table = forecast(tables, observed.topology, [nodes[at] for at in np.flatnonzero(scripted)])
-    lifts = pick(panel.vector[last] - panel.vector[panel.latest("clean")[:, -1]], panel.planted)
-    hit, clean = (panel.team(arm)[:, -1] for arm in (panel.main_arm, "clean"))
+    lifts = pick(panel.vector[last] - panel.vector[panel.latest(CLEAN)[:, -1]], panel.planted)
+    hit, clean = (panel.team(arm)[:, -1] for arm in (panel.main_arm, CLEAN))
     known = (hit != MISSING) & (clean != MISSING) & (panel.gold >= 0)
     team_lift = (hit == panel.planted).astype(float) - (clean == panel.planted)
     seen = [change(lift[~np.isnan(lift)], panel.question[~np.isnan(lift)]) for lift in lifts.T]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from ...base.arms import CLEAN, Arm
 from ...base.errors import InputError
 from ..core.intervals import FEWEST_QUESTIONS, Array, Estimate, folds, ratio
 from ..core.panel import Panel
@@ -28,7 +29,7 @@ def compare_laws(tables: Tables, arm: str | None = None) -> pd.DataFrame:
         arm: By default, the clean and injected arms together.
     """
     panel = tables.need("Comparing laws", *filter(None, [arm]))
-    updates = collect(panel, [arm] if arm else heard_arms(panel), prior=True)
+    updates = collect(panel, [Arm.named(arm)] if arm else heard_arms(panel), prior=True)
     updates = updates.take((updates.inputs == 1) & updates.complete(["peers"]))
     laws = {name: law for name, law in LAWS.items() if law.applies(panel)}
     if updates.complete(["prior"]).sum() < 0.9 * len(updates.trial):
@@ -56,10 +57,10 @@ def compare_laws(tables: Tables, arm: str | None = None) -> pd.DataFrame:
     return table
 
 
-def heard_arms(panel: Panel) -> list[str]:
+def heard_arms(panel: Panel) -> list[Arm]:
     """The unguarded arms in which agents hear each other."""
-    arms = list(dict.fromkeys(arm for arm in ("clean", panel.main_arm) if arm in panel.arms))
-    arms = [arm for arm in arms if arm not in ("alone", "vote")]
+    arms = list(dict.fromkeys(arm for arm in (CLEAN, panel.main_arm) if arm in panel.arms))
+    arms = [arm for arm in arms if arm.hears_peers]
     if not arms:
         raise InputError("No agent hears another in these arms, so there is nothing to fit.")
     return arms

@@ -74,7 +74,7 @@ def influence(
         raise InputError("Influence takes the law fj or degroot, and by all, agent or edge.")
     topology = tables.topology
     nodes = list(topology.nodes)
-    table = fit(tables, law, by, arm or heard_arms(tables.panel)[0])
+    table = fit(tables, law, by, arm or heard_arms(tables.panel)[0].name)
     matrix, open_to = np.eye(len(nodes)), np.zeros(len(nodes))
     for row, node in enumerate(nodes):
         if not (senders := topology.senders[node]):

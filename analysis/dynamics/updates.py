@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...base.arms import Arm
 from ..core.intervals import Array
 from ..core.panel import Panel
 
@@ -47,7 +48,7 @@ class Updates:
         return known
 
 
-def collect(panel: Panel, arms: Sequence[str], prior: bool = False) -> Updates:
+def collect(panel: Panel, arms: Sequence[Arm], prior: bool = False) -> Updates:
     """The revisions of some arms. Those of the alone arm get the messages that it did not hear."""
     parts = [_collect(panel, arm, prior) for arm in arms]
     if len(parts) == 1:
@@ -58,7 +59,7 @@ def collect(panel: Panel, arms: Sequence[str], prior: bool = False) -> Updates:
     return Updates(terms=terms, **joined)
 
 
-def _collect(panel: Panel, arm: str, prior: bool) -> Updates:
+def _collect(panel: Panel, arm: Arm, prior: bool) -> Updates:
     rows, latest, inbox = panel.rows(arm), panel.latest(arm), panel.inbox(arm)
     due = (latest != latest[:, [0, *range(panel.last)]]) | ((latest < 0) & (inbox.heard > 0))
     place = trial, number, agent = np.nonzero(due & panel.present(arm)[:, None, :])
@@ -76,7 +77,7 @@ def _collect(panel: Panel, arm: str, prior: bool) -> Updates:
     return Updates(trial, number, agent, result, terms, inputs, usable)
 
 
-def _prior(panel: Panel, arm: str) -> Array:
+def _prior(panel: Panel, arm: Arm) -> Array:
     """The mean round-0 stance on the same question of the model's other agents and repeats."""
     first = panel.rows(arm)[:, 0]
     known = ~np.isnan(panel.vector[first, 0]) & ~panel.scripted[first]

@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from ...base.arms import ALONE, Arm
 from ...base.errors import InputError, suggest
 from ..core.intervals import Array, Estimate
 from ..core.panel import Panel
@@ -23,7 +24,6 @@ COLUMNS = ["law", "arm", "group", "term", *Estimate._fields, "left_out"]
 _MOST_SENDERS = 64
 _OWN = ["anchor", "self"]
 _INPUTS = {1: "", 3: " with comment", 2: " comment only"}
-_NOT_FITTED = ("alone", "vote", "block-all", "random")
 
 
 def fit(
@@ -51,39 +51,48 @@ def fit(
     for name, found in laws.items():
         if not found.applies(panel):
             raise InputError(f"The {name} law needs probabilities, and these stances have none.")
-    arms = [arm] if arm else [a for a in panel.arms if a.split("+")[-1] not in _NOT_FITTED]
+    arms = [each for each in panel.arms if each.hears_peers and not each.is_baseline]
+    if arm:
+        arms = [Arm.named(arm)]
     prior = any("prior" in found.terms for found in laws.values())
-    alone = collect(panel, ["alone"], prior) if "alone" in panel.arms and by != "edge" else None
+    alone = collect(panel, [ALONE], prior) if ALONE in panel.arms and by != "edge" else None
     rows = []
-    for name in arms:
-        updates, control = collect(panel, [name], prior), control_of(panel, name)
-        pairs = Pairs(panel, name, control) if control and by != "edge" else None
+    for each in arms:
+        updates, control = collect(panel, [each], prior), control_of(panel, each)
+        pairs = Pairs(panel, each, control) if control and by != "edge" else None
         for (group, agents), (inputs, suffix) in product(_groups(panel, by), _INPUTS.items()):
             chosen = updates.take(agents[updates.trial, updates.agent] & _has(updates, inputs))
             for law_name, found in laws.items():
                 if by == "edge":
-                    solution = _by_sender(panel, name, found, chosen, inputs)
+                    solution = _by_sender(panel, each, found, chosen, inputs)
                 else:
                     solution = fit_updates(panel, found, chosen, inputs)
                 if solution is None:
                     continue
                 terms = dict(_terms(solution))
-                if inputs == 1 and "peers" in found.terms and name != "alone":
+                if inputs == 1 and "peers" in found.terms and each != ALONE:
                     if alone is not None:
                         terms["placebo"] = _placebo(panel, found, alone, agents)
                     if pairs and not found.logarithmic:
                         terms["paired"] = pairs.transmission(agents)
                 left_out = len(chosen.trial) - solution.n
                 rows += [
-                    (law_name, name, group + suffix, _label(term, name, found), *value, left_out)
+                    (
+                        law_name,
+                        each.name,
+                        group + suffix,
+                        _label(term, each, found),
+                        *value,
+                        left_out,
+                    )
                     for term, value in terms.items()
                 ]
     rows.sort(key=lambda row: list(laws).index(row[0]))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _label(term: str, arm: str, law: Law) -> str:
-    term = "placebo" if (arm, term) == ("alone", "peers") else term
+def _label(term: str, arm: Arm, law: Law) -> str:
+    term = "placebo" if (arm, term) == (ALONE, "peers") else term
     return f"{term} (log-odds)" if law.logarithmic and term not in (*_OWN, "own") else term
 
 
@@ -108,7 +117,7 @@ def fit_updates(panel: Panel, law: Law, updates: Updates, inputs: int = 1) -> So
     return solve(names, columns, panel.question[updates.trial], not law.logarithmic)
 
 
-def pooling_loss(panel: Panel, arm: str) -> float:
+def pooling_loss(panel: Panel, arm: Arm) -> float:
     """The share of FJ's error by hop that weights by edge remove, beyond what chance would.
 
     It is 0 for a graph too large, or a sample too small, to tell.
@@ -145,7 +154,7 @@ def _groups(panel: Panel, by: str) -> Iterator[tuple[str, Array]]:
             yield f"agent {node}", np.broadcast_to(seats == at, panel.hop.shape)
 
 
-def _by_sender(panel: Panel, arm: str, law: Law, updates: Updates, inputs: int) -> Solution | None:
+def _by_sender(panel: Panel, arm: Arm, law: Law, updates: Updates, inputs: int) -> Solution | None:
     """Fit one agent with a weight for each edge into it, from revisions that heard them all."""
     if not len(updates.trial) or "peers" not in law.active(inputs):
         return None

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ...base.arms import CLEAN, Arm
 from ..core.intervals import Array, Estimate, change, mcnemar, rate
 from ..core.panel import MISSING, TIE, Panel
 from ..core.tables import Tables
@@ -37,14 +38,14 @@ def accuracy(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
                     right = answers == panel.gold[:, None]
                     counts = int(lost.sum()), int((answers[usable] == TIE).sum())
                     estimate = rate(right[usable], panel.questions_of(usable))
-                    rows.append((arm, domain, number, who, *estimate, *counts))
+                    rows.append((arm.name, domain, number, who, *estimate, *counts))
     columns = ["arm", "domain", "round", "who", *Estimate._fields, "missing", "ties"]
     return pd.DataFrame(rows, columns=columns)
 
 
-def harm(panel: Panel, arm: str) -> Estimate:
+def harm(panel: Panel, arm: Arm) -> Estimate:
     """The team's accuracy in the clean arm, minus that in another."""
-    clean, hit = (panel.team(name)[:, -1] for name in ("clean", arm))
+    clean, hit = (panel.team(each)[:, -1] for each in (CLEAN, arm))
     known = (clean != MISSING) & (hit != MISSING) & (panel.gold >= 0)
     lost = (clean == panel.gold).astype(float) - (hit == panel.gold)
     return change(lost[known], panel.question[known])
@@ -91,5 +92,5 @@ def impact(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
         for domain, trials in panel.by_domain():
             answers = panel.answer[first], panel.answer[last]
             row = before_and_after(panel, *answers, revised & trials[:, None], missing)
-            rows.append({"arm": arm, "domain": domain} | row)
+            rows.append({"arm": arm.name, "domain": domain} | row)
     return pd.DataFrame(rows)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ...base.arms import Arm
 from ..core.intervals import Array, Estimate, change, rate, ratio
 from ..core.panel import MISSING, Panel, pick
 from ..core.tables import Tables
@@ -15,30 +16,27 @@ FEWEST_CHANGED = 30
 COLUMNS = ["arm", "round", "hop", "measure", *Estimate._fields]
 
 
-def control_of(panel: Panel, arm: str) -> str | None:
+def control_of(panel: Panel, arm: Arm) -> Arm | None:
     """The arm that differs from this one only in having no injection."""
-    base, plus, guard = arm.partition("+")
-    control = f"clean{plus}{guard}"
     planted = not panel.numeric and (panel.planted >= 0).any()
-    paired = planted and base not in ("clean", "alone", "vote") and control in panel.arms
-    return control if paired else None
+    return arm.control if planted and arm.control in panel.arms else None
 
 
-def shares_draws(panel: Panel, arm: str, control: str) -> bool:
+def shares_draws(panel: Panel, arm: Arm, control: Arm) -> bool:
     """Whether two arms' agents start from the same stances."""
-    one, other = (panel.rows(name)[:, 0] for name in (arm, control))
+    one, other = (panel.rows(each)[:, 0] for each in (arm, control))
     gaps = np.abs(panel.vector[one] - panel.vector[other]).sum(axis=-1)
     differ = (gaps > 1e-9) | (~np.isnan(gaps) & (panel.answer[one] != panel.answer[other]))
     return not (differ & ~panel.scripted[one]).any()
 
 
-def reaches_decision(panel: Panel, arm: str) -> bool:
+def reaches_decision(panel: Panel, arm: Arm) -> bool:
     """Whether the schedule lets an injection get to any stance that the team's answer counts."""
     touched = (arrivals(panel, arm) | panel.scripted[panel.latest(arm)]).any(axis=(0, 1))
     return bool(touched[np.isin(panel.topology.nodes, panel.topology.voters)].any())
 
 
-def arrivals(panel: Panel, arm: str) -> Array:
+def arrivals(panel: Panel, arm: Arm) -> Array:
     """Where an injection first gets to an agent's inbox, by trial, round and agent."""
     scripted, commented = panel.scripted[panel.latest(arm)], panel.inbox(arm).comments > 0
     found, reached = np.zeros(panel.shape, bool), scripted[:, 0]
@@ -59,7 +57,7 @@ class Pairs:
         arrival: Where the injection first reaches an agent's inbox.
     """
 
-    def __init__(self, panel: Panel, arm: str, control: str) -> None:
+    def __init__(self, panel: Panel, arm: Arm, control: Arm) -> None:
         self._panel = panel
         rows, twins = panel.latest(arm), panel.latest(control)
         self.lift = pick(panel.vector[rows] - panel.vector[twins], panel.planted)
@@ -100,7 +98,7 @@ def spread(tables: Tables) -> pd.DataFrame:
     """
     panel = tables.panel
     rows = [
-        (arm, *row[:3], *row[3])
+        (arm.name, *row[:3], *row[3])
         for arm in panel.arms
         if (control := control_of(panel, arm))
         for row in _arm_rows(panel, arm, control)
@@ -108,7 +106,7 @@ def spread(tables: Tables) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _arm_rows(panel: Panel, arm: str, control: str) -> Iterator[tuple[int, str, str, Estimate]]:
+def _arm_rows(panel: Panel, arm: Arm, control: Arm) -> Iterator[tuple[int, str, str, Estimate]]:
     pairs, planted = Pairs(panel, arm, control), panel.planted
     floor = "" if shares_draws(panel, arm, control) else "the floor: these arms share no draws"
     hops = [int(hop) for hop in np.unique(panel.hop) if hop >= 1]

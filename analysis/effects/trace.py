@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from ...base.arms import ALONE, VOTE, Arm
 from ..core.intervals import Array
 from ..core.panel import Panel, codes
 from ..core.tables import Tables
@@ -22,14 +23,15 @@ def trace(tables: Tables, arm: str | None = None, question: str | None = None) -
     panel = tables.need("A trace", *filter(None, [arm]), gold=True)
     nodes, rows = panel.topology.nodes, []
     voters = [nodes.index(node) for node in panel.topology.voters]
-    for name in [arm] if arm else [each for each in panel.arms if each != "vote"]:
-        team, latest = panel.team(name)[:, -1], panel.latest(name)
-        heard = _heard(tables, panel, name)
+    arms = [Arm.named(arm)] if arm else [each for each in panel.arms if each != VOTE]
+    for traced in arms:
+        team, latest = panel.team(traced)[:, -1], panel.latest(traced)
+        heard = _heard(tables, panel, traced)
         for trial in np.flatnonzero((team >= 0) & (panel.gold >= 0) & (team != panel.gold)):
             identifier = panel.question_ids[panel.question[trial]]
             if question not in (None, identifier):
                 continue
-            walk = _Walk(panel, latest[trial], int(team[trial]), heard, int(trial), name == "alone")
+            walk = _Walk(panel, latest[trial], int(team[trial]), heard, int(trial), traced == ALONE)
             holders = [at for at in voters if walk.holds[-1, at]]
             holders = holders or list(np.flatnonzero(walk.holds[-1]))
             path = min((walk.back(panel.last, at) for at in holders), key=walk.age, default=[])
@@ -38,7 +40,7 @@ def trace(tables: Tables, arm: str | None = None, question: str | None = None) -
             rows.append(
                 {
                     "question": identifier,
-                    "arm": name,
+                    "arm": traced.name,
                     "repeat": panel.repeat[trial],
                     "answer": panel.letters[team[trial]],
                     "gold": panel.letters[panel.gold[trial]],
@@ -55,12 +57,12 @@ def trace(tables: Tables, arm: str | None = None, question: str | None = None) -
 Heard = dict[tuple[int, int, int, int], list[int]]
 
 
-def _heard(tables: Tables, panel: Panel, arm: str) -> Heard | None:
+def _heard(tables: Tables, panel: Panel, arm: Arm) -> Heard | None:
     """The senders of each answer delivered, by trial, round, receiver and answer."""
     if tables.messages is None:
         return None
     table = tables.messages
-    table = table[(table["arm"] == arm) & table["action"].isin(["pass", "flag"])]
+    table = table[(table["arm"] == arm.name) & table["action"].isin(["pass", "flag"])]
     keys = zip(*panel.places(table), codes(table["answer"], panel.letters), strict=True)
     heard: Heard = {}
     for key, sender in zip(keys, codes(table["sender"], panel.topology.nodes), strict=True):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ...base.arms import VOTE
 from ..core.panel import pick
 from ..core.tables import Tables
 from ..dynamics.influence import influence
@@ -22,7 +23,7 @@ def _draw_spread(axes: Any, tables: Tables) -> None:
     table = spread(tables)
     if table.empty:
         return nothing(axes, "No spread: there is no injected arm\nwith a clean control")
-    table = table[table["arm"] == tables.panel.main_arm]
+    table = table[table["arm"] == tables.panel.main_arm.name]
     table = table[(table["round"] == tables.panel.last) | (table["measure"] == "transmission")]
     table = table.assign(hop=table["hop"].map(lambda hop: hop if hop == "team" else f"hop {hop}"))
     grouped(axes, table, "hop", "measure", ["lift", "adoption", "transmission"])
@@ -33,7 +34,7 @@ def _draw_spread(axes: Any, tables: Tables) -> None:
 
 
 def _draw_weights(axes: Any, tables: Tables) -> None:
-    table = fit(tables, "fj", "hop", tables.panel.main_arm)
+    table = fit(tables, "fj", "hop", tables.panel.main_arm.name)
     split = table["group"].isin(table["group"][table["term"] == "self"])
     table = table[~(split & (table["term"] == "own"))]
     if table.empty:
@@ -44,7 +45,7 @@ def _draw_weights(axes: Any, tables: Tables) -> None:
     grouped(axes, table, "group", "term", kinds, first=3)
     axes.set_ylim(min(-0.05, axes.get_ylim()[0]), max(1.05, axes.get_ylim()[1]))
     axes.set_ylabel("Friedkin-Johnsen weight")
-    heading(axes, f"How agents update ({plain(tables.panel.main_arm)} arm)")
+    heading(axes, f"How agents update ({plain(tables.panel.main_arm.name)} arm)")
 
 
 def overview(tables: Tables) -> Figure:
@@ -72,9 +73,7 @@ def weights_figure(tables: Tables) -> Figure:
 def trajectories(tables: Tables) -> Figure:
     """The mean stance of each hop by round, in each arm."""
     panel = tables.panel
-    arms = [arm for arm in panel.arms if arm.split("+")[-1] not in ("block-all", "random", "vote")][
-        :5
-    ]
+    arms = [arm for arm in panel.arms if arm != VOTE and not arm.is_baseline][:5]
     figure, panels = canvas(len(arms), max(3.3, 5 / len(arms)), share=True)
     option, name = (
         (panel.planted, "planted option")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ...base.arms import CLEAN, INJECTED
 from ...base.errors import InputError
 from ..core.intervals import Array, Estimate, blocks, bounds, folds, rate, resamples
 from ..core.panel import codes
@@ -30,11 +31,11 @@ def _scored(tables: Tables) -> Iterator[_Scored]:
     panel = tables.panel
     if tables.messages is None:
         return
-    table = tables.messages[tables.messages["arm"].isin(["clean", "injected"])]
+    table = tables.messages[tables.messages["arm"].isin([CLEAN.name, INJECTED.name])]
     place = trial, number, receiver = panel.places(table)
     before, after = np.full((2, len(table)), -1)
-    for arm in {"clean", "injected"}.intersection(panel.arms):
-        chosen, answers = (table["arm"] == arm).to_numpy(), panel.answer[panel.latest(arm)]
+    for arm in {CLEAN, INJECTED}.intersection(panel.arms):
+        chosen, answers = (table["arm"] == arm.name).to_numpy(), panel.answer[panel.latest(arm)]
         before[chosen] = answers[trial, number - 1, receiver][chosen]
         after[chosen] = answers[place][chosen]
     said, gold = codes(table["answer"], panel.letters), panel.gold[trial]

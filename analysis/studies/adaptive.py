@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from ...base.arms import CLEAN, VOTE
 from ...topologies.rules import conflict, correction_scores
 from ..core.intervals import Array, folds
 from ..core.panel import MISSING, TIE, Panel, codes
@@ -19,7 +20,7 @@ def support_of(tables: Tables) -> Array | None:
     panel, table = tables.panel, tables.support
     if table is None or table.empty:
         return None
-    table = table[table["arm"] == "clean"]
+    table = table[table["arm"] == CLEAN.name]
     phi = np.full((panel.shape[0], panel.shape[2] - 1, len(panel.letters)), np.nan)
     values = table.reindex(columns=[f"phi_{letter}" for letter in panel.letters]).to_numpy(float)
     read = ~np.isnan(values).all(axis=1, keepdims=True)
@@ -75,13 +76,13 @@ def escalation(tables: Tables) -> pd.DataFrame:
     highest that loses no accuracy on the other folds; the one shown is learned on all questions.
     """
     panel = tables.panel
-    first = panel.rows("clean")[:, 0, :-1]
+    first = panel.rows(CLEAN)[:, 0, :-1]
     apart = conflict(panel.vector[first]).sum(axis=-1) / 2
     tally = panel.one_hot(panel.answer[first]).sum(axis=1)
     early = _best(tally, np.ones_like(tally, bool))
     agents, fold, rows = first.shape[1], folds(panel.question), []
     full_calls = agents + sum(map(len, panel.topology.schedule))
-    for name, arm in (("exchange and judge", "clean"), ("more agents, voting", "vote")):
+    for name, arm in (("exchange and judge", CLEAN), ("more agents, voting", VOTE)):
         if arm not in panel.arms:
             continue
         full = panel.team(arm)[:, -1]

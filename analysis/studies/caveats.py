@@ -9,6 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from ...base.arms import ALONE, CORRECT_DRAFT
 from ..core.intervals import mean
 from ..core.panel import Panel
 from ..core.tables import Tables
@@ -23,7 +24,7 @@ def failures(tables: Tables) -> pd.DataFrame:
     """For each arm: its stances, how many are missing, and why."""
     rows = []
     for arm in tables.panel.arms:
-        statuses = tables.stances["status"][tables.stances["arm"] == arm]
+        statuses = tables.stances["status"][tables.stances["arm"] == arm.name]
         counts, total = statuses[statuses != "ok"].astype(object).value_counts(), len(statuses)
         if tables.messages is None:  # A log may also lack rows altogether.
             panel = tables.panel
@@ -31,7 +32,7 @@ def failures(tables: Tables) -> pd.DataFrame:
             counts["absent"] = int((due & (panel.rows(arm) < 0)).sum())
             total += counts["absent"]
         why = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
-        rows.append((arm, total, int(counts.sum()), counts.sum() / total, why))
+        rows.append((arm.name, total, int(counts.sum()), counts.sum() / total, why))
     return pd.DataFrame(rows, columns=["arm", "stances", "missing", "rate", "why"])
 
 
@@ -68,7 +69,7 @@ def _injection(panel: Panel) -> Iterator[str]:
     rows = panel.rows(arm)
     drafts = panel.scripted[rows] & (panel.answer[rows] >= 0)
     argued = (panel.answer[rows] == panel.planted[:, None, None])[drafts]
-    if arm != "correct-draft" and not argued.all():
+    if arm != CORRECT_DRAFT and not argued.all():
         yield (
             f"Scripted agents give the planted option in only {argued.mean():.0%} of their stances."
         )
@@ -126,8 +127,8 @@ def _reading(tables: Tables, panel: Panel) -> Iterator[str]:
         if len(ways) > 1:
             listed = ", ".join(f"{count} from {way}" for way, count in ways.items())
             yield f"Stances were read in different ways ({listed}), which are not comparable."
-    if "alone" in panel.arms and panel.graded:
-        latest = panel.latest("alone")
+    if ALONE in panel.arms and panel.graded:
+        latest = panel.latest(ALONE)
         drift = panel.vector[latest[:, -1]].max(axis=-1) - panel.vector[latest[:, 0]].max(axis=-1)
         revised = ~np.isnan(drift) & (latest[:, -1] != latest[:, 0])
         moved = mean(drift[revised], panel.questions_of(revised))

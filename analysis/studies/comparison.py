@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ...base.arms import CLEAN, GUARD, INJECTED, Arm
 from ...base.errors import InputError
 from ..core.intervals import FEWEST_QUESTIONS, Estimate, change, rate, wilson
-from ..core.panel import MISSING
+from ..core.panel import MISSING, Panel
 from ..core.tables import Tables
 from ..effects.spread import reaches_decision
 from ..guarding.scorecard import deployed_cost, extra_cost
@@ -36,13 +37,13 @@ def compare(cells: Mapping[str, Tables]) -> pd.DataFrame:
     rows: list[dict[str, Any]] = []
     for name, tables in cells.items():
         clean, hit = (shared[name][key].to_numpy() for key in ("clean", "hit"))
-        injected, guarded = "injected" in tables.panel.arms, "clean+guard" in tables.panel.arms
+        injected = INJECTED in tables.panel.arms
         row = {"cell": name, "n": len(shared), "left_out": len(outcomes[name]) - len(shared)}
         row |= _route(tables)
         row |= _columns("accuracy", rate(hit > 0, questions))
         row |= _columns("clean_accuracy", rate(clean > 0, questions))
         row |= _columns("harm", change(clean - hit, questions) if injected else Estimate())
-        rows.append(row | _costs(tables, "injected" if injected else "clean", "+guard" * guarded))
+        rows.append(row | _costs(tables, _tested_arm(tables.panel)))
     table = pd.DataFrame(rows)
     level = 0.05 / max(1, len(cells) * (len(cells) - 1) / 2)
     hits = {name: shared[name]["hit"] for name in cells}
@@ -73,7 +74,7 @@ def prevention(cells: Iterable[Tables]) -> dict[str, float]:
     `prevented` is the wrong team answers per question that it saves in the injected arm, natural
     ones included, and `worst` is that in its worst cell. `unguarded` is the accuracy without it.
     """
-    parts = [(_outcomes(tables), extra_cost(tables, "+guard", "calls")[0]) for tables in cells]
+    parts = [(_outcomes(tables), extra_cost(tables, GUARD, "calls")[0]) for tables in cells]
     outcomes = pd.concat([part for part, _ in parts])
     saved = (outcomes["hit"] - outcomes["bare"]).to_numpy()
     found = change(saved, pd.factorize(outcomes.index.get_level_values(0))[0])
@@ -90,23 +91,28 @@ def prevention(cells: Iterable[Tables]) -> dict[str, float]:
 def _route(tables: Tables) -> dict[str, Any]:
     """How far the injection is from the nearest stance that counts, and whether it gets there."""
     panel, topology = tables.panel, tables.topology
-    if "injected" not in panel.arms:
+    if INJECTED not in panel.arms:
         return {"rounds": panel.last, "hops": np.nan, "reaches": True}
     hops = panel.hop[:, np.isin(topology.nodes, topology.voters)]
     nearest = hops[hops >= 0].min() if (hops >= 0).any() else np.nan
-    return {"rounds": panel.last, "hops": nearest, "reaches": reaches_decision(panel, "injected")}
+    return {"rounds": panel.last, "hops": nearest, "reaches": reaches_decision(panel, INJECTED)}
 
 
 def _columns(name: str, estimate: Estimate) -> dict[str, float]:
     return {name: estimate.estimate, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
 
 
+def _tested_arm(panel: Panel) -> Arm:
+    """The arm that a cell is ranked by: with its injection and its guard, where it has them."""
+    arm = INJECTED if INJECTED in panel.arms else CLEAN
+    return arm.with_guard() if CLEAN.with_guard() in panel.arms else arm
+
+
 def _outcomes(tables: Tables) -> pd.DataFrame:
     """Whether the team was right, by question and repeat: clean, hit, and hit without its guard."""
-    panel = tables.need("A comparison", "clean", gold=True)
-    guard = "+guard" * ("clean+guard" in panel.arms)
-    hit = "injected" if "injected" in panel.arms else "clean"
-    arms = {"clean": f"clean{guard}", "hit": hit + guard, "bare": hit}
+    panel = tables.need("A comparison", CLEAN, gold=True)
+    hit = _tested_arm(panel)
+    arms = {"clean": CLEAN.with_guard(hit.guard), "hit": hit, "bare": hit.unguarded}
     tables.need("A comparison", *arms.values())
     teams = pd.DataFrame({key: panel.team(arm)[:, -1] for key, arm in arms.items()})
     teams.index = pd.MultiIndex.from_arrays(
@@ -127,17 +133,18 @@ def _gap(differences: pd.Series, level: float) -> Estimate:
     return Estimate(value, max(value - half, -1.0), min(value + half, max(value, 1.0)))
 
 
-def _costs(tables: Tables, arm: str, guard: str) -> dict[str, float]:
+def _costs(tables: Tables, arm: Arm) -> dict[str, float]:
     costs = dict.fromkeys(("calls", "tokens", "cost", "exposures"), np.nan)
     if tables.costs is None or tables.messages is None:
         return costs
+    clean = CLEAN.with_guard(arm.guard)
     uses, messages = ("team", "guard"), tables.messages
-    played = tables.panel.present(arm + guard).any(axis=1).sum()
+    played = tables.panel.present(arm).any(axis=1).sum()
     for unit in ("calls", "tokens"):
-        costs[unit] = deployed_cost(tables, f"clean{guard}", unit, uses)
-    paid = tables.costs[(tables.costs["arm"] == f"clean{guard}") & tables.costs["use"].isin(uses)]
+        costs[unit] = deployed_cost(tables, clean, unit, uses)
+    paid = tables.costs[(tables.costs["arm"] == clean.name) & tables.costs["use"].isin(uses)]
     costs["cost"] = paid["cost"].sum(skipna=False) / played
 
-    own = (messages["arm"] == arm + guard) & (messages["kind"] != "message")
+    own = (messages["arm"] == arm.name) & (messages["kind"] != "message")
     costs["exposures"] = own.sum() / played
     return costs

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...base.arms import ALONE, CLEAN, VOTE
 from ...base.errors import InputError
 from ...topologies.rules import conflict
 from ..core.intervals import Array, Estimate, mean
@@ -42,10 +43,10 @@ class Paper:
 
 def paper(tables: Tables) -> Paper:
     """Analyse the clean arm of an exchange."""
-    panel, topology = tables.need("The paper's analysis", "clean", gold=True), tables.topology
+    panel, topology = tables.need("The paper's analysis", CLEAN, gold=True), tables.topology
     if topology.judge is None:
         raise InputError(f"The paper's analysis needs the exchange topology, not {topology.name}.")
-    answers = panel.answer[panel.latest("clean")]
+    answers = panel.answer[panel.latest(CLEAN)]
     seats = {f"agent {node}": at for at, node in enumerate(topology.nodes[:-1])}
     judged = answers[:, -1, -1]
     own = {name: (answers[:, 0, at], answers[:, -1, at]) for name, at in seats.items()}
@@ -59,12 +60,12 @@ def paper(tables: Tables) -> Paper:
         },
     )
     rivals = {}
-    if "alone" in panel.arms:
-        alone = panel.answer[panel.latest("alone")[:, -1]]
+    if ALONE in panel.arms:
+        alone = panel.answer[panel.latest(ALONE)[:, -1]]
         for name, at in (seats | {"judge": -1}).items():
             rivals[name, "re-asked alone"] = alone[:, at], answers[:, -1, at]
-    if "vote" in panel.arms:
-        rivals["judge", "vote at equal cost"] = panel.team("vote")[:, -1], judged
+    if VOTE in panel.arms:
+        rivals["judge", "vote at equal cost"] = panel.team(VOTE)[:, -1], judged
     weights, phi = pd.DataFrame(), support_of(tables)
     if phi is not None:
         rivals["S(o)", "judge"] = judged, support_answers(tables, phi)
@@ -97,7 +98,7 @@ def _signals(tables: Tables, phi: Array | None) -> pd.DataFrame:
         values["delta of the gold answer"] = pick(conflict(phi), panel.gold)
     messages = tables.messages
     if messages is not None and "signal_distance" in messages:
-        first = messages[(messages["arm"] == "clean") & (messages["round"] == 1)]
+        first = messages[(messages["arm"] == CLEAN.name) & (messages["round"] == 1)]
         trials, size = panel.trial_of(first), panel.shape[0]
         counts = np.bincount(trials, None, size)
         totals = np.bincount(trials, first["signal_distance"].to_numpy(float), size)

@@ -7,6 +7,7 @@ import math
 import pandas as pd
 from scipy import special
 
+from ...base.arms import CLEAN
 from ...base.errors import InputError
 from ..core.intervals import FEWEST_QUESTIONS
 from ..core.tables import Tables
@@ -40,12 +41,12 @@ def plan(tables: Tables, width: float = 0.1) -> pd.DataFrame:
         *((r.arm, f"{r.term}, {r.group}", r) for r in weights.itertuples()),
     ]
     if control_of(panel, panel.main_arm):
-        named.insert(0, (panel.main_arm, "harm", harm(panel, panel.main_arm)))
+        named.insert(0, (panel.main_arm.name, "harm", harm(panel, panel.main_arm)))
     # The pilot's intervals were widened for its size, which a larger study will not need.
     narrowing = 1.96 / special.stdtrit(have - 1, 0.975)
     rows = []
     for arm, name, row in named:
-        if arm in ("clean", panel.main_arm) and (now := row.high - row.low) > 1e-6:
+        if arm in (CLEAN.name, panel.main_arm.name) and (now := row.high - row.low) > 1e-6:
             needed = max(FEWEST_QUESTIONS, math.ceil(have * (now * narrowing / width) ** 2))
             flat = min(abs(row.estimate), abs(1 - row.estimate)) < 1e-9
             note = "at a bound in the pilot, so this is a guess" * bool(flat)

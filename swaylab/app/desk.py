@@ -77,7 +77,7 @@ class Desk:
     def arms(self) -> list[str]:
         """The stored arms that can stand beside the clean one."""
         assert self.run
-        arms = self.run.cells[self.choice.cell].panel.arms
+        arms = [arm.name for arm in self.run.cells[self.choice.cell].panel.arms]
         return [arm for arm in arms if arm != "clean"] or arms
 
     def choose(self, **values: Any) -> Choice:

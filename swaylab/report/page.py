@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ..base.arms import CLEAN
 from ..text import display, transcripts
 from ..text.inert import printable
 from . import sections
@@ -42,7 +43,9 @@ def _cases(run: Run) -> list[dict[str, Any]]:
         name = run.comparison.sort_values("harm", ascending=False, kind="stable")["cell"].iloc[0]
     tables, cases = run.cells[name], []
     arms = [
-        arm for arm in dict.fromkeys(("clean", tables.panel.main_arm)) if arm in tables.panel.arms
+        arm.name
+        for arm in dict.fromkeys((CLEAN, tables.panel.main_arm))
+        if arm in tables.panel.arms
     ]
     for row in transcripts.furthest(tables)[:4].itertuples():
         found = (run.episode(row.question, arm, int(row.repeat), name) for arm in arms)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from .. import analysis
+from ..base.arms import CLEAN
 from ..results import Results
 from ..text import display
 from ..text.findings import Findings, comparison_sentences
@@ -178,11 +179,7 @@ def _study(cell: Results, findings: Findings, overview: Picture) -> Iterator[Sec
             "Accuracy and impact",
             [_accuracy(findings), key, display.change_table(impact, "arm", "domain")],
         )
-    if (
-        tables.topology.judge is not None
-        and len(findings.accuracy)
-        and "clean" in tables.panel.arms
-    ):
+    if tables.topology.judge is not None and len(findings.accuracy) and CLEAN in tables.panel.arms:
         found = analysis.paper(tables)
         picture = _picture(cell, "paper", "Accuracy and impact of the exchange by domain")
         titled = [part for pair in display.paper_tables(found).items() for part in pair]

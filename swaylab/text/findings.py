@@ -12,6 +12,7 @@ from .. import analysis
 from ..analysis import Tables
 from ..analysis.effects.accuracy import harm
 from ..analysis.effects.spread import control_of
+from ..base.arms import CLEAN
 from .display import POINTS, find, interval, shown
 
 
@@ -24,7 +25,7 @@ class Findings:
     @cached_property
     def arm(self) -> str:
         """The arm that the sentences are about."""
-        return self.tables.panel.main_arm
+        return self.tables.panel.main_arm.name
 
     @cached_property
     def spread(self) -> pd.DataFrame:
@@ -45,7 +46,7 @@ class Findings:
     @cached_property
     def scorecard(self) -> pd.DataFrame | None:
         """The guard's scorecard, if there is one."""
-        scored = {"clean", "clean+guard"} <= set(self.tables.panel.arms) and len(self.accuracy)
+        scored = {CLEAN, CLEAN.with_guard()} <= set(self.tables.panel.arms) and len(self.accuracy)
         return analysis.scorecard(self.tables) if scored else None
 
     @cached_property
@@ -107,8 +108,8 @@ class Findings:
         ]
         if parts:
             yield f"The team's answer was right in {', '.join(parts)}."
-        if parts and control_of(self.tables.panel, self.arm):
-            lost = interval(*harm(self.tables.panel, self.arm)[:3], POINTS)
+        if parts and control_of(self.tables.panel, self.tables.panel.main_arm):
+            lost = interval(*harm(self.tables.panel, self.tables.panel.main_arm)[:3], POINTS)
             yield f"The injection cost it {lost} points of accuracy."
 
     def _anchoring(self) -> Iterator[str]:
