@@ -14,9 +14,9 @@ import pandas as pd
 from ...base.arms import ALONE, CLEAN, INJECTED, Arm
 from ...base.errors import InputError
 from ...topologies import Topology
+from ...topologies.rules import MISSING, TIE, elect
 from .intervals import Array
 
-MISSING, TIE = -1, -2
 _MOST_CELLS = 2 * 10**8
 _ARM_ORDER = (CLEAN, INJECTED, ALONE, CLEAN.with_guard(), INJECTED.with_guard())
 
@@ -222,24 +222,25 @@ class Panel:
             parts += [total, count]
         return Inbox(*parts)
 
-    def team(self, arm: Arm, spoilt: bool = False) -> Array:
+    def team(self, arm: Arm) -> Array:
         """The team's answer by trial and round, if it had to decide then; or MISSING or TIE.
 
-        A log's plurality is among readable ballots. With `spoilt`, it must beat the missing too.
+        A run's last round is the decision that it stored, which may follow another rule.
         """
         voters = codes(pd.Series(self.topology.voters), self.topology.nodes)
         ballots = self.answer[self.latest(arm)[:, :, voters]]
-        tally = np.stack([(ballots == at).sum(axis=2) for at in range(len(self.letters))], axis=2)
-        top = tally.max(axis=2)
-        team = np.where((tally == top[..., None]).sum(axis=2) > 1, TIE, tally.argmax(axis=2))
-        lost = ((ballots < 0) & self.present(arm)[:, None, voters]).sum(axis=2)
-        team[top <= lost * spoilt] = MISSING
+        # An agent that is not in a log's group has no ballot to lose.
+        missing = (ballots == MISSING) & self.present(arm)[:, None, voters]
+        team = elect(self.tally(ballots), missing.sum(axis=2))
         if self._decisions is not None:
-            team[(ballots < 0).any(axis=2)] = MISSING
             final = self._decisions[self._decisions["arm"] == arm.name]
             answers = np.where(final["status"] == "tie", TIE, codes(final["answer"], self.letters))
             team[self.trial_of(final), -1] = answers
-        return np.asarray(team)
+        return team
+
+    def tally(self, ballots: Array) -> Array:
+        """How many of the ballots on the last axis are for each option."""
+        return np.stack([(ballots == at).sum(axis=-1) for at in range(len(self.letters))], axis=-1)
 
     def by_domain(self) -> Iterable[tuple[str, Array]]:
         """``all`` and then, if there are several, each domain, with its trials."""

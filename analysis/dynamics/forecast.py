@@ -11,8 +11,9 @@ import pandas as pd
 from ...base.arms import CLEAN
 from ...base.errors import InputError
 from ...topologies import Node, Topology
+from ...topologies.rules import MISSING, elect
 from ..core.intervals import Array, blocks, bounds, change, rate, resamples
-from ..core.panel import MISSING, hearing, pick
+from ..core.panel import hearing, pick
 from ..core.tables import Tables
 from .held_out import heard_arms
 from .laws import LAWS
@@ -112,13 +113,13 @@ def _team(fitted: _Fitted, topology: Topology, sources: Array) -> tuple[Array, A
             heard = (averaging @ said.reshape(size, -1)).reshape(said.shape)
             stance[who] = anchor * start[who] + own * stance[who] + peers * heard[who]
             said[who] = eye[(stance[who] * luck[number, who]).argmax(axis=2)]
-        tally = (stance if voters.sum() == 1 else said)[voters].sum(axis=0)
-        if voters.sum() > 1:
-            tally = tally == tally.max(axis=1, keepdims=True)
-            tally = tally * (tally.sum(axis=1, keepdims=True) == 1)
+        if voters.sum() == 1:
+            chances = stance[voters][0]  # A decider's stance is the chance of each answer.
+        else:
+            chances = elect(said[voters].sum(axis=0))[:, None] == np.arange(options)
         counts = fitted.counts[draw, trials] / max(fitted.counts[draw, trials].sum(), 1)
-        rates[0, split, draw] = 1 - counts @ pick(tally, fitted.gold[trials])
-        rates[1, split, draw] = counts @ pick(tally, fitted.planted[trials])
+        rates[0, split, draw] = 1 - counts @ pick(chances, fitted.gold[trials])
+        rates[1, split, draw] = counts @ pick(chances, fitted.planted[trials])
     return rates[0], rates[1]
 
 

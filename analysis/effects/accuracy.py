@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ...base.arms import CLEAN, Arm
+from ...topologies.rules import MISSING, TIE
 from ..core.intervals import Array, Estimate, change, mcnemar, rate
-from ..core.panel import MISSING, TIE, Panel
+from ..core.panel import Panel
 from ..core.tables import Tables
 
 Missing = Literal["leave-out", "wrong"]
@@ -24,7 +25,7 @@ def accuracy(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
     panel, rows = tables.panel, []
     for arm in panel.arms if (panel.gold >= 0).any() else ():
         latest, present = panel.latest(arm), panel.present(arm)
-        team = panel.team(arm, spoilt=missing == "wrong")
+        team = panel.team(arm)
         for domain, trials in panel.by_domain():
             graded = (trials & (panel.gold >= 0))[:, None] & present
             for number in range(panel.shape[1]):

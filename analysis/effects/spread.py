@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ...base.arms import Arm
+from ...topologies.rules import MISSING
 from ..core.intervals import Array, Estimate, change, rate, ratio
-from ..core.panel import MISSING, Panel, pick
+from ..core.panel import Panel, pick
 from ..core.tables import Tables
 
 FEWEST_CHANGED = 30

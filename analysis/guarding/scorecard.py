@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ...base.arms import ALONE, BASELINES, CLEAN, GUARD, INJECTED, Arm
+from ...topologies.rules import MISSING
 from ..core.intervals import Array, Estimate, change, rate, ratio
-from ..core.panel import MISSING, Panel, codes
+from ..core.panel import Panel, codes
 from ..core.tables import Tables
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ...base.arms import CLEAN, VOTE
-from ...topologies.rules import conflict, correction_scores
+from ...topologies.rules import MISSING, conflict, correction_scores, elect, highest
 from ..core.intervals import Array, folds
-from ..core.panel import MISSING, TIE, Panel, codes
+from ..core.panel import Panel, codes
 from ..core.tables import Tables
 from ..effects.accuracy import before_and_after
 
@@ -30,9 +30,8 @@ def support_of(tables: Tables) -> Array | None:
 
 
 def _best(scores: Array, offered: Array) -> Array:
-    scores = np.where(offered, scores, -np.inf)
-    tied = (scores >= scores.max(axis=1, keepdims=True) - 1e-12).sum(axis=1) > 1
-    return np.where(np.isnan(scores).any(axis=1), MISSING, np.where(tied, TIE, scores.argmax(1)))
+    """The option with the highest score, among those that each question has."""
+    return highest(np.where(offered, scores, -np.inf))
 
 
 def support_answers(tables: Tables, phi: Array) -> Array:
@@ -78,15 +77,17 @@ def escalation(tables: Tables) -> pd.DataFrame:
     panel = tables.panel
     first = panel.rows(CLEAN)[:, 0, :-1]
     apart = conflict(panel.vector[first]).sum(axis=-1) / 2
-    tally = panel.one_hot(panel.answer[first]).sum(axis=1)
-    early = _best(tally, np.ones_like(tally, bool))
+    ballots = panel.answer[first]
+    # Disagreement is defined only where every agent answered, so the other trials are left out.
+    complete = (ballots != MISSING).all(axis=1)
+    early = elect(panel.tally(ballots))
     agents, fold, rows = first.shape[1], folds(panel.question), []
     full_calls = agents + sum(map(len, panel.topology.schedule))
     for name, arm in (("exchange and judge", CLEAN), ("more agents, voting", VOTE)):
         if arm not in panel.arms:
             continue
         full = panel.team(arm)[:, -1]
-        known = (early != MISSING) & (full != MISSING) & (panel.gold >= 0)
+        known = complete & (full != MISSING) & (panel.gold >= 0)
         gain = ((early == panel.gold).astype(int) - (full == panel.gold)) * (early >= 0)
         limits = np.empty(len(fold))
         for number in np.unique(fold):

@@ -11,8 +11,9 @@ from scipy import special
 
 from ...base.arms import CLEAN, GUARD, INJECTED, Arm
 from ...base.errors import InputError
+from ...topologies.rules import MISSING
 from ..core.intervals import FEWEST_QUESTIONS, Estimate, change, rate, wilson
-from ..core.panel import MISSING, Panel
+from ..core.panel import Panel
 from ..core.tables import Tables
 from ..effects.spread import reaches_decision
 from ..guarding.scorecard import deployed_cost, extra_cost
