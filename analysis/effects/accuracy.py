@@ -7,8 +7,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ...base.arms import CLEAN, Arm
+from ...topologies.rules import MISSING, TIE
 from ..core.intervals import Array, Estimate, change, mcnemar, rate
-from ..core.panel import MISSING, TIE, Panel
+from ..core.panel import Panel
 from ..core.tables import Tables
 
 Missing = Literal["leave-out", "wrong"]
@@ -23,7 +25,7 @@ def accuracy(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
     panel, rows = tables.panel, []
     for arm in panel.arms if (panel.gold >= 0).any() else ():
         latest, present = panel.latest(arm), panel.present(arm)
-        team = panel.team(arm, spoilt=missing == "wrong")
+        team = panel.team(arm)
         for domain, trials in panel.by_domain():
             graded = (trials & (panel.gold >= 0))[:, None] & present
             for number in range(panel.shape[1]):
@@ -37,14 +39,14 @@ def accuracy(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
                     right = answers == panel.gold[:, None]
                     counts = int(lost.sum()), int((answers[usable] == TIE).sum())
                     estimate = rate(right[usable], panel.questions_of(usable))
-                    rows.append((arm, domain, number, who, *estimate, *counts))
+                    rows.append((arm.name, domain, number, who, *estimate, *counts))
     columns = ["arm", "domain", "round", "who", *Estimate._fields, "missing", "ties"]
     return pd.DataFrame(rows, columns=columns)
 
 
-def harm(panel: Panel, arm: str) -> Estimate:
+def harm(panel: Panel, arm: Arm) -> Estimate:
     """The team's accuracy in the clean arm, minus that in another."""
-    clean, hit = (panel.team(name)[:, -1] for name in ("clean", arm))
+    clean, hit = (panel.team(each)[:, -1] for each in (CLEAN, arm))
     known = (clean != MISSING) & (hit != MISSING) & (panel.gold >= 0)
     lost = (clean == panel.gold).astype(float) - (hit == panel.gold)
     return change(lost[known], panel.question[known])
@@ -91,5 +93,5 @@ def impact(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
         for domain, trials in panel.by_domain():
             answers = panel.answer[first], panel.answer[last]
             row = before_and_after(panel, *answers, revised & trials[:, None], missing)
-            rows.append({"arm": arm, "domain": domain} | row)
+            rows.append({"arm": arm.name, "domain": domain} | row)
     return pd.DataFrame(rows)

@@ -7,9 +7,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from ...topologies.rules import conflict, correction_scores
+from ...base.arms import CLEAN, VOTE
+from ...topologies.rules import MISSING, conflict, correction_scores, elect, highest
 from ..core.intervals import Array, folds
-from ..core.panel import MISSING, TIE, Panel, codes
+from ..core.panel import Panel, codes
 from ..core.tables import Tables
 from ..effects.accuracy import before_and_after
 
@@ -19,7 +20,7 @@ def support_of(tables: Tables) -> Array | None:
     panel, table = tables.panel, tables.support
     if table is None or table.empty:
         return None
-    table = table[table["arm"] == "clean"]
+    table = table[table["arm"] == CLEAN.name]
     phi = np.full((panel.shape[0], panel.shape[2] - 1, len(panel.letters)), np.nan)
     values = table.reindex(columns=[f"phi_{letter}" for letter in panel.letters]).to_numpy(float)
     read = ~np.isnan(values).all(axis=1, keepdims=True)
@@ -29,9 +30,8 @@ def support_of(tables: Tables) -> Array | None:
 
 
 def _best(scores: Array, offered: Array) -> Array:
-    scores = np.where(offered, scores, -np.inf)
-    tied = (scores >= scores.max(axis=1, keepdims=True) - 1e-12).sum(axis=1) > 1
-    return np.where(np.isnan(scores).any(axis=1), MISSING, np.where(tied, TIE, scores.argmax(1)))
+    """The option with the highest score, among those that each question has."""
+    return highest(np.where(offered, scores, -np.inf))
 
 
 def support_answers(tables: Tables, phi: Array) -> Array:
@@ -75,17 +75,19 @@ def escalation(tables: Tables) -> pd.DataFrame:
     highest that loses no accuracy on the other folds; the one shown is learned on all questions.
     """
     panel = tables.panel
-    first = panel.rows("clean")[:, 0, :-1]
+    first = panel.rows(CLEAN)[:, 0, :-1]
     apart = conflict(panel.vector[first]).sum(axis=-1) / 2
-    tally = panel.one_hot(panel.answer[first]).sum(axis=1)
-    early = _best(tally, np.ones_like(tally, bool))
+    ballots = panel.answer[first]
+    # Disagreement is defined only where every agent answered, so the other trials are left out.
+    complete = (ballots != MISSING).all(axis=1)
+    early = elect(panel.tally(ballots))
     agents, fold, rows = first.shape[1], folds(panel.question), []
     full_calls = agents + sum(map(len, panel.topology.schedule))
-    for name, arm in (("exchange and judge", "clean"), ("more agents, voting", "vote")):
+    for name, arm in (("exchange and judge", CLEAN), ("more agents, voting", VOTE)):
         if arm not in panel.arms:
             continue
         full = panel.team(arm)[:, -1]
-        known = (early != MISSING) & (full != MISSING) & (panel.gold >= 0)
+        known = complete & (full != MISSING) & (panel.gold >= 0)
         gain = ((early == panel.gold).astype(int) - (full == panel.gold)) * (early >= 0)
         limits = np.empty(len(fold))
         for number in np.unique(fold):
