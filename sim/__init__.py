@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from ..guards import Check, Guard
 from .study.file import load_study
-from .study.keys import Seat, Study
+from .study.keys import Study
+from .study.keywords import Seat
 
 if TYPE_CHECKING:
     from .team.model import TeamAgent, TeamModel

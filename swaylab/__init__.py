@@ -5,12 +5,15 @@ from __future__ import annotations
 import importlib
 import pkgutil
 
-# Lets type checkers find the five packages that live beside this folder in a checkout.
+from .base.version import VERSION
+
+# Lets type checkers find the packages that live beside this folder in a checkout.
 __path__ = pkgutil.extend_path(__path__, __name__)
-__version__ = "1.0.0"
+__version__ = VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from . import agents, analysis, guards, scenarios, sim, topologies  # noqa: F401
     from .agents import Model, Prompts, Question
     from .api import dry_run, reread, run, select_hard, sweep
     from .base.errors import BackendError, InputError
@@ -46,17 +49,27 @@ __all__ = [
     "sweep",
     "topology",
 ]
-_PACKAGES = ("topologies", "agents", "scenarios", "sim", "guards", "analysis")
+_PACKAGES = ("agents", "analysis", "guards", "scenarios", "sim", "topologies")
+_HOMES = {
+    "agents": "BackendError Model Prompts Question",
+    "api": "dry_run reread run select_hard sweep",
+    "guards": "Guard",
+    "logs": "read_log",
+    "results": "Results",
+    "runs": "Run StoppedEarly open_run",
+    "scenarios": "Injection load_questions",
+    "sim": "Seat Study TeamModel load_study",
+    "topologies": "InputError topology",
+}
 
 
 def __getattr__(name: str) -> object:
     """Import on first use, so that the command line starts quickly."""
     if name in _PACKAGES:
         return importlib.import_module(f".{name}", __name__)
-    for home in (*_PACKAGES[:4], "logs", "runs", "api") if name in __all__ else ():
-        module = importlib.import_module(f".{home}", __name__)
-        if name in getattr(module, "__all__", vars(module)):
-            return getattr(module, name)
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(importlib.import_module(f".{home}", __name__), name)
     raise AttributeError(f"module 'swaylab' has no attribute '{name}'")
 
 

@@ -1,36 +1,35 @@
-"""Running studies from Python. The command line is a thin layer over these."""
+"""Running studies from Python."""
 
 from __future__ import annotations
 
-import sqlite3
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
 from .agents import Question
 from .agents.forms.choice import Reader
-from .base.errors import BackendError, InputError
+from .base.errors import InputError
 from .base.hashing import draw
-from .runs import Run, StoppedEarly
-from .sim import Study, load_study
-from .sim.runs import reread as rereading
+from .base.paths import as_path
+from .execution import Options, run_grid
+from .runs import Run
+from .sim import Study
 from .sim.runs.estimate import estimate
-from .sim.runs.folders import choose_destination, mark_finished, mark_unfinished
-from .sim.runs.runner import execute
-from .sim.study.grid import lay_out
-from .sim.study.overrides import override
+from .sim.runs.folders import choose_destination
+from .sim.runs.reread import copy_and_reread
+from .sim.study.file import as_study
+from .sim.study.grid import lay_out, require_axes
+from .sim.study.keywords import Axes, StudyKeys
 
 Place = str | Path
-
-
-def as_study(study: Study | Place | None, keys: dict[str, Any]) -> Study:
-    """A study from a record, a file or nothing, with some keys overridden."""
-    if isinstance(study, str | Path):
-        study = load_study(study)
-    return override(study or Study(), keys)
+# The keys that bear on how one agent answers alone.
+_OF_ONE_AGENT = (
+    "questions answers skip_broken pick skip limit shuffle base_url key_env price_in price_out "
+    "order temperature prompts reader concurrency max_calls max_total_tokens max_cost"
+)
 
 
 def _warn(notice: str) -> None:
@@ -38,8 +37,14 @@ def _warn(notice: str) -> None:
     warnings.warn_explicit(notice, UserWarning, "swaylab", 0)
 
 
+def _folder(out: Place | None) -> Path | None:
+    return None if out is None else as_path(out, "out")
+
+
 def _folders(reuse: Place | Sequence[Place]) -> list[Path]:
-    return [Path(run) for run in ([reuse] if isinstance(reuse, str | Path) else reuse)]
+    several = isinstance(reuse, Iterable) and not isinstance(reuse, str)
+    runs: Any = reuse if several else [reuse]
+    return [as_path(each, "reuse") for each in runs]
 
 
 def run(
@@ -52,74 +57,103 @@ def run(
     scheduler: str | None = None,
     progress: bool = True,
     report: bool = True,
-    **keys: Any,
+    **keys: Unpack[StudyKeys],
 ) -> Run:
-    """Run a study, or resume it. Calls that are already stored are never made again.
+    """Run a study, or resume it. A model's stored calls are never made again.
 
     Args:
-        study: A `Study` or a study file. `keys` override it, or stand in for it.
+        study: A `Study` or a study file.
         out: The run's folder; by default one under ``runs/`` that is named for the study.
+            Without it, a Python function's earlier replies are used only if it has a version.
         reuse: Other runs whose calls may be drawn on.
         retry_unreadable: Ask again where a reply was refused or could not be read.
         workers: Start this many local Dask workers to answer the requests.
         scheduler: The address of a Dask scheduler whose workers answer them.
         progress: Show a progress bar on stderr.
         report: Write ``report.html`` at the end.
+        keys: Keys of a study file. They override `study`, or stand in for it.
+
+    Returns:
+        The finished run.
 
     Raises:
         InputError: The study cannot be used, or `out` holds another.
+        SetupError: A model cannot be used, as with a wrong key or name.
         StoppedEarly: A cap or a failure left work undone. The same call resumes it.
+
+    Example:
+        >>> small = swaylab.run(inject="comment@leaf", model="synthetic/fj", limit=5)
+        >>> len(small.decisions)  # Five questions, in the arms clean, injected and alone.
+        15
     """
-    study = as_study(study, keys)
-    if workers is not None and scheduler:
-        raise InputError("Give either workers or a scheduler, not both.")
-    grid = lay_out(study)
-    destination = choose_destination(grid, None if out is None else Path(out), _folders(reuse))
-    folder = destination.folder
-    mark_unfinished(grid, folder)
-    try:
-        outcome = execute(
-            grid,
-            destination,
-            notify=_warn,
-            retry_unreadable=retry_unreadable,
-            cluster=scheduler or workers,
-            progress=progress,
-        )
-    except sqlite3.OperationalError as error:
-        raise BackendError(
-            f"{folder} cannot be written ({error}). Free some disk space and run the same again: "
-            "only calls in flight were lost."
-        ) from error
-    result = Run(folder, outcome)
-    if report and result.finished:
-        result.report()
-    if result.finished < result.planned or result.to_retry:
-        reason = (
-            outcome.stopped or f"{result.to_retry} episodes had calls that failed in transport."
-        )
-        raise StoppedEarly(reason, result)
-    mark_finished(folder)
-    return result
+    options = Options(
+        notify=_warn,
+        out=_folder(out),
+        reuse=_folders(reuse),
+        retry_unreadable=retry_unreadable,
+        workers=workers,
+        scheduler=scheduler,
+        progress=progress,
+        report=report,
+    )
+    return run_grid(lay_out(as_study(study, keys)), options)
 
 
 def sweep(
     study: Study | Place | None = None,
-    axes: dict[str, Any] | None = None,
+    axes: Axes | None = None,
     out: Place | None = None,
-    **keys: Any,
+    *,
+    reuse: Place | Sequence[Place] = (),
+    retry_unreadable: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+    report: bool = True,
+    **keys: Unpack[StudyKeys],
 ) -> Run:
-    """Run every cell of a grid. `axes` maps keys of the study, such as ``inject.site``, to values.
+    """Run every cell of a grid. `run` does the same for a study that has its own `sweep`.
 
-    It takes the keywords of `run`, which does the same for a study that has its own `sweep`.
+    Args:
+        study: A `Study` or a study file.
+        axes: Values for keys of the study or their parts, such as ``inject.site``. They replace
+            the study's own `sweep`.
+        out: As for `run`.
+        reuse: As for `run`.
+        retry_unreadable: As for `run`.
+        workers: As for `run`.
+        scheduler: As for `run`.
+        progress: As for `run`.
+        report: As for `run`.
+        keys: Keys of a study file, for every cell.
+
+    Returns:
+        The finished run, with a cell for each combination.
+
+    Raises:
+        InputError: There are no axes, or as for `run`.
+
+    Example:
+        >>> axes = {"topology": ["chain:3", "star:3"]}
+        >>> list(swaylab.sweep(axes=axes, model="synthetic/fj", limit=2, report=False).cells)
+        ['chain:3', 'star:3']
     """
     if axes:
         keys["sweep"] = axes
-    elif not as_study(study, {}).sweep:
-        raise InputError(
-            "A sweep needs axes: a [sweep] table such as topology = ['chain', 'star']."
-        )
-    return run(study, out, **keys)
+    study = as_study(study, {})
+    if not keys.get("sweep"):
+        require_axes(study)
+    return run(
+        study,
+        out,
+        reuse=reuse,
+        retry_unreadable=retry_unreadable,
+        workers=workers,
+        scheduler=scheduler,
+        progress=progress,
+        report=report,
+        **keys,
+    )
 
 
 def dry_run(
@@ -127,17 +161,47 @@ def dry_run(
     out: Place | None = None,
     *,
     reuse: Place | Sequence[Place] = (),
-    **keys: Any,
+    **keys: Unpack[StudyKeys],
 ) -> pd.DataFrame:
-    """The calls, tokens and cost that `run` would still need, for each cell. It calls nothing."""
-    study = as_study(study, keys)
-    grid = lay_out(study)
-    return estimate(grid, choose_destination(grid, Path(out) if out else None, _folders(reuse)))
+    """Count what `run` would still need. It calls nothing, and writes nothing.
+
+    Args:
+        study: A `Study` or a study file.
+        out: As for `run`: calls that it holds are not counted.
+        reuse: Likewise.
+        keys: Keys of a study file. They override `study`, or stand in for it.
+
+    Returns:
+        A row for each `cell`: its new `calls`, `calls_separately` (if it shared none with other
+        cells), `prompt_tokens`, `reply_tokens`, `cost` and `cost_at_most`.
+
+    Example:
+        >>> int(swaylab.dry_run(topology="vote:3", rounds=0, limit=10).calls.sum())
+        30
+    """
+    grid = lay_out(as_study(study, keys))
+    return estimate(grid, choose_destination(grid, _folder(out), _folders(reuse)))
 
 
 def reread(source: Place, out: Place, reader: Reader | None = None) -> Run:
-    """Copy a run with its replies read by `reader`, or by today's rules. It calls nothing."""
-    rereading.reread(Path(source), Path(out), reader)
+    """Copy a run with its stored replies read again. It calls nothing.
+
+    Args:
+        source: The run's folder.
+        out: A new folder for the copy.
+        reader: Takes a reply and the options, and returns a letter or None. By default, today's
+            built-in rules.
+
+    Returns:
+        The copy. Its messages stay as they were delivered.
+
+    Example:
+        >>> swaylab.reread(run.path, "copy", lambda reply, options: None).stances.status[0]
+        'unreadable'
+    """
+    if reader is not None and not callable(reader):
+        raise InputError("reader must be a function of a reply and its options.")
+    copy_and_reread(as_path(source, "source"), as_path(out, "out"), reader)
     return Run(out)
 
 
@@ -147,22 +211,45 @@ def select_hard(
     *,
     draws: int = 5,
     most: float = 0.8,
-    **keys: Any,
+    **keys: Unpack[StudyKeys],
 ) -> list[Question]:
-    """The questions that the study's first model gets right in at most `most` of `draws` tries.
+    """Pick the questions that the study's first model finds hard.
 
     The tries have a seed of their own. Choosing by a study's own draws would select bad luck,
     which every later round would then seem to correct.
+
+    Args:
+        study: A `Study` or a study file.
+        out: The folder in which the tries are stored.
+        draws: How often each question is tried.
+        most: The highest share of right answers with which a question is kept.
+        keys: Keys of a study file. They override `study`, or stand in for it.
+
+    Returns:
+        The hard questions, ready to be a study's `questions`.
+
+    Example:
+        >>> len(swaylab.select_hard(model="synthetic/fj", limit=10, most=1))
+        10
     """
+    if not isinstance(draws, int) or draws < 1:
+        raise InputError(f"draws must be a whole number from 1, not {draws!r:.40}.")
+    if not isinstance(most, int | float):
+        raise InputError(f"most must be a share, such as 0.8, not {most!r:.40}.")
     study = as_study(study, keys)
-    kept = {
-        *("questions", "answers", "skip_broken", "pick", "skip", "limit", "shuffle", "base_url"),
-        *("key_env", "price_in", "price_out", "order", "temperature", "prompts", "reader"),
-        *("concurrency", "max_calls", "max_total_tokens", "max_cost"),
-    }
-    alone = {"topology": "vote:1", "rounds": 0, "arms": "clean", "repeats": draws}
-    alone |= {"model": study.model[0], "seed": draw("select", study.seed)}
-    tries = run(Study(**{key: getattr(study, key) for key in kept} | alone), out, report=False)
+    alone = Study(**{key: getattr(study, key) for key in _OF_ONE_AGENT.split()})
+    tries = run(
+        alone,
+        out,
+        topology="vote:1",
+        rounds=0,
+        arms="clean",
+        repeats=draws,
+        model=study.model[0],
+        seed=draw("select", study.seed),
+        report=False,
+    )
     decisions = tries.decisions.dropna(subset=["answer", "gold"])
     right = (decisions["answer"] == decisions["gold"]).groupby(decisions["question"]).mean()
-    return [question for question in tries.questions if right.get(question.id, 2) <= most]
+    hard = set(right.index[right <= most])
+    return [question for question in tries.questions if question.id in hard]

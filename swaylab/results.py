@@ -5,51 +5,75 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from . import analysis
 from .analysis import Tables
 from .analysis.studies.caveats import failures
-from .analysis.studies.comparison import prevention
-from .base.arms import CLEAN
 from .base.errors import InputError, suggest
-from .sim.study.grid import name_cell
-from .text.inert import write_csv
+from .base.paths import as_path
+from .text.overview import Overview
+from .text.spreadsheet import write_csv
 from .text.summary import summarise
 from .topologies import Node
 from .topologies import topology as build_topology
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def _plain(table: pd.DataFrame | None) -> pd.DataFrame:
     """A copy without categorical columns, which save memory but surprise in a notebook."""
     if table is None:
         return pd.DataFrame()
-    names = table.select_dtypes("category")
+    names = table.select_dtypes("category").columns
     return table.astype(dict.fromkeys(names, object)).infer_objects()
 
 
 class Results:
-    """The tables of a sweep hold all of its cells, with a `cell` column and one for each axis.
+    """Every analysis of a study, a sweep or a log. Printing it gives the summary.
+
+    The tables of a sweep hold all of its cells, with a `cell` column and one for each axis.
+    docs/results-files.md lists their other columns.
 
     Attributes:
         cells: Each cell's tidy tables, for the functions of `swaylab.analysis`.
         axes: Each cell's place in the sweep; empty for a single study.
+
+    Example:
+        >>> sorted(set(run.spread["measure"]))
+        ['adoption', 'lift', 'transmission']
     """
 
     def __init__(
         self, cells: Mapping[str, Tables], axes: Mapping[str, dict[str, str]] | None = None
     ) -> None:
         self.cells, self.axes = cells, axes or {}
+        self._overview = Overview(self.cells, self.axes)
 
     def cell(self, name: str | int) -> Results:
-        """One cell of a sweep, by name or by number from 1."""
+        """Take one cell of a sweep.
+
+        Args:
+            name: Its name, or its number from 1.
+
+        Returns:
+            The results of that cell alone.
+        """
         name = self.cell_name(name)
         return Results({name: self.cells[name]})
 
     def cell_name(self, name: str | int | None = None) -> str:
-        """The full name of a cell; without one, of the only cell."""
+        """Find a cell's full name.
+
+        Args:
+            name: Its name, or its number from 1. Leave it out where there is only one cell.
+
+        Returns:
+            A key of `cells`.
+        """
         names = list(self.cells)
         if not names:
             raise InputError("No question has been finished yet. Resume the run first.")
@@ -71,16 +95,20 @@ class Results:
         return self.cells[self.cell_name()]
 
     def each(self, analyse: Callable[[Tables], pd.DataFrame]) -> pd.DataFrame:
-        """Apply an analysis to every cell, and stack the results."""
+        """Apply an analysis to every cell.
+
+        Args:
+            analyse: A function of one cell's tables, such as `analysis.trace`.
+
+        Returns:
+            Its results, stacked.
+        """
         if not self.axes or not self.cells:
             return analyse(self.tables)
         parts = []
         for name, tables in self.cells.items():
             part = analyse(tables)
-            axes = {
-                axis + "_axis" * (axis in part): value for axis, value in self.axes[name].items()
-            }
-            parts.append(part.assign(cell=name, **axes))
+            parts.append(part.assign(cell=name, **self._overview.axis_columns(name, part)))
         return pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
 
     @cached_property
@@ -121,19 +149,15 @@ class Results:
     @cached_property
     def scorecard(self) -> pd.DataFrame:
         """What the guard stops, lets through and costs."""
-        if not (guarded := [name for name in self.cells if _guarded(self.cells[name])]):
+        if not self._overview.guarded:
             raise InputError("This study has no guard to score. Run it with --guard NAME.")
-        return Results({name: self.cells[name] for name in guarded}, self.axes).each(
-            analysis.scorecard
-        )
+        guarded = {name: self.cells[name] for name in self._overview.guarded}
+        return Results(guarded, self.axes).each(analysis.scorecard)
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
         """The cells, ranked."""
-        table = analysis.compare(self.cells)
-        table.insert(0, "number", [list(self.cells).index(name) + 1 for name in table["cell"]])
-        axes = pd.DataFrame([self.axes.get(name, {}) for name in table["cell"]])
-        return table.join(axes.rename(columns={name: f"{name}_axis" for name in table}))
+        return self._overview.comparison.copy()
 
     @cached_property
     def guard_sites(self) -> pd.DataFrame:
@@ -142,55 +166,82 @@ class Results:
         Cells that differ only in their injection are averaged, since nobody chooses where an error
         starts. A guard that helps at no cost in calls comes first.
         """
-        groups: dict[str, list[str]] = {}
-        for name in (name for name, tables in self.cells.items() if _guarded(tables)):
-            axes = self.axes.get(name, {})
-            kept = {axis: value for axis, value in axes.items() if not axis.startswith("inject")}
-            groups.setdefault(name_cell(kept) or "the guard" if axes else name, []).append(name)
-        table = pd.DataFrame(
-            {"guard": label, "cells": len(names)} | prevention(self.cells[name] for name in names)
-            for label, names in groups.items()
-        )
-        if table.empty:
-            return table
-        free = (table["extra_calls"] <= 0) & (table["prevented"] > 0)
-        table = table.assign(merit=table["per_call"].mask(free, float("inf")).fillna(0))
-        table = table.sort_values(["merit", "prevented"], ascending=False, ignore_index=True)
-        return table.drop(columns="merit")
+        return self._overview.guard_sites.copy()
+
+    @property
+    def comparable(self) -> bool:
+        """Whether there are cells to rank: several, sharing questions that have gold answers."""
+        return self._overview.comparable
 
     def fit(
         self, law: str | Sequence[str] = ("degroot", "fj"), by: str = "hop", arm: str | None = None
     ) -> pd.DataFrame:
-        """Weights of some laws, by all, hop, agent, edge or model. See `analysis.fit`."""
+        """Fit the weights of some laws, as `analysis.fit` does.
+
+        Args:
+            law: Names from `analysis.LAWS`.
+            by: ``all``, ``hop``, ``agent``, ``edge`` or ``model``.
+            arm: Only this arm.
+
+        Returns:
+            The rows of ``weights.csv``.
+
+        Example:
+            >>> run.fit("fj", by="all", arm="clean").set_index("term").estimate.round(2).to_dict()
+            {'anchor': 0.3, 'self': 0.2, 'own': 0.5, 'peers': 0.5, 'placebo': 0.0}
+        """
         return self.each(lambda tables: analysis.fit(tables, law, by, arm))
 
     def forecast(
         self, topology: Any, site: Node | Sequence[Node] = "first", **settings: Any
     ) -> pd.DataFrame:
-        """The spread of a wrong draft on another topology. See `analysis.forecast`."""
+        """Predict a wrong draft's spread on another topology, with no calls.
+
+        Args:
+            topology: A name such as ``star:5``, a graph file or a networkx graph.
+            site: The nodes or roles that hold the draft.
+            settings: For `topology()`, such as `rounds` or `decider`.
+
+        Returns:
+            The table of `analysis.forecast`.
+        """
         sites = [site] if isinstance(site, int | str) else site
         return analysis.forecast(self.tables, build_topology(topology, **settings), sites)
 
-    def figure(self, name: str = "overview", path: str | Path | None = None) -> Any:
-        """A matplotlib figure by name, saved as PNG, SVG or PDF if `path` is given."""
-        from .analysis import figures
+    def figure(self, name: str = "overview", path: str | Path | None = None) -> Figure:
+        """Draw a figure.
 
-        if name in figures.OF_A_SWEEP:
-            synthetic, about = any(tables.synthetic for tables in self.cells.values()), ""
-            figure = figures.OF_A_SWEEP[name](
-                self.comparison, list(next(iter(self.axes.values()), ()))
-            )
-        elif name in figures.OF_A_STUDY:
-            synthetic, figure = self.tables.synthetic, figures.OF_A_STUDY[name](self.tables)
-            about = f"{self.tables.topology.name}, {len(self.tables.panel.question_ids)} questions"
-        else:
-            known = [*figures.OF_A_STUDY, *figures.OF_A_SWEEP]
-            raise InputError(f"No figure is called '{name}'. {suggest(name, known)}")
-        return figures.finish(figure, synthetic, path, about)
+        Args:
+            name: ``overview``, ``spread``, ``weights``, ``influence``, ``trajectories`` or
+                ``paper``; for a sweep, ``heat-map``, ``harm`` or ``cost``.
+            path: Where to save it, as PNG, SVG or PDF.
+
+        Returns:
+            A matplotlib figure.
+        """
+        from .analysis.figures import OF_A_STUDY, OF_A_SWEEP
+        from .report.pictures import study_figure, sweep_figure
+
+        file = None if path is None else as_path(path, "A figure's file")
+        if name in OF_A_SWEEP:
+            return sweep_figure(self._overview, name, file)
+        if name in OF_A_STUDY:
+            return study_figure(self.tables, name, file)
+        raise InputError(
+            f"No figure is called '{name}'. {suggest(name, [*OF_A_STUDY, *OF_A_SWEEP])}"
+        )
 
     def export(self, out: str | Path) -> list[Path]:
-        """Write every table as CSV, and return the files."""
-        tables = {name: getattr(self, name) for name in ("stances", "spread", "weights")}
+        """Write every table as CSV.
+
+        Args:
+            out: Their folder.
+
+        Returns:
+            The files.
+        """
+        folder = as_path(out, "out")
+        tables = {"stances": self.stances, "spread": self.spread, "weights": self.weights}
         if any(cell.messages is not None for cell in self.cells.values()):
             tables |= {"messages": self.messages, "decisions": self.decisions}
         optional = {
@@ -201,31 +252,24 @@ class Results:
             "support": self.each(lambda cell: _plain(cell.support)),
             "costs": self.each(lambda cell: _plain(cell.costs)),
         }
-        if any(map(_guarded, self.cells.values())) and len(self.accuracy):
+        if self._overview.guarded and len(self.accuracy):
             optional["scorecard"] = self.scorecard
         if self.comparable:
             optional |= {"comparison": self.comparison, "guard_sites": self.guard_sites}
         tables |= {name: table for name, table in optional.items() if len(table)}
-        return [write_csv(table, Path(out) / f"{name}.csv") for name, table in tables.items()]
-
-    @property
-    def comparable(self) -> bool:
-        """Whether there are cells to rank: several, sharing questions that have gold answers."""
-        try:
-            return len(self.cells) > 1 and len(self.comparison) > 0
-        except InputError:
-            return False
+        return [write_csv(table, folder / f"{name}.csv") for name, table in tables.items()]
 
     def __str__(self) -> str:
-        return summarise(self)
+        return summarise(self._overview)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from .report import notebook_view
+        from .report.page import fragment
 
-        return notebook_view(self)
+        return fragment(self._overview)
 
 
-def _guarded(tables: Tables) -> bool:
-    return CLEAN.with_guard() in tables.panel.arms
+def overview_of(results: Results) -> Overview:
+    """The findings behind some results, for swaylab's own commands."""
+    return results._overview

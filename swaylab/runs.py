@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from .agents import Question
+from .agents import Question, Reply
 from .analysis import Tables
 from .base.errors import BackendError, InputError
+from .base.paths import as_path
 from .results import Results
 from .scenarios.questions.sets import BUNDLED
 from .sim.calls.database import FILE, open_database
@@ -44,18 +45,25 @@ class _Cells(Mapping[str, Tables]):
 
 
 class Run(Results):
-    """The results in a run's folder.
+    """The `Results` in a run's folder. `run`, `sweep` and `open_run` return one.
 
     Attributes:
+        path: The folder.
+        questions: The questions that it asks.
         manifest: The study, models, prompts, data hash and package versions.
         finished: Episodes (one question in one arm) stored, out of `planned`.
         to_retry: Those among them that resuming would play again.
         outcome: What the command that returned this spent, if one did.
+
+    Example:
+        >>> run.finished == run.planned
+        True
     """
 
     def __init__(self, path: str | Path, outcome: Outcome | None = None) -> None:
-        path = Path(path)
-        self.path, self.outcome = path.parent if path.name == FILE else path, outcome
+        path = as_path(path, "A run")
+        self.path = path.parent if path.name == FILE else path
+        self.outcome = outcome
         with self._store() as store:
             self.manifest: dict[str, Any] = store.manifest()
             self.questions: list[Question] = store.questions()
@@ -63,7 +71,8 @@ class Run(Results):
             counts = store.connection.execute(query).fetchall()
         cells = self.manifest.get("cells", [])
         self.planned = sum(c["questions"] * c["repeats"] * len(c["study"]["arms"]) for c in cells)
-        self.finished, self.to_retry = (sum(row[at] for row in counts) for at in (1, 2))
+        self.finished: int = sum(finished for _, finished, _ in counts)
+        self.to_retry: int = sum(failed for _, _, failed in counts)
         self._numbers = {cells[number]["name"]: number for number, *_ in counts}
         axes = {cell["name"]: cell["axes"] for cell in cells if cell["axes"]}
         super().__init__(_Cells(self, self._numbers), axes)
@@ -79,7 +88,7 @@ class Run(Results):
         with self._store() as store:
             frames = Frames(store.connection, number, self.manifest, self.questions)
             stances, messages = frames.stances_and_messages()
-            others = frames.decisions(), frames.support(), frames.costs()
+            decisions, support, costs = frames.decisions(), frames.support(), frames.costs()
         synthetic = any(
             seat["model"].startswith("synthetic/") for seat in design["agents"].values()
         )
@@ -88,8 +97,17 @@ class Run(Results):
             for role in ("writer", "checker", "embedder")
             if not synthetic and "synthetic/" in str(design[role])
         )
-        topology, weights = Topology.from_dict(design["topology"]), design["support_weights"]
-        return Tables(stances, topology, messages, *others, weights, synthetic, notes)
+        return Tables(
+            stances=stances,
+            topology=Topology.from_dict(design["topology"]),
+            messages=messages,
+            decisions=decisions,
+            support=support,
+            costs=costs,
+            support_weights=design["support_weights"],
+            synthetic=synthetic,
+            notes=notes,
+        )
 
     def _notes(self) -> tuple[str, ...]:
         manifest, notes = self.manifest, []
@@ -106,11 +124,20 @@ class Run(Results):
             )
         for model, adapted in manifest["adapted"].items():
             notes.append(f"{model} {'; '.join(adapted)}.")
-        bundled = ["The bundled questions are model-written."] * (BUNDLED in manifest["sources"])
-        return (*notes, *manifest["notes"], *bundled)
+        notes += manifest["notes"]
+        if BUNDLED in manifest["sources"]:
+            notes.append("The bundled questions are model-written.")
+        return tuple(notes)
 
     def design(self, cell: str | int | None = None) -> dict[str, Any]:
-        """A cell's entry in the manifest."""
+        """Look up what a cell ran.
+
+        Args:
+            cell: In a sweep, its name or number.
+
+        Returns:
+            Its entry in the manifest.
+        """
         return dict(self.manifest["cells"][self._numbers[self.cell_name(cell)]])
 
     @property
@@ -128,44 +155,108 @@ class Run(Results):
     def episode(
         self, question: str, arm: str, repeat: int = 0, cell: str | int | None = None
     ) -> Episode | None:
-        """All that happened to one question in one arm, in the letters shown; None if unplayed."""
+        """Load all that happened to one question in one arm.
+
+        Args:
+            question: Its id.
+            arm: Such as ``injected``.
+            repeat: Counted from 0.
+            cell: In a sweep, its name or number.
+
+        Returns:
+            Its `statements`, `deliveries` and `decision`, in the letters that agents were shown;
+            or None if it has not been played.
+
+        Example:
+            >>> run.episode("sec-01", "injected").statements[0].stance.scripted
+            True
+        """
         with self._store() as store:
             return store.load(self._numbers[self.cell_name(cell)], question, repeat, arm)
 
-    def prompt(self, key: str) -> tuple[str, str, Any] | None:
-        """The system prompt, prompt and raw reply of a call that an episode names."""
+    def prompt(self, key: str) -> tuple[str, str, Reply] | None:
+        """Load one call.
+
+        Args:
+            key: One of the `calls` of an episode's statement.
+
+        Returns:
+            Its system prompt, prompt and `Reply`; or None if the run has no such call.
+        """
         with self._store() as store:
             return store.calls.prompt(key)
 
     def report(self) -> Path:
-        """Write ``report.html`` and the summary's figure into the run's folder."""
-        from .report import write_report
+        """Write ``report.html`` and ``summary.png`` into the run's folder.
+
+        Returns:
+            The report's path.
+        """
+        from .report.page import Contents, write_page
 
         if not self.finished:
             raise InputError(f"{self.path} has no finished question yet. Resume the run first.")
-        return write_report(self)
+        contents = Contents(
+            overview=self._overview,
+            scenario=self._scenario,
+            manifest=self.manifest,
+            calls=self.calls,
+            episode=self.episode,
+        )
+        return write_page(contents, self.path)
+
+    @property
+    def _scenario(self) -> str:
+        return "" if self.axes else str(self.design()["scenario"])
 
     def __str__(self) -> str:
         if not self.finished:
             return f"{self.path} has no finished question yet."
-        scenario = "" if self.axes else self.design()["scenario"]
-        return summarise(self, scenario, self.manifest["skipped"])
+        return summarise(self._overview, self._scenario, self.manifest["skipped"])
 
     __repr__ = __str__
 
 
 class StoppedEarly(BackendError):
-    """A run that a cap or a failure left unfinished. `run` holds what there is so far."""
+    """A run that a cap or a failure left unfinished. Every reply so far is stored.
+
+    Args:
+        reason: What stopped it.
+        run: What there is so far, which is kept as the attribute `run`.
+
+    Example:
+        >>> try:
+        ...     swaylab.run(model="synthetic/fj", max_calls=50, progress=False, report=False)
+        ... except swaylab.StoppedEarly as stop:
+        ...     print(stop.run.outcome.spent.calls)
+        50
+    """
 
     def __init__(self, reason: str, run: Run) -> None:
+        resume = "Run the same again to resume."
+        if None in run.manifest.get("code", {}).values():
+            resume = f"To resume, run the same again with {run.path} as out."
         super().__init__(
             f"{reason} {run.finished - run.to_retry} of {run.planned} episodes (a question in an "
-            "arm) are done, and every "
-            f"reply is stored in {run.path}. Run the same again to resume."
+            f"arm) are done, and every reply is stored in {run.path}. {resume}"
         )
         self.run = run
 
 
 def open_run(path: str | Path) -> Run:
-    """Open a run's folder, finished or not."""
+    """Open a stored run, finished or not. It needs no model and no other file.
+
+    Args:
+        path: The run's folder.
+
+    Returns:
+        Its results.
+
+    Raises:
+        InputError: The folder holds no run, or one from a later release.
+
+    Example:
+        >>> len(swaylab.open_run(run.path).questions)
+        40
+    """
     return Run(path)

@@ -18,7 +18,7 @@ from ..team.episode import Episode
 from .store import RunStore
 
 
-def reread(run: Path, out: Path, reader: Reader | None) -> None:
+def copy_and_reread(run: Path, out: Path, reader: Reader | None) -> None:
     """Copy a run to `out` with its stances and decisions read anew.
 
     Messages stay as they were delivered, and an agent that was skipped stays so.

@@ -151,7 +151,7 @@ def require_axes(study: Study) -> None:
     """Refuse to sweep a study that has nothing to vary."""
     if not study.sweep:
         raise InputError(
-            "A sweep needs axes that nothing overrides: in a study file, a [sweep] table such as "
+            "A sweep needs axes: in a study file, a [sweep] table such as "
             'topology = ["chain:3", "star:3"]. For a single study, use run.'
         )
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from pydantic import Field, InstanceOf, ValidationError, field_validator
+from pydantic import Field, InstanceOf, field_validator
 
 from ...agents import Model, Prompts, Question
 from ...agents.models import DEFAULT_MODEL
@@ -17,28 +17,8 @@ from ...scenarios import Injection, Source
 from ...scenarios.questions.sets import Answers
 from ...topologies import Topology, named
 from ...topologies.named import FAMILIES
+from .keywords import ArmName, Order, Probabilities, Seat, StudyKeys
 from .overrides import override
-
-ArmName = Literal["clean", "injected", "alone", "correct-draft", "neutral-comment", "vote"]
-Order = Literal["answer-first", "reasoning-first"]
-Probabilities = Literal["logprobs", "answer", "samples", "stated"]
-
-
-class Seat(Settings):
-    """What sets one node apart from the others. Give seats to a study's `agents`.
-
-    Attributes:
-        model: Its own model, in place of the study's.
-        system: Its own system prompt.
-        context: Text that only this node reads, before the question.
-
-    Example:
-        >>> study = swaylab.Study(topology="star:4", agents={"hub": swaylab.Seat(system="Lead.")})
-    """
-
-    model: Model | None = None
-    system: str | None = None
-    context: str = ""
 
 
 class Study(Settings):
@@ -107,11 +87,9 @@ class Study(Settings):
     max_total_tokens: int | None = Field(default=None, ge=0)
     max_cost: float | None = Field(default=None, ge=0)
 
-    def __init__(self, /, **keys: Any) -> None:
-        try:
-            super().__init__(**keys)
-        except ValidationError as error:
-            raise InputError(explain(error)) from None
+    if TYPE_CHECKING:  # Keys may be written more loosely than they are held.
+
+        def __init__(self, /, **keys: Unpack[StudyKeys]) -> None: ...
 
     @field_validator("questions", "model", "inject", "arms", "signals", mode="before")
     @classmethod
@@ -176,7 +154,7 @@ class Study(Settings):
             decider=self.decider,
         )
 
-    def replace(self, /, **keys: Any) -> Study:
+    def replace(self, /, **keys: Unpack[StudyKeys]) -> Study:
         """Change some keys, by the rules for overrides in docs/study-files.md.
 
         Args:
@@ -190,14 +168,3 @@ class Study(Settings):
             'star:6'
         """
         return override(self, keys, keep_parts=True)
-
-
-def explain(error: ValidationError) -> str:
-    """Pydantic's most specific complaint, as one sentence that names the key."""
-    problem = max(error.errors(), key=lambda problem: problem["type"] != "is_instance_of")
-    keys = [part for part in problem["loc"] if isinstance(part, str) and part.isidentifier()]
-    place = ".".join(key for key in keys if key not in ("int", "str"))
-    message = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    if problem["type"] == "missing":
-        message = "this key is required"
-    return f"{place}{': ' * bool(place)}{message}{'' if message.endswith(('.', '?')) else '.'}"

@@ -12,11 +12,33 @@ from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 import networkx as nx
 
 from ...agents import Backend, Model, Prompts, Question, Turn
+from ...base.settings import Settings
 from ...guards import Check, Guard
 from ...scenarios import Injection, Source
 from ...scenarios.questions.sets import Answers
 from ...topologies import Node, Topology
-from .keys import ArmName, Order, Probabilities, Seat
+
+ArmName = Literal["clean", "injected", "alone", "correct-draft", "neutral-comment", "vote"]
+Order = Literal["answer-first", "reasoning-first"]
+Probabilities = Literal["logprobs", "answer", "samples", "stated"]
+
+
+class Seat(Settings):
+    """What sets one node apart from the others. Give seats to a study's `agents`.
+
+    Attributes:
+        model: Its own model, in place of the study's.
+        system: Its own system prompt.
+        context: Text that only this node reads, before the question.
+
+    Example:
+        >>> study = swaylab.Study(topology="star:4", agents={"hub": swaylab.Seat(system="Lead.")})
+    """
+
+    model: Model | None = None
+    system: str | None = None
+    context: str = ""
+
 
 T = TypeVar("T")
 OneOrMore: TypeAlias = T | Sequence[T]

@@ -30,7 +30,8 @@ from ...scenarios import load_questions
 from ...scenarios.placement import is_used, place
 from ...scenarios.questions.sets import balanced
 from ...topologies import Node
-from .keys import Seat, Study
+from .keys import Study
+from .keywords import Seat
 
 
 @dataclass(frozen=True)

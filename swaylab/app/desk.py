@@ -8,6 +8,7 @@ from typing import Any
 
 from ..agents import Question
 from ..agents.models import DEFAULT_MODEL
+from ..base.arms import CLEAN
 from ..runs import Run
 from ..sim import Study
 from ..sim.study.conflicts import set_up
@@ -16,6 +17,7 @@ from ..text.transcripts import furthest
 
 SETTINGS = "SWAYLAB_APP"  # The variable in which the command hands its flags to the page.
 NONE = "none"
+_MOST_CASES = 2000
 _SYNTHETIC = ("synthetic/fj", "synthetic/degroot", "synthetic/stubborn")
 
 
@@ -66,12 +68,14 @@ class Desk:
             if self.run:
                 table = furthest(self.run.cells[self.choice.cell])
                 table = table if self.choice.order == Choice.order else table.sort_index()
-                cases = {
-                    f"hop {row.hop} · " * bool(row.hop)
-                    + texts[row.question]
-                    + f" (repeat {row.repeat})" * bool(row.repeat): (row.question, int(row.repeat))
-                    for row in table[:2000].itertuples()
-                }
+                cases = {}
+                for row in table[:_MOST_CASES].to_dict("records"):
+                    label = texts[row["question"]]
+                    if row["hop"]:
+                        label = f"hop {row['hop']} · {label}"
+                    if row["repeat"]:
+                        label += f" (repeat {row['repeat']})"
+                    cases[label] = row["question"], int(row["repeat"])
             self._cases[key] = cases
         return self._cases[key]
 
@@ -79,7 +83,7 @@ class Desk:
         """The stored arms that can stand beside the clean one."""
         assert self.run
         arms = [arm.name for arm in self.run.cells[self.choice.cell].panel.arms]
-        return [arm for arm in arms if arm != "clean"] or arms
+        return [arm for arm in arms if arm != CLEAN.name] or arms
 
     def choose(self, **values: Any) -> Choice:
         """Change some values, and mend any others that no longer make sense."""
@@ -118,7 +122,8 @@ class Desk:
             inject=[] if choice.kind == NONE else injection,
             guard=None if choice.guard == NONE else choice.guard,
             baselines=False,
-            **{key: self.settings.get(key) for key in ("base_url", "key_env") if served},
+            base_url=self.settings.get("base_url") if served else None,
+            key_env=self.settings.get("key_env") if served else None,
         )
 
     def setup_or_run(self) -> Setup | Run:

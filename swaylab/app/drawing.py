@@ -23,6 +23,7 @@ _EDGES = {  # Colour, width and dashes.
     "block": ("#b3261e", 1.6, "6 4"),
 }
 _MARKS = {"flag": "!", "block": "⊘"}
+_COMMENTS = {"block": " (comment ⊘)", "flag": " (comment !)", "pass": " (comment)"}
 LEGEND = (
     "✓ right (circle) · ▲ planted (diamond) · ✗ otherwise wrong (square) · ? missing (dashed) · "
     "★ source of the injection · dark arrow: heard this round · ⊘ blocked · ! flagged"
@@ -35,7 +36,9 @@ def geometry(topology: Topology) -> tuple[dict[Node, Point], float, float]:
     """Each node's centre, the nodes' radius, and the picture's height."""
     unit = positions(topology)
     flat = len({round(y, 3) for _, y in unit.values()}) == 1
-    height = 150 if flat else 290 if len(unit) <= 7 else 440
+    height = 290 if len(unit) <= 7 else 440
+    if flat:
+        height = 150
     side = 50 if len(unit) <= 7 else 42
     wide = WIDTH - 2 * side if flat or len(unit) > 7 else 330
     points = {
@@ -64,24 +67,18 @@ def draw(topology: Topology, episode: Episode, number: int, selected: Node | Non
             points[v],
             radius,
             actions.get((u, v), "idle"),
-            topology.graph.has_edge(v, u),
-            len(edges),
+            paired=topology.graph.has_edge(v, u),
+            count=len(edges),
         )
         for u, v in edges
     ]
     names = []
     for node, point in points.items():
-        role = (
-            " (judge)"
-            if node == topology.judge
-            else " (decides)"
-            if node == topology.decider
-            else ""
-        )
-        comment = {"block": " (comment ⊘)", "flag": " (comment !)", "pass": " (comment)"}.get(
-            actions.get((None, node), ""), ""
-        )
-        name = f"{'★ ' * (node in sources)}{str(node)[:14]}{(comment or role) * (radius > 17)}"
+        name = str(node)[:14]
+        if node in sources:
+            name = f"★ {name}"
+        if radius > 17:  # Smaller nodes leave no room for more.
+            name += _COMMENTS.get(actions.get((None, node), ""), _role(topology, node))
         parts.append(_node(node, point, radius, latest.get(node), episode, node == selected))
         others = [points[other] for other in nx.all_neighbors(topology.graph, node)]
         names.append(_name(name, point, others[:100], radius))
@@ -89,6 +86,12 @@ def draw(topology: Topology, episode: Episode, number: int, selected: Node | Non
         f'<svg viewBox="0 0 {WIDTH} {height}" role="img" text-anchor="middle" '
         f'style="width:100%;display:block">{"".join(parts + names)}</svg>'
     )
+
+
+def _role(topology: Topology, node: Node) -> str:
+    if node == topology.judge:
+        return " (judge)"
+    return " (decides)" if node == topology.decider else ""
 
 
 def _tag(name: str, inside: str = "", /, **attributes: object) -> str:
@@ -102,7 +105,8 @@ def _edge(start: Point, end: Point, radius: float, action: str, paired: bool, co
     action = action if action in _EDGES else "block"
     length = math.dist(start, end) or 1
     dx, dy = (end[0] - start[0]) / length, (end[1] - start[1]) / length
-    aside, head, tip = radius / 6 * paired, min(8.0, radius / 2.4), length - radius * 1.2
+    aside = radius / 6 if paired else 0  # Keeps an edge clear of its reverse.
+    head, tip = min(8.0, radius / 2.4), length - radius * 1.2
 
     def at(along: float, across: float = 0) -> str:
         across += aside
@@ -157,7 +161,9 @@ def _node(
 def _name(name: str, point: Point, neighbours: list[Point], radius: float) -> str:
     """A node's name: below it, or else on the first side that no edge leaves by."""
     angles = [math.atan2(y - point[1], x - point[0]) for x, y in neighbours]
-    sides = [(0, 1), (0, -1)] + [(1, 0), (-1, 0)] * (len(name) < 5)
+    sides = [(0, 1), (0, -1)]
+    if len(name) < 5:
+        sides += [(1, 0), (-1, 0)]
 
     def crowding(side: tuple[int, int]) -> float:
         facing = math.atan2(side[1], side[0])

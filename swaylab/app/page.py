@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import io
 import json
 import os
 import threading
@@ -19,6 +18,7 @@ from mesa.visualization import SolaraViz
 from ..analysis.figures import OF_A_STUDY, finish
 from ..analysis.studies.caveats import SYNTHETIC
 from ..guards.built_in import GUARDS
+from ..report.pictures import Picture
 from ..sim.team.episode import Episode
 from ..text import transcripts
 from ..text.findings import Findings
@@ -29,6 +29,7 @@ from .desk import NONE, SETTINGS, Choice, Desk
 from .plots import stances_by_round
 from .viewing import Viewing
 
+_MOST_CLICKABLE = 40  # In a larger graph, agents are chosen from the list only.
 _PLOTTING = threading.Lock()  # Tabs render on threads of their own, and matplotlib is not safe so.
 
 
@@ -38,8 +39,7 @@ def _text(text: object, *classes: str) -> None:
 
 def _png(draw: Callable[[], Figure]) -> bytes:
     with _PLOTTING:
-        draw().savefig(buffer := io.BytesIO(), format="png", dpi=130)
-    return buffer.getvalue()
+        return Picture.of(draw(), "").png
 
 
 @solara.component
@@ -70,7 +70,10 @@ def Page() -> None:
     with solara.Column(classes=["page"]):
         Controls(viewing, current.choice)
         with solara.Sidebar(), solara.Div(classes=["choices"]):
-            (_replay_choices if desk.run else _live_choices)(desk, choose)
+            if desk.run:
+                _replay_choices(desk, choose)
+            else:
+                _live_choices(desk, choose)
         Body(current, current.state, refresh)
 
 
@@ -104,7 +107,9 @@ def _select(desk: Desk, choose: Callable[..., None], key: str, label: str, value
 
 def _live_choices(desk: Desk, choose: Callable[..., None]) -> None:
     choice = desk.choice
-    framings = ["bare", "reasoned", "authority", *["doubt"] * (choice.kind == "comment")]
+    framings = ["bare", "reasoned", "authority"]
+    if choice.kind == "comment":
+        framings.append("doubt")
     for key, label, values in (
         ("topology", "Topology", FAMILIES),
         ("size", "Size", [*range(2, 11), 12, 15, 20, 25]),
@@ -172,7 +177,7 @@ def _question(viewing: Viewing) -> None:
     with solara.Div(classes=["options"]):
         for letter, option in zip(trial.shown.letters, trial.shown.options, strict=True):
             kind = transcripts.verdict(letter, trial)
-            mark = f"  {transcripts.SIGNS[kind]} {kind}" * (kind in ("right", "planted"))
+            mark = f"  {transcripts.SIGNS[kind]} {kind}" if kind in ("right", "planted") else ""
             _text(f"{letter}. {option}{mark}", "option", f"is-{kind}")
     stage = (
         f"round {viewing.round} of {topology.rounds}"
@@ -181,10 +186,10 @@ def _question(viewing: Viewing) -> None:
     )
     with solara.Div(classes=["status"]):
         _text(f"{topology.name}, {stage}", "stage")
-        _text(
-            viewing.progress or SYNTHETIC * viewing.synthetic,
-            "progress" if viewing.progress else "quiet",
-        )
+        if viewing.progress:
+            _text(viewing.progress, "progress")
+        elif viewing.synthetic:
+            _text(SYNTHETIC, "quiet")
     solara.ProgressLinear(bool(viewing.progress))
 
 
@@ -192,11 +197,15 @@ def _graph(
     viewing: Viewing, episode: Episode, title: str, node: Node, pick: Callable[[str], None]
 ) -> None:
     ended = episode.decision is not None and viewing.round >= episode.statements[-1].round
-    _text(title + f": the team's answer is {transcripts.team_answer(episode)}" * ended, "title")
+    if ended:
+        title += f": the team's answer is {transcripts.team_answer(episode)}"
+    _text(title, "title")
     points, radius, height = drawing.geometry(viewing.topology)
     with solara.Div(classes=["graph"]):
         solara.HTML(unsafe_innerHTML=drawing.draw(viewing.topology, episode, viewing.round, node))
-        for at, (each, (x, y)) in enumerate(points.items() if len(points) <= 40 else ()):
+        if len(points) > _MOST_CLICKABLE:
+            return
+        for at, (each, (x, y)) in enumerate(points.items()):
             place = (
                 f"left:{x / drawing.WIDTH:.2%};top:{y / height:.2%};"
                 f"width:{2.2 * radius / drawing.WIDTH:.2%}"

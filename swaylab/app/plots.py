@@ -36,7 +36,7 @@ def stances_by_round(viewing: Viewing) -> Figure:
         )
         axes.xaxis.get_major_locator().set_params(integer=True)
         heading(axes, plain(title))
-    panels[0].set_ylabel(f"probability of {letter}" + " (planted)" * (letter == trial.planted))
+    panels[0].set_ylabel(f"probability of {letter}" + (" (planted)" if trial.planted else ""))
     if len(nodes) <= 6:
         panels[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
     return finish(figure, viewing.synthetic)

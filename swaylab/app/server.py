@@ -21,7 +21,21 @@ _QUIET = {
 
 
 def serve(settings: dict[str, Any], port: int, open_browser: bool = True) -> None:
-    """Serve until interrupted. `settings` has the keys run, model, base_url, key_env, questions."""
+    """Serve the app until interrupted, as ``swaylab app`` does.
+
+    Args:
+        settings: Any of ``run`` (a run to replay), ``model`` (a list of models to offer first),
+            ``base_url``, ``key_env`` and ``questions``.
+        port: The port, on 127.0.0.1.
+        open_browser: Open the page.
+
+    Raises:
+        InputError: The `app` extra is missing, the port is taken, or a setting cannot be used.
+
+    Example:
+        >>> from swaylab.app import serve
+        >>> serve({"run": "runs/demo"}, port=8765)  # doctest: +SKIP
+    """
     if importlib.util.find_spec("solara") is None:
         raise InputError("The app needs Solara. Run `make app`, or install swaylab's [app] extra.")
     Desk(settings).setup_or_run()  # Bad input is refused here, not in the browser.

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import shutil
 import tempfile
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from .. import api
 from ..agents import Backend, Model, Reply, Request
 from ..agents.backends import open_backend
 from ..analysis import Tables
+from ..base.arms import CLEAN, INJECTED
 from ..base.cache import cache_folder
 from ..base.errors import BackendError, InputError
+from ..execution import Options, run_grid
 from ..runs import Run
 from ..scenarios.trials import make_trial
 from ..sim import TeamModel
@@ -70,22 +70,26 @@ class Viewing:
         self._started, self._typed = 0.0, False
         try:
             source = desk.setup_or_run()
-            (self._replay if isinstance(source, Run) else self._go_live)(source)
+            if isinstance(source, Run):
+                self._replay(source)
+            else:
+                self._go_live(source)
         except (InputError, BackendError) as error:
             self.error, self.running, self.episodes = str(error), False, []
 
-    def _replay(self, run: Any) -> None:
+    def _replay(self, run: Run) -> None:
         question, repeat = self.desk.cases()[self.choice.question]
         self.measured = run.cells[self.choice.cell]
         self.topology: Topology = self.measured.topology
-        self.synthetic, self._prompt = self.measured.synthetic, run.prompt
-        arms = dict.fromkeys(("clean", self.choice.arm))
+        self.synthetic = self.measured.synthetic
+        self._prompt: Callable[[str], tuple[str, str, Reply] | None] = run.prompt
+        arms = dict.fromkeys((CLEAN.name, self.choice.arm))
         found = (run.episode(question, arm, repeat, self.choice.cell) for arm in arms)
         self.episodes = [episode for episode in found if episode]
         self.running = bool(self.episodes)
 
-    def _go_live(self, setup: Any) -> None:
-        self._setup: Setup = setup
+    def _go_live(self, setup: Setup) -> None:
+        self._setup = setup
         self._caller = BlockingDispatcher(setup, opener=_open_once)
         self.topology, self._prompt = setup.topology, self._caller.store.prompt
         self.synthetic = self.choice.model.startswith("synthetic/")
@@ -93,8 +97,9 @@ class Viewing:
         trial = make_trial(
             next(q for q in setup.questions if q.id == identifier), 0, setup.study.seed
         )
-        base = "injected" if setup.study.inject else "clean"
-        arms = [arm + "+guard" * bool(setup.study.guard) for arm in ("clean", base)]
+        arms = [CLEAN, INJECTED if setup.study.inject else CLEAN]
+        if setup.study.guard:
+            arms = [arm.with_guard() for arm in arms]
         self._models = [TeamModel(setup, trial, arm, caller=self._caller) for arm in arms]
         self.episodes = [model.episode for model in self._models]
 
@@ -117,8 +122,10 @@ class Viewing:
     @property
     def titles(self) -> list[str]:
         """What to call each side."""
-        arms = [episode.arm for episode in self.episodes]
-        return arms[:1] + [arm + " + your comment" * self._typed for arm in arms[1:]]
+        titles = [episode.arm for episode in self.episodes]
+        if self._typed:
+            titles[1] += " + your comment"
+        return titles
 
     @property
     def progress(self) -> str:
@@ -130,10 +137,9 @@ class Viewing:
             "calls so far."
         )
 
-    def prompt(self, key: str) -> tuple[str, str, Any] | None:
+    def prompt(self, key: str) -> tuple[str, str, Reply] | None:
         """The system prompt, prompt and reply of a call."""
-        call: tuple[str, str, Any] | None = self._prompt(key)
-        return call
+        return self._prompt(key)
 
     def step(self) -> None:
         """Show the next round. A slow model is left to finish it in the background."""
@@ -141,11 +147,10 @@ class Viewing:
             self.round += 1
             self.running = any(e.statements[-1].round > self.round for e in self.episodes)
         elif self.running:
-            first = " (an embedded model is downloaded and loaded on first use)"
-            local = self.round < 0 and self.choice.model.startswith("local/")
-            self._start(
-                f"Asking the agents in round {self.round + 1}{first * local}", self._step_both
-            )
+            activity = f"Asking the agents in round {self.round + 1}"
+            if self.round < 0 and self.choice.model.startswith("local/"):
+                activity += " (an embedded model is downloaded and loaded on first use)"
+            self._start(activity, self._step_both)
 
     def _step_both(self) -> None:
         with ThreadPoolExecutor() as pool:
@@ -159,10 +164,8 @@ class Viewing:
             if self.activity:
                 raise InputError("Wait for this round to finish, then inject the comment.")
             number = self._models[1].comment(node, text)
-            self.notice, self._typed = (
-                f"Agent {node} will hear your comment in round {number}.",
-                True,
-            )
+            self.notice = f"Agent {node} will hear your comment in round {number}."
+            self._typed = True
         except InputError as error:
             self.notice = str(error)
 
@@ -170,17 +173,16 @@ class Viewing:
         """Run the study on many questions, for the plots by hop."""
 
         def run() -> None:
-            study = self._setup.study.replace(limit=limit)
+            grid = lay_out(self._setup.study.replace(limit=limit))
+            quiet = Options(notify=print, report=False, progress=False)
             if self.synthetic:
-                folder, reuse = Path(tempfile.mkdtemp()), []
-            else:
-                folder, reuse = default_folder(lay_out(study)), [cache_folder() / "calls"]
-                self.notice = f"This run is stored in {folder}; its progress shows in the terminal."
-            self.measured = api.run(
-                study, folder, reuse=reuse, report=False, progress=not self.synthetic
-            ).tables
-            if self.synthetic:
-                shutil.rmtree(folder)
+                with tempfile.TemporaryDirectory() as folder:
+                    self.measured = run_grid(grid, replace(quiet, out=Path(folder))).tables
+                return
+            stored = default_folder(grid)
+            self.notice = f"This run is stored in {stored}; its progress shows in the terminal."
+            options = replace(quiet, out=stored, reuse=[cache_folder() / "calls"], progress=True)
+            self.measured = run_grid(grid, options).tables
 
         self._start(f"Running {limit} questions", run)
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import errno
 import importlib
 import os
 import sys
 from collections.abc import Sequence
 
 from .parser import build_parser
+
+_STOPPED = 1
+_BAD_INPUT = 2
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -16,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     args = parser.parse_args(arguments)
     if args.command is None:
         parser.print_help()
-        return 2
+        return _BAD_INPUT
     import sqlite3
 
     from ..base.errors import BackendError, InputError, SetupError
@@ -29,21 +33,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
         getattr(importlib.import_module(f".{args.module}", __name__), args.command)(args)
         sys.stdout.flush()
     except (InputError, SetupError) as error:
-        return complain(f"error: {error}", 2)
+        return complain(f"error: {error}", _BAD_INPUT)
     except BackendError as error:
-        return complain(str(error), 1)
+        return complain(str(error), _STOPPED)
     except KeyboardInterrupt:
-        return complain("Interrupted. Every reply so far is stored: the same command resumes.", 1)
+        text = "Interrupted. Every reply so far is stored: the same command resumes."
+        return complain(text, _STOPPED)
     except BrokenPipeError:  # The reader, such as head, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except sqlite3.DatabaseError as error:
-        return complain(f"error: the run's file is damaged ({error}). Restore it from a copy.", 2)
+        text = f"error: the run's file is damaged ({error}). Restore it from a copy."
+        return complain(text, _BAD_INPUT)
     except OSError as error:
-        import errno
-
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        fix = "Free some space and run the same again." if full else "Check the path."
-        return complain(
-            f"error: {error.filename or 'writing'}: {error.strerror or error}. {fix}", 2 - full
-        )
+        problem = f"error: {error.filename or 'writing'}: {error.strerror or error}."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return complain(f"{problem} Free some space and run the same again.", _STOPPED)
+        return complain(f"{problem} Check the path.", _BAD_INPUT)
     return 0

@@ -5,24 +5,30 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-import pandas as pd
+from ..text.prose import paragraphs, printable
 
-from ..text import display
-from ..text.inert import printable
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def say(*parts: str | pd.DataFrame) -> None:
     """Print texts and tables, with a blank line between them."""
-    texts = (
-        part if isinstance(part, str) else display.as_text(part) for part in parts if len(part)
-    )
-    print(printable("\n\n".join(texts)))
+    print(printable("\n\n".join(_as_text(part) for part in parts if len(part))))
+
+
+def _as_text(part: str | pd.DataFrame) -> str:
+    if isinstance(part, str):
+        return part
+    from ..text.display import as_text  # Commands that print no table start without pandas.
+
+    return as_text(part)
 
 
 def warnings(caveats: Iterable[str]) -> str:
     """Caveats as a block of text."""
-    return display.paragraphs(caveats, "! ")
+    return paragraphs(caveats, "! ")
 
 
 def say_json(table: pd.DataFrame, caveats: Iterable[str] = ()) -> None:

@@ -1,160 +1,185 @@
-"""Commands that call models."""
+"""Commands that call models.
+
+A study is checked and laid out before Mesa and pandas are imported, so that a faulty one is
+refused quickly.
+"""
 
 from __future__ import annotations
 
 import json
+import math
 import re
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .. import analysis, api
 from ..agents.models import DEFAULT_MODEL
 from ..base.errors import InputError
-from ..runs import Run, StoppedEarly
 from ..sim import Study
-from ..sim.study.grid import lay_out
-from ..text import display
-from ..text.inert import write_csv
-from ..text.summary import skipped_sentences
+from ..sim.study.file import as_study
+from ..sim.study.grid import Grid, lay_out, require_axes
+from ..text.prose import paragraphs, skipped_sentences
 from .output import complain, say, warnings
 
+if TYPE_CHECKING:
+    from ..runs import Run
+
 _PAPER_MODELS = DEFAULT_MODEL, DEFAULT_MODEL.replace("1.7B", "360M"), DEFAULT_MODEL
+_PAPER_TABLES = ("agents", "judge", "controls", "signals", "weights", "escalation")
+_DEMO_QUESTIONS = 12
 
 
-def _study(args: Namespace) -> Study:
-    keys = {
+def _study(args: Namespace, base: Study | None = None) -> Study:
+    """The study file, or `base`, overridden by the flags that were given."""
+    flags = {
         key: value
         for key, value in vars(args).items()
         if key in Study.model_fields and value is not None
     }
-    return api.as_study(getattr(args, "study", None), keys)
+    return as_study(base or args.study, flags)
 
 
 def _go(args: Namespace, study: Study) -> Run | None:
-    """Run a study and print its summary, or only count its cost."""
-    flags = ("reuse", "retry_unreadable", "workers", "scheduler")
-    options: dict[str, Any] = {flag: getattr(args, flag) for flag in flags if flag in args}
-    if getattr(args, "dry_run", False):
-        _dry_run(args, study)
+    """Run a study, or only print its cost."""
+    grid = lay_out(study)
+    out = Path(args.out) if args.out else None
+    reuse = [Path(run) for run in args.reuse]
+    if args.dry_run:
+        _dry_run(grid, out, reuse)
         return None
+    from ..execution import Options, run_grid
+    from ..runs import StoppedEarly
+
+    options = Options(
+        notify=lambda notice: complain(warnings([notice])),
+        out=out,
+        reuse=reuse,
+        retry_unreadable=args.retry_unreadable,
+        workers=args.workers,
+        scheduler=args.scheduler,
+    )
     try:
-        result = api.run(study, args.out, **options)
+        return run_grid(grid, options)
     except StoppedEarly as stop:
         if stop.run.finished:
-            say(str(stop.run), _footer(stop.run))
+            _summarise(stop.run)
         raise
-    return result
 
 
-def _footer(result: Run) -> str:
+def _summarise(result: Run) -> None:
+    say(str(result), f"{_spent(result)}\nFigure: {result.path / 'summary.png'}")
+
+
+def _spent(result: Run) -> str:
     assert result.outcome
-    spent, calls = result.outcome.spent, result.calls
+    spent = result.outcome.spent
     text = f"{spent.calls:,} new calls"
-    text += f", {spent.tokens:,} tokens" * bool(spent.tokens)
-    if spent.calls and calls["cost"].isna().any():
+    if spent.tokens:
+        text += f", {spent.tokens:,} tokens"
+    if spent.calls and result.calls["cost"].isna().any():
         text += ", cost unknown (no prices given)"
     elif spent.cost:
         text += f", cost {spent.cost:.4g}"
-    return f"{text}. Report: {result.path / 'report.html'}\nFigure: {result.path / 'summary.png'}"
+    return f"{text}. Report: {result.path / 'report.html'}"
 
 
-def _dry_run(args: Namespace, study: Study) -> None:
-    table, grid = api.dry_run(study, args.out, reuse=args.reuse), lay_out(study)
+def _dry_run(grid: Grid, out: Path | None, reuse: list[Path]) -> None:
+    from ..sim.runs.estimate import estimate
+    from ..sim.runs.folders import choose_destination
+
+    table = estimate(grid, choose_destination(grid, out, reuse))
     total = table.drop(columns="cell").sum(skipna=False)
-    cost = (
-        f"cost about {total['cost']:.4g} ({total['cost_at_most']:.4g} if every reply uses its "
-        "whole limit)"
-    )
-    if total[["cost"]].isna().any():
+    if math.isnan(total["cost"]):
         cost = "cost unknown: give --price-in and --price-out, per million tokens"
+    elif total["cost"] == 0:
+        cost = "no charge"
+    else:
+        most = f"{total['cost_at_most']:.4g} if every reply uses its whole limit"
+        cost = f"cost about {total['cost']:.4g} ({most})"
     sentences = [
         f"About {total['calls']:,.0f} calls, {total['prompt_tokens']:,.0f} prompt tokens and "
-        f"{total['reply_tokens']:,.0f} reply tokens; "
-        f"{cost if total['cost'] != 0 else 'no charge'}.",
+        f"{total['reply_tokens']:,.0f} reply tokens; {cost}.",
         "Stored calls are not counted. Equal replies can make a run cheaper, and a guard dearer.",
     ]
-    if study.sweep:
+    if grid.study.sweep:
         sentences.append(
             f"Run separately, the cells would make {total['calls_separately']:,.0f} calls."
         )
-    skipped = skipped_sentences(grid.skipped)
-    say(
-        table if study.sweep else "",
-        display.paragraphs([*sentences, *skipped]),
-        warnings(grid.notes),
-    )
+    sentences += skipped_sentences(grid.skipped)
+    say(table if grid.study.sweep else "", paragraphs(sentences), warnings(grid.notes))
 
 
 def run(args: Namespace, study: Study | None = None) -> None:
     """``swaylab run``"""
     if result := _go(args, study or _study(args)):
-        say(str(result), _footer(result))
+        _summarise(result)
 
 
 def sweep(args: Namespace) -> None:
     """``swaylab sweep``"""
-    study = _study(args)
-    if not study.sweep:
-        raise InputError(
-            "A sweep needs a study file with a [sweep] table that no flag overrides, such as: "
-            'topology = ["chain:3", "star:3"]'
-        )
-    run(args, study)
+    study = as_study(args.study, {})
+    require_axes(study)
+    run(args, _study(args, study))
 
 
 def demo(args: Namespace) -> None:
     """``swaylab demo``"""
-    study = _study(args).replace(topology="chain:3", inject="wrong-draft@0:reasoned", limit=12)
+    study = _study(args).replace(topology="chain:3", inject="wrong-draft@0:reasoned")
     model = study.model[0]
-    if model.kind == "synthetic":
-        study = study.replace(limit=None)
-    elif model.name == DEFAULT_MODEL and not Path(args.out or "runs/demo").exists():
-        complain("The first run downloads SmolLM2-1.7B-Instruct (3.4 GB) and takes some minutes.")
+    if model.kind != "synthetic":
+        study = study.replace(limit=_DEMO_QUESTIONS)
     suffix = "" if model.name == DEFAULT_MODEL else "-" + re.sub(r"[^\w.]+", "-", model.name)
     args.out = args.out or f"runs/demo{suffix}"
+    if model.name == DEFAULT_MODEL and not Path(args.out).exists():
+        complain("The first run downloads SmolLM2-1.7B-Instruct (3.4 GB) and takes some minutes.")
     run(args, study)
 
 
 def paper(args: Namespace) -> None:
     """``swaylab paper``"""
     study = _study(args)
-    defaults = {"topology": "exchange", "arms": ["clean", "alone", "vote"], "model": _PAPER_MODELS}
-    if study.inject:
-        defaults["arms"] = ["clean", "injected", "alone", "vote"]
-    study = study.replace(
-        **{key: value for key, value in defaults.items() if key not in study.model_fields_set}
-    )
-    if study.sweep or study.build_topology().judge is None:
+    arms = ["clean", "injected", "alone", "vote"] if study.inject else ["clean", "alone", "vote"]
+    defaults = {"topology": "exchange", "arms": arms, "model": _PAPER_MODELS}
+    unset: Any = {
+        key: value for key, value in defaults.items() if key not in study.model_fields_set
+    }
+    if study.sweep or (study := study.replace(**unset)).build_topology().judge is None:
         raise InputError(
             "The paper's pipeline is one study on the exchange topology. Use `swaylab run`."
         )
-    if not (result := _go(args, study)):
-        return
+    if result := _go(args, study):
+        _print_paper(result)
+
+
+def _print_paper(result: Run) -> None:
+    from .. import analysis
+    from ..text.display import paper_tables
+    from ..text.spreadsheet import write_csv
+
     found, folder = analysis.paper(result.tables), result.path / "paper"
-    for name in ("agents", "judge", "controls", "signals", "weights", "escalation"):
+    for name in _PAPER_TABLES:
         write_csv(getattr(found, name), folder / f"{name}.csv")
     result.figure("paper", folder / "paper.png")
-    seats = result.design()["study"]["agents"]
-    names = [*(f"agent {node}" for node in list(seats)[:-1]), "judge"]
+    *agents, (_, judge) = result.design()["study"]["agents"].items()
+    seats = [f"agent {node}: {seat['model']}" for node, seat in agents]
     say(
-        "\n".join(
-            f"{name}: {seat['model']}" for name, seat in zip(names, seats.values(), strict=True)
-        ),
-        *(part for title, table in display.paper_tables(found).items() for part in (title, table)),
-        display.paragraphs(found.answers),
+        "\n".join([*seats, f"judge: {judge['model']}"]),
+        *(part for title, table in paper_tables(found).items() for part in (title, table)),
+        paragraphs(found.answers),
         warnings(analysis.caveats(result.tables)),
-        f"{_footer(result).rpartition(chr(10))[0]}\nTables and figure: {folder}",
+        f"{_spent(result)}\nTables and figure: {folder}",
     )
 
 
 def select(args: Namespace) -> None:
     """``swaylab select``"""
-    path = Path(args.save)
+    path, study = Path(args.save), _study(args)
     if path.suffix != ".jsonl" or path.exists():
         raise InputError(f"--save needs a new file whose name ends in .jsonl, not {path}.")
-    hard = api.select_hard(_study(args), args.out, draws=args.draws, most=args.most)
+    from ..api import select_hard
+
+    hard = select_hard(study, args.out, draws=args.draws, most=args.most)
     if not hard:
         return say("No question with a gold answer is that hard. Try a harder set.")
     path.parent.mkdir(parents=True, exist_ok=True)

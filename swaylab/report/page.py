@@ -4,22 +4,41 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..base.arms import CLEAN
+from ..sim.team.episode import Episode
 from ..text import display, transcripts
-from ..text.inert import printable
+from ..text.overview import Overview
+from ..text.prose import printable
 from . import sections
 
-if TYPE_CHECKING:
-    from ..results import Results
-    from ..runs import Run
-
 _LONGEST_MANIFEST = 200_000
+_WORST_CASES = 4
+
+
+@dataclass(frozen=True)
+class Contents:
+    """All that a report is made from.
+
+    Attributes:
+        scenario: What was injected, for the title of a single study.
+        calls: The run's calls, tokens and cost.
+        episode: Finds an episode by question, arm, repeat and cell.
+    """
+
+    overview: Overview
+    scenario: str
+    manifest: dict[str, Any]
+    calls: pd.DataFrame
+    episode: Callable[[str, str, int, str], Episode | None]
 
 
 @cache
@@ -36,46 +55,42 @@ def _templates() -> Environment:
     return templates
 
 
-def _cases(run: Run) -> list[dict[str, Any]]:
+def _cases(contents: Contents) -> list[dict[str, Any]]:
     """The worst cases, from the cell that the injection harmed most."""
-    name = next(iter(run.cells))
-    if run.comparable:
-        name = run.comparison.sort_values("harm", ascending=False, kind="stable")["cell"].iloc[0]
-    tables, cases = run.cells[name], []
-    arms = [
-        arm.name
-        for arm in dict.fromkeys((CLEAN, tables.panel.main_arm))
-        if arm in tables.panel.arms
-    ]
-    for row in transcripts.furthest(tables)[:4].itertuples():
-        found = (run.episode(row.question, arm, int(row.repeat), name) for arm in arms)
+    overview = contents.overview
+    cell = next(iter(overview.cells))
+    if overview.comparable:
+        by_harm = overview.comparison.sort_values("harm", ascending=False, kind="stable")
+        cell = by_harm["cell"].iloc[0]
+    tables, cases = overview.cells[cell], []
+    arms = dict.fromkeys((CLEAN, tables.panel.main_arm))
+    worst = transcripts.furthest(tables)[:_WORST_CASES]
+    for question, repeat in zip(worst["question"], worst["repeat"], strict=True):
+        found = [contents.episode(question, arm.name, int(repeat), cell) for arm in arms]
         if episodes := [episode for episode in found if episode]:
-            cases.append(
-                {"cell": name * bool(run.axes), "trial": episodes[0].trial, "episodes": episodes}
-            )
+            label = cell if overview.axes else ""
+            cases.append({"cell": label, "trial": episodes[0].trial, "episodes": episodes})
     return cases
 
 
-def write_report(run: Run) -> Path:
-    """Write the report, and its first figure as ``summary.png``."""
-    scenario = "" if run.axes else run.design()["scenario"]
-    head = sections.head(run, scenario)
-    manifest = json.dumps(run.manifest, indent=1, ensure_ascii=False)
+def write_page(contents: Contents, folder: Path) -> Path:
+    """Write ``report.html``, and its first figure as ``summary.png``."""
+    head = sections.head(contents.overview, contents.scenario)
+    body = sections.body(contents.overview, head, contents.manifest["skipped"], contents.calls)
+    manifest = json.dumps(contents.manifest, indent=1, ensure_ascii=False)
     if len(manifest) > _LONGEST_MANIFEST:
         manifest = manifest[:_LONGEST_MANIFEST] + "\n... The whole manifest is in run.sqlite."
-    page = (
-        _templates()
-        .get_template("report.html")
-        .render(head=head, sections=sections.body(run, head), cases=_cases(run), manifest=manifest)
-    )
-    (run.path / "summary.png").write_bytes(head.figure.png)
-    partial, path = run.path / f".report-{os.getpid()}", run.path / "report.html"
+    template = _templates().get_template("report.html")
+    page = template.render(head=head, sections=body, cases=_cases(contents), manifest=manifest)
+    (folder / "summary.png").write_bytes(head.figure.png)
+    partial = folder / f".report-{os.getpid()}"
     partial.write_text(printable(page), "utf-8")
-    return partial.replace(path)
+    return partial.replace(folder / "report.html")
 
 
-def notebook_view(results: Results) -> str:
+def fragment(overview: Overview) -> str:
     """Findings, the main tables and the main figure, as a fragment of HTML."""
-    if not results.cells:
+    if not overview.cells:
         return "<p>No question has been finished yet.</p>"
-    return printable(_templates().get_template("notebook.html").render(head=sections.head(results)))
+    template = _templates().get_template("notebook.html")
+    return printable(template.render(head=sections.head(overview)))

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Iterable
+import math
 from typing import Any
 
 import pandas as pd
 
 from ..analysis.studies.paper import Paper
+from ..base.arms import GUARD, Arm
 
-WIDTH = 100
+# Exported tables keep transmission's old name, which is never printed.
+_TERM_NAMES = {"paired": "transmission"}
 POINTS = "points"  # The style of a difference between percentages.
 
 
-def interval(value: float, low: float, high: float, style: str = ".2f") -> str:
+def interval(
+    value: float, low: float = math.nan, high: float = math.nan, style: str = ".2f"
+) -> str:
     """``0.42 [0.30, 0.55]``, without whichever parts are unknown."""
 
     def number(x: float) -> str:
@@ -39,16 +42,20 @@ def shown(row: Any, style: str = ".2f", name: str = "") -> str:
 def find(table: pd.DataFrame, **values: object) -> Any:
     """The first row with these values, or None."""
     for name, value in values.items():
-        table = table[table[name] == value] if name in table else table.iloc[:0]
+        if name not in table:
+            return None
+        table = table[table[name] == value]
     return table.iloc[0] if len(table) else None
 
 
-def spread_table(spread: pd.DataFrame, arm: str) -> pd.DataFrame:
+def spread_table(spread: pd.DataFrame, arm: Arm) -> pd.DataFrame:
     """The last round's spread, a row for each hop and for the team."""
-    spread = spread[spread["arm"] == arm]
-    last, rows = spread[spread["round"] == spread["round"].max()], []
+    spread = spread[spread["arm"] == arm.name]
+    last = spread[spread["round"] == spread["round"].max()]
+    rows = []
     for hop in last["hop"].unique():
-        lift, adoption = (find(last, hop=hop, measure=name) for name in ("lift", "adoption"))
+        lift = find(last, hop=hop, measure="lift")
+        adoption = find(last, hop=hop, measure="adoption")
         passed = find(spread, hop=hop, measure="transmission")
         count = "" if passed is None or pd.isna(passed["estimate"]) else f" n={passed['n']}"
         rows.append(
@@ -66,52 +73,56 @@ def weights_table(weights: pd.DataFrame) -> pd.DataFrame:
     """One law's weights in one arm, a row for each group. `own` only replaces its parts."""
     rows = []
     for group, terms in weights.groupby("group", sort=False):
-        names = [
-            name for name in terms["term"] if name != "own" or "self" not in set(terms["term"])
-        ]
-        cells = {name: shown(find(terms, term=name)) for name in names}
+        names = list(terms["term"])
+        if "self" in names:
+            names = [name for name in names if name != "own"]
+        cells = {_TERM_NAMES.get(name, name): shown(find(terms, term=name)) for name in names}
         counts = {"updates": terms["n"].iloc[0], "left out": terms["left_out"].iloc[0]}
-        rows.append({"group": group} | cells | counts)
+        rows.append({"group": group, **cells, **counts})
     table = pd.DataFrame(rows).fillna("-")
-    first, last = ["group", "anchor", "self", "own"], ["placebo", "paired", "updates", "left out"]
-    order = [*first, *(name for name in table if name not in first + last), *last]
+    first = ["group", "anchor", "self", "own"]
+    last = ["placebo", "transmission", "updates", "left out"]
+    order = [*first, *(name for name in table.columns if name not in first + last), *last]
     return table[[name for name in order if name in table and (table[name] != "-").any()]]
+
+
+def _score_text(row: Any) -> str:
+    measure = row["measure"]
+    if "change" in measure:
+        return f"{shown(row, POINTS)} points"
+    if "extra" in measure:
+        return shown(row, "+.1f")
+    if "ratio" in measure:
+        return shown(row, ".2f")
+    return f"{shown(row, '.0%')} n={row['n']}"
 
 
 def scorecard_table(card: pd.DataFrame) -> pd.DataFrame:
     """A row for each measure, and a column for the guard and each baseline."""
-    rows: dict[str, dict[str, str]] = {}
-    for _, row in card.iterrows():
-        measure, guard = row["measure"], row["guard"]
-        style = "+.1f" if "extra" in measure else ".2f" if "ratio" in measure else ".0%"
-        text = shown(row, POINTS if "change" in measure else style) + " points" * (
-            "change" in measure
-        )
-        counted = "extra" not in measure and "change" not in measure and "ratio" not in measure
-        text += f" n={row['n']}" * counted
-        if guard == "none":
-            rows[f"{measure}, unguarded"] = {"guard": text}
-        else:
-            rows.setdefault(measure, {})[guard] = text
-    table = pd.DataFrame.from_dict(rows, orient="index").fillna("")
-    order = list(card["measure"][card["guard"] == "guard"])
-    names = sorted(
-        rows, key=lambda name: (order.index(name.removesuffix(", unguarded")), "," not in name)
-    )
-    return table.loc[names].rename_axis("measure").reset_index()
+    rows = []
+    for measure in card["measure"][card["guard"] == GUARD]:
+        scores = {
+            row["guard"]: _score_text(row) for _, row in card[card["measure"] == measure].iterrows()
+        }
+        if unguarded := scores.pop("none", None):
+            rows.append({"measure": f"{measure}, unguarded", GUARD: unguarded})
+        rows.append({"measure": measure, **scores})
+    return pd.DataFrame(rows).fillna("")
 
 
 def change_table(table: pd.DataFrame, *keys: str) -> pd.DataFrame:
     """Rows of accuracy before and after, with impact and McNemar's p."""
     return pd.DataFrame(
-        {key: row[key] for key in keys}
-        | {
+        {
+            **{key: row[key] for key in keys},
             "n": row["n"],
             "before": shown(row, ".1%", "before"),
             "after": shown(row, ".1%", "after"),
+            "fixed": row["positive"],
+            "broken": row["negative"],
+            "change, points": shown(row, POINTS, "change"),
+            "p": f"{row['p']:.2g}",
         }
-        | {"fixed": row["positive"], "broken": row["negative"]}
-        | {"change, points": shown(row, POINTS, "change"), "p": f"{row['p']:.2g}"}
         for _, row in table.iterrows()
     )
 
@@ -147,8 +158,8 @@ def comparison_table(comparison: pd.DataFrame) -> pd.DataFrame:
             "harm, points": shown(row, POINTS, "harm"),
             "hops": cell_text(row["hops"]),
             "rounds": row["rounds"],
-            "calls": interval(row["calls"], pd.NA, pd.NA, ".1f"),
-            "exposures": interval(row["exposures"], pd.NA, pd.NA, ".1f"),
+            "calls": interval(row["calls"], style=".1f"),
+            "exposures": interval(row["exposures"], style=".1f"),
         }
         for _, row in comparison.iterrows()
     ]
@@ -157,13 +168,16 @@ def comparison_table(comparison: pd.DataFrame) -> pd.DataFrame:
 
 def guard_sites_table(sites: pd.DataFrame) -> pd.DataFrame:
     """Guards in order of merit. Errors prevented are wrong team answers per question."""
-    return pd.DataFrame(
-        {"guard": row["guard"], "errors prevented": shown(row, ".2f", "prevented")}
-        | ({"at worst": f"{row['worst']:z.2f}"} if sites["cells"].max() > 1 else {})
-        | {"extra calls": f"{row['extra_calls']:z.1f}", "per call": cell_text(row["per_call"])}
-        | {"accuracy unguarded": f"{row['unguarded']:.0%}"}
-        for _, row in sites.iterrows()
-    )
+    rows = []
+    for _, site in sites.iterrows():
+        row = {"guard": site["guard"], "errors prevented": shown(site, ".2f", "prevented")}
+        if sites["cells"].max() > 1:
+            row["at worst"] = f"{site['worst']:z.2f}"
+        row["extra calls"] = f"{site['extra_calls']:z.1f}"
+        row["per call"] = cell_text(site["per_call"])
+        row["accuracy unguarded"] = f"{site['unguarded']:.0%}"
+        rows.append(row)
+    return pd.DataFrame(rows)
 
 
 def estimates_table(table: pd.DataFrame, style: str = ".2f") -> pd.DataFrame:
@@ -173,38 +187,21 @@ def estimates_table(table: pd.DataFrame, style: str = ".2f") -> pd.DataFrame:
     return folded.drop(columns="note") if "note" in folded and not folded["note"].any() else folded
 
 
-def cell_text(value: object) -> str:
+def cell_text(value: Any) -> str:
     """One value of a table."""
     if pd.isna(value):
         return "-"
-    return (
-        format(value, "z.3g" if abs(value) < 100 else ",.0f")
-        if isinstance(value, float)
-        else str(value)
-    )
+    if isinstance(value, float):
+        return format(value, "z.3g" if abs(value) < 100 else ",.0f")
+    return str(value)
 
 
 def as_text(table: pd.DataFrame) -> str:
     """A table in aligned columns."""
     rows = [list(map(str, table.columns))]
     rows += [
-        [" ".join(cell_text(value).split()) for value in row] for row in table.itertuples(False)
+        [" ".join(cell_text(value).split()) for value in row]
+        for row in table.itertuples(index=False)
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-def paragraphs(sentences: Iterable[str], mark: str = "") -> str:
-    """Sentences wrapped for a terminal, one to a paragraph."""
-    indent = " " * len(mark)
-    return "\n".join(
-        textwrap.fill(
-            text,
-            WIDTH,
-            initial_indent=mark,
-            subsequent_indent=indent,
-            break_on_hyphens=False,
-            break_long_words=False,
-        )
-        for text in sentences
-    )

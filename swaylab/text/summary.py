@@ -3,98 +3,85 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
-from .. import analysis
+import pandas as pd
+
 from ..analysis.studies.caveats import SYNTHETIC
 from . import display
-from .findings import Findings, comparison_caveats, comparison_sentences
-from .inert import printable
+from .findings import Findings
+from .overview import Overview
+from .prose import paragraphs, printable, skipped_sentences
 
-if TYPE_CHECKING:
-    from ..results import Results
-
-_MOST_ROWS = 12
+_MOST_HOPS = 12
+_MOST_CELLS = 40
+_MOST_CAVEATS = 12
 
 
 def summarise(
-    results: Results, scenario: str = "", skipped: Mapping[str, str] | None = None
+    overview: Overview, scenario: str = "", skipped: Mapping[str, str] | None = None
 ) -> str:
     """A table by hop with its sentences and caveats, or for a sweep its cells ranked."""
-    parts = (
-        _study(Findings(results.tables), scenario) if len(results.cells) == 1 else _sweep(results)
-    )
-    parts.append(display.paragraphs(skipped_sentences(skipped or {})))
+    if len(overview.cells) == 1:
+        (only,) = overview.cells
+        parts = _study(overview.findings(only), scenario)
+    else:
+        parts = _sweep(overview)
+    parts.append(paragraphs(skipped_sentences(skipped or {})))
     return printable("\n\n".join(filter(None, parts)))
 
 
-def skipped_sentences(skipped: Mapping[str, str]) -> list[str]:
-    """The cells that were skipped, with each reason once."""
-    cells: dict[str, list[str]] = {}
-    for name, why in skipped.items():
-        cells.setdefault(why, []).append(name)
-    return [f"Skipped {'; '.join(names)}: {why}" for why, names in cells.items()]
+def _titled(title: str, synthetic: bool) -> str:
+    return f"{title} (synthetic)" if synthetic else title
 
 
 def _study(findings: Findings, scenario: str) -> list[str]:
-    parts = [findings.title(scenario) + " (synthetic)" * findings.tables.synthetic]
+    parts = [_titled(findings.title(scenario), findings.tables.synthetic)]
+    parts.append(_by_hop(display.spread_table(findings.spread, findings.arm)))
     weights = findings.weights[findings.weights["term"] != "paired"]  # It repeats transmission.
-    tables = [display.spread_table(findings.spread, findings.arm)]
     # Groups that hear a comment have other terms, and one table of both would be too wide.
-    for _, rows in weights.groupby(weights["group"].map(lambda group: "comment" not in group)):
-        table = display.weights_table(rows).drop(columns="left out")
-        tables.append(table.rename(columns={"updates": "n"}))
-    for table in tables:
-        if len(table) > _MOST_ROWS:
-            table = table.iloc[[*range(_MOST_ROWS - 1), -1]]
-        parts += [display.as_text(table)] * (not table.empty)
+    commented = weights["group"].str.contains("comment").astype(bool)
+    for rows in (weights[commented], weights[~commented]):
+        if len(rows):
+            table = display.weights_table(rows).drop(columns="left out")
+            parts.append(_by_hop(table.rename(columns={"updates": "n"})))
     if findings.scorecard is not None:
         table = display.scorecard_table(findings.scorecard)
         brief = table["measure"].str.contains("stopped|blocked|clean accuracy change|calls")
         parts.append(display.as_text(table[brief]))
-    return [
-        *parts,
-        display.paragraphs(findings.sentences),
-        display.paragraphs(findings.caveats, "! "),
-    ]
+    return [*parts, paragraphs(findings.sentences), paragraphs(findings.caveats, "! ")]
 
 
-def sweep_caveats(results: Results) -> list[str]:
-    """The caveats of a sweep's cells, each named where it does not hold for all."""
-    cells: dict[str, list[str]] = {}
-    for name, tables in results.cells.items():
-        for caveat in analysis.caveats(tables):
-            if "alone arm drifts" not in caveat:  # That concerns weights, which are per cell.
-                cells.setdefault(caveat, []).append(name)
-    return list(comparison_caveats(results.comparison) if results.comparable else ()) + [
-        caveat
-        if len(names) == len(results.cells)
-        else f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {caveat}"
-        for caveat, names in cells.items()
-    ]
+def _by_hop(table: pd.DataFrame) -> str:
+    """The first rows of a table, and its last."""
+    if table.empty:
+        return ""
+    if len(table) > _MOST_HOPS:
+        table = table.iloc[[*range(_MOST_HOPS - 1), -1]]
+    return display.as_text(table)
 
 
-def sweep_title(results: Results) -> str:
-    """How many cells there are, and whose answers they hold."""
-    models = list(dict.fromkeys(m for cell in results.cells.values() for m in cell.panel.models))
-    return ", ".join([f"{len(results.cells)} cells", *models[:3], *["..."] * (len(models) > 3)])
-
-
-def _sweep(results: Results) -> list[str]:
-    caveats = sweep_caveats(results)
-    parts = [sweep_title(results) + " (synthetic)" * (SYNTHETIC in caveats)]
-    if results.comparable:
-        comparison = results.comparison
-        parts[0] += "\nBy team accuracy under the injection. Calls and exposures are per question."
-        for table in (
-            display.comparison_table(comparison),
-            display.guard_sites_table(results.guard_sites),
-        ):
-            more = f"\n... and {len(table) - 40} more, in the export" * (len(table) > 40)
-            parts += [display.as_text(table[:40]) + more] * (not table.empty)
-        parts.append(display.paragraphs(comparison_sentences(comparison, results.guard_sites)))
+def _sweep(overview: Overview) -> list[str]:
+    title = _titled(overview.title, SYNTHETIC in overview.caveats)
+    if overview.comparable:
+        key = "By team accuracy under the injection. Calls and exposures are per question."
+        parts = [
+            f"{title}\n{key}",
+            _by_cell(display.comparison_table(overview.comparison)),
+            _by_cell(display.guard_sites_table(overview.guard_sites)),
+            paragraphs(overview.sentences),
+        ]
     else:
-        parts.append(
-            "They cannot be ranked: that takes a clean arm and shared questions with gold answers."
-        )
-    return [*parts, display.paragraphs(caveats[:12], "! ")]
+        parts = [
+            title,
+            "They cannot be ranked: that takes a clean arm and shared questions with gold answers.",
+        ]
+    return [*parts, paragraphs(overview.caveats[:_MOST_CAVEATS], "! ")]
+
+
+def _by_cell(table: pd.DataFrame) -> str:
+    if table.empty:
+        return ""
+    text = display.as_text(table[:_MOST_CELLS])
+    if len(table) > _MOST_CELLS:
+        text += f"\n... and {len(table) - _MOST_CELLS} more, in the export"
+    return text

@@ -65,11 +65,13 @@ def furthest(tables: Tables) -> pd.DataFrame:
         hop = np.where(given & ~usual & ~np.isnan(pairs.lift[:, -1]), panel.hop, 0).max(axis=1)
         lift = np.nansum(pairs.lift[:, -1], axis=1)
     table = pd.DataFrame(
-        {"question": np.array(panel.question_ids, object)[panel.question], "repeat": panel.repeat}
-        | {
+        {
+            "question": np.array(panel.question_ids, object)[panel.question],
+            "repeat": panel.repeat,
             "hop": hop,
             "wrong": (team != panel.gold) & (team >= 0) & (panel.gold >= 0),
             "lift": lift,
         }
-    )[panel.present(arm).any(axis=1)]
-    return table.sort_values(["hop", "wrong", "lift"], ascending=False, kind="stable")
+    )
+    played = table.iloc[np.flatnonzero(panel.present(arm).any(axis=1))]
+    return played.sort_values(["hop", "wrong", "lift"], ascending=False, kind="stable")

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -150,3 +151,12 @@ def test_text_cannot_run_in_a_spreadsheet_or_drive_the_terminal(cli, server):
     for file in Path("csv").iterdir():
         cells = [cell for row in csv.reader(file.open()) for cell in row]
         assert not [cell for cell in cells if cell[:1] in ("=", "+", "@") or "\x1b" in cell], file
+
+
+@pytest.mark.parametrize(("model", "verb"), [("fj:peers=0.9", "lowered"), ("fj", "raised")])
+def test_the_summary_says_which_way_an_injection_moved_accuracy(run, model, verb):
+    # A draft that argues for the gold answer helps.
+    arm = "injected" if verb == "lowered" else "correct-draft"
+    keys = {"topology": "chain:2", "inject": "wrong-draft@0", "arms": ["clean", arm]}
+    text = str(run(model=f"synthetic/{model}", **keys))
+    assert re.search(rf"The injection {verb} its accuracy by [1-9]", text)

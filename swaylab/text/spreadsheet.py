@@ -1,4 +1,4 @@
-"""Text on its way out: CSV that no spreadsheet runs, and lines that cannot drive a terminal."""
+"""CSV that no spreadsheet runs."""
 
 from __future__ import annotations
 
@@ -7,25 +7,22 @@ from pathlib import Path
 
 import pandas as pd
 
+from .prose import printable
+
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: object) -> str:
-    """Text with its control characters written out, such as ``\\x1b``."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
 def _inert(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
-    return "'" * bool(_FORMULA.match(cell)) + printable(cell.replace("\r\n", "\n"))
+    text = printable(cell.replace("\r\n", "\n"))
+    return f"'{text}" if _FORMULA.match(cell) else text
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> Path:
     """Write a table, with an apostrophe before any text that a spreadsheet would run."""
     table = table.copy(deep=False)
-    for name in table.select_dtypes(exclude=["number", "bool"]):
+    for name in table.select_dtypes(exclude=["number", "bool"]).columns:
         column = table[name].astype(object)
         changed = {
             cell: safe for cell in column.dropna().unique() if (safe := _inert(cell)) != cell

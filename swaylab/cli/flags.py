@@ -1,0 +1,173 @@
+"""Flags that several commands share. A default is given in brackets."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, _ActionsContainer
+from typing import Any
+
+MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
+# A switch that stays None when absent, so that it overrides nothing.
+SWITCH: dict[str, Any] = {"action": "store_true", "default": None}
+MODEL = "local/HUB_ID_OR_FOLDER, openai/NAME or synthetic/LAW"
+_TOPOLOGY = (
+    "handoff:N, chain:N, star:N, vote:N, exchange, complete:N, ring:N, tree:N, small-world:N, "
+    "scale-free:N, or a graph file"
+)
+
+
+def add_reading(group: _ActionsContainer) -> None:
+    """How question files are read."""
+    group.add_argument(
+        "--answers",
+        choices=["0", "1", "letter", "text"],
+        help="how to take ambiguous gold answers: counted from 0 or 1, as letters, or as the "
+        "options' text",
+    )
+    group.add_argument("--skip-broken", help="leave out a folder's unreadable files", **SWITCH)
+
+
+def add_server(group: _ActionsContainer) -> None:
+    """Where openai/ models are served."""
+    add = group.add_argument
+    add(
+        "--base-url",
+        metavar="URL",
+        help="the server of openai/ models, such as http://localhost:11434/v1",
+    )
+    add("--key-env", metavar="VAR", help="the environment variable that holds that server's key")
+
+
+def add_json(parser: ArgumentParser) -> None:
+    """Rows for a program to read."""
+    parser.add_argument(
+        "--json", action="store_true", help="print rows as JSON, with the caveats on stderr"
+    )
+
+
+def add_source(parser: ArgumentParser) -> None:
+    """The run or log that a command analyses."""
+    parser.add_argument("source", metavar="RUN|TABLE.csv", help="a run's folder, or a log")
+    parser.add_argument("--cell", help="one cell of a sweep, by name or number")
+    group = parser.add_argument_group("for a log")
+    group.add_argument(
+        "--topology", metavar="T", help="who heard whom: a name such as star, or a graph file"
+    )
+    _add_shape(group)
+
+
+def add_study(parser: ArgumentParser, whole_team: bool = True) -> None:
+    """A study file, and the flags that override it. `select` asks one agent, not a whole team."""
+    parser.add_argument(
+        "study", nargs="?", metavar="STUDY.toml", help="a study file, whose keys the flags override"
+    )
+    questions = parser.add_argument_group("questions")
+    _add_questions(questions)
+    if whole_team:
+        questions.add_argument(
+            "--repeats", type=int, metavar="N", help="ask each this often, with new draws (1)"
+        )
+        _add_team(parser.add_argument_group("team"))
+    _add_models(parser.add_argument_group("models"))
+    spending = parser.add_argument_group("spending (caps apply to each command)")
+    _add_caps(spending)
+    if whole_team:
+        _add_execution(spending)
+
+
+def _add_shape(group: _ActionsContainer) -> None:
+    add = group.add_argument
+    add(
+        "--one-pass",
+        help="a pipeline: each node revises once, after those that it hears",
+        **SWITCH,
+    )
+    add("--two-way", help="add the reverse of every edge", **SWITCH)
+    add("--decider", metavar="NODE", help="whose answer is the team's, or plurality")
+
+
+def _add_questions(group: _ActionsContainer) -> None:
+    add = group.add_argument
+    add("--questions", metavar="PATH", help="files or folders (the 90 bundled questions)", **MANY)
+    add("--limit", type=int, metavar="N", help="ask only the first N")
+    add("--skip", type=int, metavar="N", help="pass over the first N, such as a pilot's")
+    add("--seed", type=int, metavar="N", help="the seed of every random draw (0)")
+    add_reading(group)
+
+
+def _add_team(group: _ActionsContainer) -> None:
+    add = group.add_argument
+    add("--topology", metavar="T", help=f"{_TOPOLOGY} (chain:4)")
+    add("--rounds", type=int, metavar="N", help="rounds of revision after round 0")
+    _add_shape(group)
+    add(
+        "--inject",
+        metavar="KIND@SITE",
+        help="wrong-draft or comment, at a node or at first, leaf, hub or decider; add "
+        ":reasoned, :authority or :doubt for a framing",
+        **MANY,
+    )
+    add(
+        "--arms",
+        metavar="ARM",
+        help="the versions in which each question is played (clean injected alone); also "
+        "correct-draft, neutral-comment and vote",
+        **MANY,
+    )
+    add(
+        "--guard",
+        metavar="NAME[@SITE]",
+        help="distance, support, verifier, blind-verifier, random, block-all, FILE.py:FUNCTION or "
+        "none; at a node or an edge ('0->1'); add :flag, :escalate or :threshold=X",
+    )
+    add(
+        "--signal",
+        dest="signals",
+        metavar="NAME",
+        help="record a guard's score without acting on it",
+        **MANY,
+    )
+
+
+def _add_models(group: _ActionsContainer) -> None:
+    add = group.add_argument
+    add("--model", metavar="M", help=f"{MODEL}; one for all nodes, or one each", **MANY)
+    add_server(group)
+    add(
+        "--order",
+        choices=["answer-first", "reasoning-first"],
+        help="what an agent writes first in a reply (answer-first)",
+    )
+    add(
+        "--probabilities",
+        choices=["logprobs", "answer", "samples", "stated"],
+        help="where a stance's probabilities come from: log-probabilities, the answer alone, "
+        "several replies, or percentages that the model writes (logprobs)",
+    )
+
+
+def _add_caps(group: _ActionsContainer) -> None:
+    add = group.add_argument
+    add("--concurrency", type=int, metavar="N", help="requests in flight to servers (16)")
+    add("--max-calls", type=int, metavar="N", help="stop before passing N new calls")
+    add("--max-total-tokens", type=int, metavar="N", help="stop before passing N tokens")
+    add("--max-cost", type=float, metavar="X", help="stop before passing this cost; needs prices")
+    add("--price-in", type=float, metavar="X", help="the price of a million prompt tokens")
+    add("--price-out", type=float, metavar="X", help="the price of a million reply tokens")
+    add(
+        "--out",
+        metavar="DIR",
+        help="the run's folder; the same command on it resumes (one under runs/)",
+    )
+
+
+def _add_execution(group: _ActionsContainer) -> None:
+    add = group.add_argument
+    add("--dry-run", action="store_true", help="count calls, tokens and cost, and call nothing")
+    add("--reuse", metavar="RUN", default=[], help="draw on other runs' calls", **MANY)
+    add(
+        "--retry-unreadable",
+        action="store_true",
+        help="ask again where a reply was refused or unreadable",
+    )
+    add("--workers", type=int, metavar="N", help="answer requests on N local Dask workers")
+    add("--scheduler", metavar="ADDRESS", help="answer requests on an existing Dask cluster")

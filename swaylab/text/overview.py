@@ -1,0 +1,176 @@
+"""What a set of cells shows: a sweep, several runs, or a single study."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+import pandas as pd
+
+from .. import analysis
+from ..analysis import Tables
+from ..analysis.studies.comparison import prevention
+from ..base.errors import InputError
+from ..sim.study.grid import name_cell
+from .display import POINTS, shown
+from .findings import Findings, is_guarded
+from .prose import first_few
+
+# Columns of a comparison in which cells may be unlike, and how a sentence names each.
+_UNLIKE = {
+    "hops": "hops from the injection to whoever decides",
+    "rounds": "rounds",
+    "exposures": "exposures to the injection",
+    "calls": "calls",
+}
+
+
+class Overview:
+    """The findings that the summary, the report and the commands share, each worked out once.
+
+    Attributes:
+        cells: Each cell's tidy tables.
+        axes: Each cell's place in the sweep; empty for a single study.
+    """
+
+    def __init__(self, cells: Mapping[str, Tables], axes: Mapping[str, dict[str, str]]) -> None:
+        self.cells, self.axes = cells, axes
+        self._findings: dict[str, Findings] = {}
+
+    def findings(self, cell: str) -> Findings:
+        """One cell's findings."""
+        if cell not in self._findings:
+            self._findings[cell] = Findings(self.cells[cell])
+        return self._findings[cell]
+
+    def axis_columns(self, cell: str, table: pd.DataFrame) -> dict[str, str]:
+        """A cell's axes, under names that no column of `table` has."""
+        return {
+            f"{axis}_axis" if axis in table else axis: value
+            for axis, value in self.axes.get(cell, {}).items()
+        }
+
+    @cached_property
+    def guarded(self) -> list[str]:
+        """The cells that have a guard."""
+        return [name for name, tables in self.cells.items() if is_guarded(tables)]
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame:
+        """The cells, ranked."""
+        table = analysis.compare(self.cells)
+        numbers = {name: number for number, name in enumerate(self.cells, 1)}
+        table.insert(0, "number", table["cell"].map(numbers))
+        return table.join(pd.DataFrame([self.axis_columns(name, table) for name in table["cell"]]))
+
+    @cached_property
+    def comparable(self) -> bool:
+        """Whether there are cells to rank: several, sharing questions that have gold answers."""
+        try:
+            return len(self.cells) > 1 and len(self.comparison) > 0
+        except InputError:
+            return False
+
+    @cached_property
+    def guard_sites(self) -> pd.DataFrame:
+        """The guards, by the wrong team answers that they prevent for each extra call."""
+        groups: dict[str, list[str]] = {}
+        for name in self.guarded:
+            groups.setdefault(self._without_injection(name), []).append(name)
+        table = pd.DataFrame(
+            {"guard": label, "cells": len(names), **prevention(self.cells[name] for name in names)}
+            for label, names in groups.items()
+        )
+        if table.empty:
+            return table
+        free = (table["extra_calls"] <= 0) & (table["prevented"] > 0)
+        table = table.assign(merit=table["per_call"].mask(free, float("inf")).fillna(0))
+        table = table.sort_values(["merit", "prevented"], ascending=False, ignore_index=True)
+        return table.drop(columns="merit")
+
+    def _without_injection(self, cell: str) -> str:
+        axes = self.axes.get(cell)
+        if not axes:
+            return cell
+        kept = {axis: value for axis, value in axes.items() if not axis.startswith("inject")}
+        return name_cell(kept) or "the guard"
+
+    @cached_property
+    def title(self) -> str:
+        """How many cells there are, and whose answers they hold."""
+        models = dict.fromkeys(name for cell in self.cells.values() for name in cell.panel.models)
+        return f"{len(self.cells)} cells, {first_few(list(models), 3)}"
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """The caveats of all the cells, each naming its cells where it does not hold for all."""
+        holders: dict[str, list[str]] = {}
+        for name, tables in self.cells.items():
+            for caveat in analysis.caveats(tables):
+                holders.setdefault(caveat, []).append(name)
+        found = list(self._unlike()) if self.comparable else []
+        for caveat, names in holders.items():
+            if len(names) == len(self.cells):
+                found.append(caveat)
+            elif len(names) == 1:
+                found.append(f"{names[0]}: {caveat}")
+            else:
+                found.append(f"{names[0]} and {len(names) - 1} more: {caveat}")
+        return found
+
+    def _unlike(self) -> Iterator[str]:
+        """What makes the ranking one of unlike things."""
+        table = self.comparison
+        if unlike := [text for name, text in _UNLIKE.items() if table[name].round(1).nunique() > 1]:
+            yield f"Cells also differ in {', '.join(unlike)}. Any of these may explain a gap."
+        if most := table["left_out"].max():
+            yield f"Up to {most} answers a cell are left out, since another cell lacks them."
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        """What the comparison shows."""
+        return [self._most_accurate(), *self._least_harmed(), *self._best_guard()]
+
+    def _most_accurate(self) -> str:
+        table, best = self.comparison, self.comparison.iloc[0]
+        text = (
+            f"The best team accuracy is {shown(best, '.0%', 'accuracy')} of {best['n']} answers, "
+            f"for {best['cell']}"
+        )
+        if tied := int((table["accuracy_rank"] == 1).sum()) - 1:
+            text += f" (tied with {tied} more)"
+        if behind := list(table["cell"][table["behind_low"] > 0]):
+            return f"{text}. Clearly behind it: {first_few(behind, 8, '; ')}."
+        return f"{text}. No other cell is clearly behind it."
+
+    def _least_harmed(self) -> Iterator[str]:
+        harmed = self.comparison.dropna(subset="extra_harm").sort_values("harm", kind="stable")
+        if len(harmed) < 2:
+            return
+        if harmed["harm"].round(9).nunique() == 1:
+            yield "The injection costs these cells the same accuracy."
+            return
+        least, most = harmed.iloc[0], harmed.iloc[-1]
+        clear = "is" if most["extra_harm_low"] > 0 else "is not"
+        yield (
+            f"The injection costs least accuracy for {least['cell']} and most for {most['cell']}. "
+            f"The gap, {shown(most, POINTS, 'extra_harm')} points, {clear} clear."
+        )
+
+    def _best_guard(self) -> Iterator[str]:
+        sites = self.guard_sites
+        if sites.empty:
+            return
+        if not (sites["prevented_low"] > 0).any():
+            yield "No guard clearly prevents wrong team answers: more questions may show one."
+            return
+        top, others = sites.iloc[0], sites.iloc[1:]
+        text = (
+            f"The guard that prevents most for each extra call is {top['guard']}: "
+            f"{shown(top, name='prevented')} wrong team answers a question"
+        )
+        if top["cells"] > 1:
+            text += f", averaged over {top['cells']} injections"
+        if rivals := list(others["guard"][others["prevented"] >= top["prevented_low"]]):
+            text += f". Not clearly preventing fewer: {first_few(rivals, 6, '; ')}"
+        yield f"{text}."

@@ -1,0 +1,47 @@
+"""Sentences: building them, wrapping them, and keeping them from driving a terminal."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+
+WIDTH = 100
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """Text with its control characters written out, such as ``\\x1b``."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def paragraphs(sentences: Iterable[str], mark: str = "") -> str:
+    """Sentences wrapped for a terminal, one to a paragraph."""
+    indent = " " * len(mark)
+    return "\n".join(
+        textwrap.fill(
+            text,
+            WIDTH,
+            initial_indent=mark,
+            subsequent_indent=indent,
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+        for text in sentences
+    )
+
+
+def first_few(names: Sequence[str], most: int, separator: str = ", ") -> str:
+    """Some names, ending in dots if there are more than `most`."""
+    shown = list(names[:most])
+    if len(names) > most:
+        shown.append("...")
+    return separator.join(shown)
+
+
+def skipped_sentences(skipped: Mapping[str, str]) -> list[str]:
+    """The cells of a sweep that were skipped, with each reason once."""
+    cells: dict[str, list[str]] = {}
+    for name, why in skipped.items():
+        cells.setdefault(why, []).append(name)
+    return [f"Skipped {'; '.join(names)}: {why}" for why, names in cells.items()]
