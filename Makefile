@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo app test lint bench
+.PHONY: demo app test lint docs bench
 
 demo: $(VENV)/.core
 	$(BIN)/swaylab demo $(ARGS)
@@ -14,7 +14,7 @@ test: $(VENV)/.test
 	@sh tests/support/tools.sh $(BIN)/python
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
 
-# mypy cannot follow the folders' mapping, so it reads them through links laid out as installed.
+# mypy and import-linter cannot follow the folders' mapping, so they read links laid out as installed.
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -22,6 +22,10 @@ lint: $(VENV)/.lint
 	@cd build/typed/swaylab && ln -s ../../../swaylab/* . && \
 		for name in agents analysis guards scenarios sim topologies; do ln -s ../../../$$name .; done
 	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../mypy
+	cd build/typed && $(abspath $(BIN))/lint-imports --no-cache --no-logo ../../pyproject.toml
+
+docs: $(VENV)/.core
+	$(BIN)/python tools/reference.py
 
 bench: $(VENV)/.core
 	$(BIN)/python benchmarks/run.py $(ARGS)

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import threading
@@ -73,3 +74,14 @@ def test_a_local_cluster(run):
 def test_an_absent_scheduler_is_named(run):
     with pytest.raises(SetupError, match="No Dask scheduler"):
         run(limit=1, scheduler=f"tcp://127.0.0.1:{free_port()}")
+
+
+def test_workers_answer_in_processes_of_their_own(run):
+    def agent(turn):
+        import os
+
+        return f"Answer: A. Process {os.getpid()}"
+
+    stances = run(model=agent, workers=1, topology="chain:2", limit=2).stances
+    (process,) = {int(text.split()[-1]) for text in stances.reasoning}
+    assert process != os.getpid()

@@ -1,7 +1,9 @@
 import ast
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -10,40 +12,70 @@ from helpers import ROOT
 
 import swaylab
 
-MAY_IMPORT = {
-    "topologies": set(),
-    "agents": set(),
-    "scenarios": {"agents", "topologies"},
-    "sim": {"agents", "topologies", "scenarios"},
-    "analysis": {"topologies"},
-}
+SOURCES = ["agents", "analysis", "guards", "scenarios", "sim", "swaylab", "topologies"]
 
 
-@pytest.mark.parametrize("package", MAY_IMPORT)
-def test_a_package_imports_only_those_below_it(package):
+def test_every_library_that_the_source_imports_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    declared = {
+        re.match(r"[\w-]+", requirement)[0].replace("-", "_")
+        for requirement in (*project["dependencies"], *extras["app"], *extras["dask"])
+    }
     imported = set()
-    for file in (ROOT / package).rglob("*.py"):
-        depth = len(file.relative_to(ROOT).parts)
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.ImportFrom) and (
-                node.level == depth or "swaylab" in (node.module or "")
-            ):
-                imported.add((node.module or "swaylab").split(".")[0])
-    assert imported == MAY_IMPORT[package]
+    for file in (file for name in SOURCES for file in (ROOT / name).rglob("*.py")):
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                imported.update(alias.name.split(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                imported.add(node.module.split(".")[0])
+    assert "mesa" in imported and imported - sys.stdlib_module_names - declared == set()
 
 
-def test_every_public_name_exists():
-    for module in (swaylab, *(getattr(swaylab, name) for name in MAY_IMPORT)):
-        assert all(getattr(module, name) is not None for name in module.__all__)
+@pytest.mark.parametrize(
+    ("command", "status", "spared"),
+    [
+        ("questions", 0, "mesa networkx numpy pandas scipy"),
+        ("run --topology nothing", 2, "mesa pandas scipy"),
+        ("run --inject wrong-draft@99", 2, "mesa pandas scipy"),
+    ],
+)
+def test_a_quick_command_loads_no_heavy_library(command, status, spared):
+    code = (
+        f"import sys; from swaylab.cli import main; status = main({command.split()}); "
+        f"print(status, [name for name in {spared.split()} if name in sys.modules])"
+    )
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert printed.splitlines()[-1] == f"{status} []"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: swaylab.run({"limit": 3}),
+        lambda: swaylab.run(out=3),
+        lambda: swaylab.run(reuse=3),
+        lambda: swaylab.run(workers="2"),
+        lambda: swaylab.sweep(axes=["chain"]),
+        lambda: swaylab.dry_run(limt=3),
+        lambda: swaylab.select_hard(draws=0),
+        lambda: swaylab.open_run(None),
+        lambda: swaylab.load_study(3),
+        lambda: swaylab.reread("a", "b", reader="mine.py"),
+        lambda: swaylab.TeamModel(swaylab.Study(), question=900),
+    ],
+)
+def test_bad_input_from_python_is_an_input_error(call):
+    with pytest.raises(swaylab.InputError):
+        call()
 
 
 def test_a_wheel_holds_only_swaylab_with_all_its_files_and_runs_the_demo():
-    sources = [*MAY_IMPORT, "swaylab"]
-    for name in sources:
+    for name in SOURCES:
         shutil.copytree(ROOT / name, f"copy/{name}", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, "copy")
-    wanted = sum(file.is_file() for name in sources for file in Path("copy", name).rglob("*"))
+    wanted = sum(file.is_file() for name in SOURCES for file in Path("copy", name).rglob("*"))
     subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "./copy"], check=True)
     with zipfile.ZipFile(next(Path().glob("*.whl"))) as wheel:
         names = [name for name in wheel.namelist() if ".dist-info/" not in name]
