@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import re
 from pathlib import Path
 from typing import Any
+
+import charset_normalizer
 
 from .errors import InputError
 
 MAX_FILE_BYTES = 512 * 2**20
 MAX_NESTING = 64
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -39,23 +35,19 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """Read a text file in any encoding that Windows or a spreadsheet saves, with plain newlines."""
-    data = read_bytes(path)
-    encodings = [name for mark, name in _MARKS if data.startswith(mark)][:1]
-    if not encodings and data[:200].count(0) > len(data[:200]) // 4:
-        encodings = ["utf-16-le" if data[1:200:2].count(0) > data[:200:2].count(0) else "utf-16-be"]
-    for encoding in encodings or ["utf-8", "cp1252"]:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        # Any bytes pass as cp1252, but its languages never string four accented letters together,
-        # and a file that holds UTF-8 sequences too has been pasted together from two encodings.
-        foreign = encoding == "cp1252" and re.search(
-            rb"[\xc0-\xff]{4}|[\x81-\xff]{6}|[\xc2\xc3][\x80-\xbf]|\xe2\x80", data
-        )
-        if "\0" not in text and not foreign:
-            return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-    raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    match = charset_normalizer.from_bytes(
+        read_bytes(path),
+        cp_isolation=_ENCODINGS,
+        # Otherwise a question that mentions "charset=cp1252" decides how its file is read.
+        preemptive_behaviour=False,
+        # More and stricter samples than by default, since most of a table is ASCII in any encoding.
+        steps=64,
+        threshold=0.1,
+    ).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    text = str(match).lstrip("\ufeff").rstrip("\x1a")  # A byte-order mark, and DOS's end of file.
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def check_nesting(text: str, place: object) -> None:
