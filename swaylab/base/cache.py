@@ -5,9 +5,15 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+import platformdirs
+
 
 def cache_folder() -> Path:
-    """Where converted models live: $SWAYLAB_CACHE, or swaylab/ in the user's cache."""
+    """Where converted models and shared calls live: $SWAYLAB_CACHE, or the user's cache."""
     if chosen := os.environ.get("SWAYLAB_CACHE"):
         return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "swaylab"
+    # Release 1.0 used this folder on every system, and it may hold calls that were paid for.
+    earlier = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "swaylab"
+    if earlier.is_dir():
+        return earlier
+    return platformdirs.user_cache_path("swaylab", appauthor=False)
