@@ -17,8 +17,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ....base.errors import SetupError
 from ...records import LETTERS
-from .convert import SERVE_IT, prepare
-from .hub import load_tokenizer
+from .convert import prepare
+from .hub import SERVE_IT, load_tokenizer
 
 
 class Decoding(NamedTuple):

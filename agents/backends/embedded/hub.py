@@ -8,6 +8,11 @@ from typing import Any
 
 from ....base.errors import SetupError
 
+SERVE_IT = (
+    "Serve it with Ollama, vLLM or llama.cpp and use --model openai/NAME --base-url URL instead."
+)
+TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
+
 
 def download(name: str, patterns: list[str]) -> Path:
     """Fetch the matching files of a hub model. An interrupted download is never used."""
@@ -29,4 +34,4 @@ def load_tokenizer(folder: Path) -> Any:
 
     settings = json.loads((folder / "tokenizer.json").read_text("utf-8"))
     tokenizer = Tokenizer.from_str(json.dumps(settings | {"padding": None, "truncation": None}))
-    return getattr(tokenizer, "compile", lambda: tokenizer)()
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
