@@ -37,52 +37,66 @@ def read_log(table: str | Path | pd.DataFrame, topology: Any, **settings: Any) -
     path = Path(table)
     frame = _read(path)
     frame = frame.rename(columns={old: new for old, new in _ALIASES.items() if new not in frame})
-    if "reasoning" in frame and path.with_name("messages.csv").exists():
-        kinds = _read_exported(path.with_name("messages.csv"))
-        if "comment" in kinds:
-            raise InputError(
-                f"{path} was exported from a run with comments, which a table "
-                "of stances does not hold. Give the run's folder instead."
-            )
+    if "reasoning" in frame and _has_comments(path.with_name("messages.csv")):
+        raise InputError(
+            f"{path} was exported from a run with comments, which a table of stances does not "
+            "hold. Give the run's folder instead."
+        )
     return Results({path.stem: from_log(frame, topology, str(path), **settings)})
 
 
-def _read_exported(path: Path) -> set[str]:
-    sheet = read_sheet(path, lambda names: "kind" in names)
-    columns = [at for at, name in enumerate(sheet.header or ()) if name == "kind"]
-    return {cells[at] for _, cells in sheet.rows for at in columns if at < len(cells)}
+def _has_comments(messages: Path) -> bool:
+    """Whether an export's table of messages exists and holds a comment."""
+    if not messages.exists():
+        return False
+    sheet = read_sheet(messages, lambda names: "kind" in names)
+    if sheet.header is None:
+        return False
+    column = sheet.header.index("kind")
+    return any(cells[column] == "comment" for _, cells in sheet.rows)
 
 
 def _read(path: Path) -> pd.DataFrame:
     if path.suffix.lower() in (".jsonl", ".ndjson"):
-        lines = enumerate(read_text(path).split("\n"), 1)
-        records = {number: parse_json(line, path, number) for number, line in lines if line.strip()}
-        for number in (
-            number for number, record in records.items() if not isinstance(record, dict)
-        ):
+        return _read_lines(path)
+    if path.suffix.lower() == ".parquet" and path.is_file():
+        return _read_parquet(path)
+    return _read_table(path)
+
+
+def _read_lines(path: Path) -> pd.DataFrame:
+    records = {}
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if not line.strip():
+            continue
+        record = parse_json(line, path, first_line=number)
+        if not isinstance(record, dict):
             raise InputError(
                 f"{path}, line {number}: expected an object with question, round, agent."
             )
-        return pd.DataFrame(list(records.values()), index=list(records))
-    if path.suffix.lower() == ".parquet" and path.is_file():
-        try:
-            frame = pd.read_parquet(path)
-        except (ValueError, OSError) as error:
-            raise InputError(f"{path} is damaged Parquet ({error}). Write it again.") from error
-        return frame.reset_index(drop=not any(frame.index.names))
+        records[number] = record
+    return pd.DataFrame(list(records.values()), index=list(records))
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    try:
+        frame = pd.read_parquet(path)
+    except (ValueError, OSError) as error:
+        raise InputError(f"{path} is damaged Parquet ({error}). Write it again.") from error
+    return frame.reset_index(drop=not any(frame.index.names))
+
+
+def _read_table(path: Path) -> pd.DataFrame:
     sheet = read_sheet(path, lambda names: {_ALIASES.get(name, name) for name in names} >= _NEEDED)
     if sheet.header is None:
         raise InputError(
-            f"{path} has no header with the columns question, round and agent. Rename yours; it "
-            "also needs answer, p_A, p_B, ... or value."
+            f"{path} has no header with the columns question, round and agent. "
+            "Rename yours; it also needs answer, p_A, p_B, ... or value."
         )
-    width = len(sheet.header)
-    for line, cells in sheet.rows:
-        if (len(cells) < width and sheet.header[-1]) or any(cells[width:]):
-            raise InputError(
-                f"{path}, row {line} has {len(cells)} cells, and the header {width}. Put "
-                "quotation marks around cells that contain the separator."
-            )
-    rows = [cells[:width] + [""] * (width - len(cells)) for _, cells in sheet.rows]
-    frame = pd.DataFrame(rows, [line for line, _ in sheet.rows], sheet.header, dtype=object)
+    frame = pd.DataFrame(
+        [cells for _, cells in sheet.rows],
+        index=[line for line, _ in sheet.rows],
+        columns=sheet.header,
+        dtype=object,
+    )
     return frame.drop(columns="", errors="ignore")

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
 from ...agents.records import Question
 from ...base.errors import InputError
 from ...base.files import parse_json, read_text
-from ...base.sheets import read_sheet
+from ...base.sheets import Row, read_sheet
 from .fields import Entry, is_header, read_entry
 
 JSON = (".json", ".jsonl", ".ndjson")
@@ -99,32 +100,32 @@ def _table_records(path: Path) -> Iterator[tuple[str, Any]]:
     sheet = read_sheet(path, is_header)
     header = sheet.header
     if header is None:
-        # MMLU's shape: the question, its options, and the answer's letter.
-        rows = [(line, [cell for cell in cells if cell != ""]) for line, cells in sheet.rows]
-        while rows and len(rows[0][1]) == 1:
-            rows.pop(0)
-        if not rows or len(rows[0][1]) < 4 or len(str(rows[0][1][-1])) != 1:
-            raise InputError(
-                f"{path}: no header was recognised. Name the columns question, A, B, C, ... "
-                "(or options) and answer."
-            )
-        width = len(rows[0][1])
-        for line, cells in sheet.rows[-len(rows) :]:
-            cells = cells[next(at for at, cell in enumerate(cells) if cell != "") :]
-            if len(cells) < width or any(cells[width:]):
-                raise InputError(f"{path}, row {line}: expected {width} cells, or add a header.")
-            text, *options, answer = cells[:width]
-            yield f"row {line}", {"question": text, "options": options, "answer": answer}
+        yield from _headless_records(path, sheet.rows)
         return
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"{path} has two columns named '{twice[0]}'. Rename one.")
     for line, cells in sheet.rows:
-        if any(cell != "" for cell in cells[len(header) :]):
-            raise InputError(
-                f"{path}, row {line} has more cells than the header. Put quotation marks around "
-                "cells that contain the separator."
-            )
-        record = dict(zip(header, cells, strict=False))
-        if len(cells) < len(header) and header[-1]:
-            raise InputError(f"{path}, row {line} has fewer cells than the header. Complete it.")
-        yield f"row {line}", record
+        yield f"row {line}", dict(zip(header, cells, strict=True))
+
+
+def _headless_records(path: Path, rows: list[Row]) -> Iterator[tuple[str, Any]]:
+    """Rows in MMLU's shape: the question, its options, and the answer's letter."""
+    rows = list(dropwhile(lambda row: len(_filled(row)) == 1, rows))  # Titles have one cell.
+    first = _filled(rows[0]) if rows else []
+    width = len(first)
+    if width < 4 or len(str(first[-1])) != 1:
+        raise InputError(
+            f"{path}: no header was recognised. "
+            "Name the columns question, A, B, C, ... (or options) and answer."
+        )
+    for line, indented in rows:
+        cells = list(dropwhile(lambda cell: cell == "", indented))
+        if len(cells) < width or any(cells[width:]):
+            raise InputError(f"{path}, row {line}: expected {width} cells, or add a header.")
+        text, *options, answer = cells[:width]
+        yield f"row {line}", {"question": text, "options": options, "answer": answer}
+
+
+def _filled(row: Row) -> list[Any]:
+    _, cells = row
+    return [cell for cell in cells if cell != ""]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import datetime
 import io
+import math
 import re
 import zipfile
 from collections.abc import Callable, Iterator
@@ -16,15 +17,24 @@ from .errors import InputError
 from .files import MAX_FILE_BYTES, read_bytes, read_text
 
 Row = tuple[int, list[Any]]  # A row's number in its file, and its cells.
-_END = "end"
+_END = "end"  # A last row that we add, to see whether it is still a row after parsing.
 _SEARCHED = 50  # Rows in which a header is looked for.
+# The bytes with which files of each format begin.
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_PARQUET = b"PAR1"
+_ZIP = b"PK\x03\x04"
 # The export writes an apostrophe before text that a spreadsheet would run.
 _GUARDED = re.compile(r"'(?=\s*[=+\-@])")
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A table's rows. `header` is None if no row was recognised as one."""
+    """A table's rows.
+
+    Attributes:
+        header: The columns' plain names, or None if no row was recognised as a header.
+        rows: Under a header, each has exactly one cell for each column.
+    """
 
     header: list[str] | None
     rows: list[Row]
@@ -38,12 +48,39 @@ def plain_name(name: object) -> str:
 
 def read_sheet(path: Path, is_header: Callable[[list[str]], bool]) -> Sheet:
     """Read a table. Its header is the first row whose plain names satisfy `is_header`."""
+    sheet = _read(path, is_header)
+    if sheet.header is None:
+        return sheet
+    return Sheet(sheet.header, [_fit(row, sheet.header, path) for row in sheet.rows])
+
+
+def _fit(row: Row, header: list[str], path: Path) -> Row:
+    """Give a row the header's width, refusing one whose cells may have slipped."""
+    line, cells = row
+    width = len(header)
+    if len(cells) == width:
+        return row
+    if any(cell != "" for cell in cells[width:]):
+        raise InputError(
+            f"{path}, row {line} has more cells than the header ({len(cells)}, not {width}). "
+            "Put quotation marks around cells that contain the separator."
+        )
+    # A header that ends in a separator has an unnamed last column, which rows may leave out.
+    if len(cells) < width and header[-1]:
+        raise InputError(
+            f"{path}, row {line} has fewer cells than the header ({len(cells)}, not {width}). "
+            "Complete it."
+        )
+    return line, cells[:width] + [""] * (width - len(cells))
+
+
+def _read(path: Path, is_header: Callable[[list[str]], bool]) -> Sheet:
     data = read_bytes(path)
-    if data.startswith(b"\xd0\xcf\x11\xe0") or path.suffix.lower() in (".ods", ".numbers"):
+    if data.startswith(_OLD_OFFICE) or path.suffix.lower() in (".ods", ".numbers"):
         raise InputError(f"{path} is an old, locked or foreign workbook. Save it as .xlsx or CSV.")
-    if data.startswith(b"PAR1"):
+    if data.startswith(_PARQUET):
         return _split(_parquet(path, data), is_header)
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(_ZIP):
         sheets = [_split(rows, is_header) for rows in _workbook(path, data)]
         sheets = [sheet for sheet in sheets if sheet.header] or [s for s in sheets if s.rows]
         if len(sheets) != 1:
@@ -81,18 +118,21 @@ def _unguard(cell: str) -> str:
 
 
 def _separator(text: str, is_header: Callable[[list[str]], bool]) -> str:
+    """The separator that reveals a header, or else gives the most rows of one width."""
+
     def merit(separator: str) -> tuple[bool, float]:
         rows = [row for row in _rows(text[:100_000], separator) if any(row[1])]
         widths = [len(cells) for _, cells in rows[:_SEARCHED]] or [1]
         usual = max(set(widths), key=widths.count)
         headed = _split(rows[:_SEARCHED], is_header).header is not None
-        return headed, (usual > 1) * widths.count(usual) / len(widths) + min(usual, 9) / 1000
+        regularity = widths.count(usual) / len(widths) if usual > 1 else 0.0
+        return headed, regularity + min(usual, 9) / 1000  # More columns only break a tie.
 
     return max(",;\t|", key=merit)
 
 
 def _cell(value: Any) -> Any:
-    if value is None or (isinstance(value, float) and value != value):
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
@@ -126,7 +166,9 @@ def _workbook(path: Path, data: bytes) -> list[list[Row]]:
     except Exception as error:  # openpyxl lets the errors of zipfile and XML parsers through.
         raise InputError(f"{path} is no readable workbook ({error}). Save it again.") from error
     sheets = []
-    for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
+    for sheet in book.worksheets:
+        if sheet.sheet_state != "visible":
+            continue
         rows = []
         for number, cells in enumerate(sheet.iter_rows(), 1):
             for cell in cells:
