@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..base.errors import SetupError
-from .forms.choice import Found, Reader, blank_thinking, find_answer
+from .forms.choice import Found, Reader, find_answer
 from .records import LETTERS, Stance, certain
 from .requests import RETRYABLE, Reply, Token
+from .thinking import blank_thinking
 
 _STATED = re.compile(r"\b([A-Z])[\"')*]{0,3}\s?[=:]\s?(\d*\.?\d+)")
 # What may share a token with an answer's letter.

@@ -9,13 +9,10 @@ from typing import NamedTuple
 
 from ...base.errors import InputError
 from ..records import LETTERS
+from ..thinking import blank_thinking
 
 Reader = Callable[[str, Sequence[str]], str | None]
 
-_THINKING = re.compile(
-    r"<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)|\[THINK\].*?(?:\[/THINK\]|\Z)",
-    re.S | re.I,
-)
 _OPEN = r"""(?:[\s*_$`"'“‘(\[{<:：=]|\\(?:boxed|text\w*|math\w+)\b|\\[(\[]|-\s){0,24}"""
 _NAMED = rf"(?:(?:the\s)?(?:option|choice|letter)\b{_OPEN})?"
 _LETTER = r"(?P<letter>[A-Za-z])(?![^\W_]|['’]\w|-\w|\.[A-Za-z]\.|\+\+|#)"
@@ -88,15 +85,6 @@ class Found(NamedTuple):
 
     letter: str
     position: int
-
-
-def blank_thinking(reply: str) -> str:
-    """Replace inline thinking with spaces, so that positions in the reply stay as they were."""
-    if "</" not in reply and "<" not in reply and "[" not in reply:
-        return reply
-    reply = _THINKING.sub(lambda found: " " * len(found[0]), reply)
-    end = reply.rfind("</think>")  # Some templates put the opening tag in the prompt.
-    return reply if end < 0 else " " * (end + 8) + reply[end + 8 :]
 
 
 def read_answer(reply: str, options: Sequence[str]) -> str | None:

@@ -10,9 +10,9 @@ from email.utils import parsedate_to_datetime
 from time import time
 from typing import Any
 
-from ...forms.choice import blank_thinking
 from ...requests import Reply, Request, Token
 from ...stances import WRAPPING
+from ...thinking import blank_thinking
 
 NO_LOGPROBS = "returns no log-probabilities, so stances are read from the answer alone"
 NO_USAGE = "reports no token counts, so they are estimated"
