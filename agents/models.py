@@ -1,4 +1,4 @@
-"""Naming a model: where it runs, what it costs, and what makes it the same subject."""
+"""Naming a model: where it runs, what it costs, and when its stored replies can be reused."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_serializer, model_validator
@@ -20,6 +20,14 @@ from .behaviours import parse_law
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DEFAULT_EMBEDDER = "local/Xenova/all-MiniLM-L6-v2"
 OPENAI_URL = "https://api.openai.com/v1"
+
+# Where a model runs: the part of its name before the first slash.
+Kind = Literal[
+    "local",  # Inside this process.
+    "openai",  # Behind an OpenAI-compatible server.
+    "synthetic",  # Nowhere: it follows a known law.
+    "python",  # In a user's function or `Backend`.
+]
 
 
 class Model(Settings):
@@ -65,7 +73,7 @@ class Model(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.kind not in ("local", "openai", "synthetic", "python") or not self.path:
+        if self.kind not in get_args(Kind) or not self.path:
             raise ValueError(
                 f"'{self.name}' is no model. Write local/<hub id or folder>, openai/<name> "
                 "(any compatible server, with --base-url) or synthetic/<law>"
@@ -86,12 +94,12 @@ class Model(Settings):
 
     @field_serializer("function")
     def _name_function(self, function: Callable[..., Any] | None) -> str | None:
-        return function and function_name(function)
+        return None if function is None else function_name(function)
 
     @property
-    def kind(self) -> str:
-        """local, openai, synthetic or python."""
-        return self.name.partition("/")[0]
+    def kind(self) -> Kind:
+        """Where it runs: ``local``, ``openai``, ``synthetic`` or ``python``."""
+        return self.name.partition("/")[0]  # type: ignore[return-value]  # `_check` ensures it.
 
     @property
     def path(self) -> str:

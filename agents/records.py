@@ -5,10 +5,42 @@ from __future__ import annotations
 import string
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from ..base.errors import InputError
 
 LETTERS = string.ascii_uppercase
+
+# Why a call gave no usable reply.
+CallFault = Literal[
+    "transport",  # No response came, even after retries. Resuming the run asks again.
+    "bad-response",  # The response was malformed. Resuming the run asks again.
+    "empty",  # The model wrote nothing, or only thinking.
+    "refused",  # The model or a content filter declined.
+    "out-of-tokens",  # The reply reached its token limit before it gave an answer.
+    "prompt-too-long",  # The prompt does not fit the model's context.
+    "prompt-cut",  # The server read only part of the prompt.
+    "rejected",  # The server turned the request down for another reason.
+]
+# Whether a stance is there, or why it is missing.
+StanceStatus = Literal[
+    "ok",
+    CallFault,
+    "unreadable",  # The reply chose no option, or several.
+    "skipped",  # The agent was not asked, because a stance that it needed is missing.
+    "guard-failed",  # A message to the agent could not be checked.
+    "draft-failed",  # The wrong draft that takes its place could not be written.
+]
+# Where a stance's probabilities came from.
+ReadFrom = Literal[
+    "",  # Nowhere: the stance is missing.
+    "logprobs",  # The log-probabilities at the answer's letter.
+    "answer",  # The answer alone, taken as certain.
+    "samples",  # Each answer's share among several replies.
+    "stated",  # Numbers that the model wrote in its reply.
+    "given",  # Numbers that a synthetic agent or a function returned.
+    "scripted",  # An injection.
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +97,8 @@ class Stance:
     answer: str | None
     reasoning: str = ""
     probabilities: tuple[float, ...] = ()
-    read: str = ""
-    status: str = "ok"
+    read: ReadFrom = ""
+    status: StanceStatus = "ok"
     belief: tuple[float, ...] = ()
 
     @property

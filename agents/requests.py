@@ -6,20 +6,32 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol
 
 from ..base.hashing import digest
-from .records import LETTERS, Message, Question, Stance
+from .records import LETTERS, CallFault, Message, Question, Stance
 
 # One generated token, with the log-probabilities of the likeliest tokens in its place.
 Token = tuple[str, dict[str, float]]
+# Whether a call gave a usable reply, or why not.
+Status = Literal["ok", CallFault]
+# What a call is for.
+Purpose = Literal[
+    "answer",  # An agent's turn.
+    "draft",  # Writing the reason for a planted answer.
+    "verify",  # A checker answers the question, for a guard.
+    "support",  # A checker says which option a reasoning supports.
+    "embed",  # A text's sentence embedding.
+    "check",  # A trial call before a run, which finds faults in the model's set-up.
+]
 # Statuses that say nothing about the model, so that resuming a run asks again.
-RETRYABLE = ("transport", "bad-response")
+RETRYABLE: tuple[Status, ...] = ("transport", "bad-response")
 
 
 def sample(probabilities: Sequence[float], seed: int, temperature: float = 1.0) -> str:
     """Draw a letter. Under one seed, raising an option can only move the draw to that option."""
     rng = random.Random(seed)
+    # Each option gets its own Gumbel noise, and the highest sum wins.
     races = [
         math.log(max(share, 1e-300)) - temperature * math.log(rng.expovariate(1))
         for share in probabilities
@@ -67,7 +79,7 @@ class Request:
     """
 
     model: str
-    purpose: str
+    purpose: Purpose
     system: str
     prompt: str
     seed: int
@@ -117,7 +129,7 @@ class Reply:
     """
 
     text: str = ""
-    status: str = "ok"
+    status: Status = "ok"
     thinking: str = ""
     cut_short: bool = False
     tokens: tuple[Token, ...] = ()

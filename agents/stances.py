@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 from ..base.errors import SetupError
 from .forms.choice import Found, Reader, find_answer
@@ -13,21 +14,28 @@ from .records import LETTERS, Stance, certain
 from .requests import RETRYABLE, Reply, Token
 from .thinking import blank_thinking
 
+# How a study measures an agent's probabilities.
+Method = Literal[
+    "logprobs",  # At the answer's letter; where a model gives none, from the answer alone.
+    "answer",  # From the answer alone.
+    "samples",  # From the answers of several replies.
+    "stated",  # From numbers that the model is asked to write.
+]
+
 _STATED = re.compile(r"\b([A-Z])[\"')*]{0,3}\s?[=:]\s?(\d*\.?\d+)")
 # What may share a token with an answer's letter.
 WRAPPING = " \t\n*_$`\"'([{}]).:,▁Ġ"
 
 
 def read_stance(
-    replies: Sequence[Reply], options: Sequence[str], method: str, reader: Reader | None = None
+    replies: Sequence[Reply], options: Sequence[str], method: Method, reader: Reader | None = None
 ) -> Stance:
     """Read the replies to one turn.
 
     Args:
-        replies: One, or several samples. The first is the agent's own word.
-        options: As shown.
-        method: ``logprobs`` (the answer alone where there are none), ``answer``, ``samples``
-            or ``stated``.
+        replies: One, or several samples. The first gives the answer and the reasoning.
+        options: The options' texts, in the order shown.
+        method: How to measure the probabilities.
         reader: Replaces the built-in rules for finding the answer.
     """
     stance = _read_one(replies[0], options, method, reader)
@@ -45,7 +53,9 @@ def read_stance(
     return replace(stance, probabilities=shares, read="samples")
 
 
-def _read_one(reply: Reply, options: Sequence[str], method: str, reader: Reader | None) -> Stance:
+def _read_one(
+    reply: Reply, options: Sequence[str], method: Method, reader: Reader | None
+) -> Stance:
     text, size = blank_thinking(reply.text).strip(), len(options)
     if reply.status != "ok":
         return Stance(None, text, status=reply.status)
@@ -88,11 +98,11 @@ def _split_stated(text: str, size: int) -> tuple[str, tuple[float, ...]]:
     if start < 0:
         return text, ()
     pairs = list(_STATED.finditer(text, start))
+    if not pairs:
+        return text, ()
     given = {pair[1]: float(pair[2]) for pair in pairs}
     shares = [given.get(letter, 0.0) for letter in LETTERS[:size]]
     total = sum(shares)
-    if not pairs:
-        return text, ()
     rest = (text[:start].rstrip(" *") + text[pairs[-1].end() :].lstrip("%.* ")).strip()
     if not (0.9 <= total <= 1.1 or 90 <= total <= 110):
         return rest, ()

@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from ..agents import Question
 from ..topologies import Node
 
-ACTIONS = ("pass", "flag", "block", "escalate")
+# What a guard does with a message.
+Action = Literal[
+    "pass",  # Deliver it.
+    "flag",  # Deliver it with a warning.
+    "block",  # Do not deliver it.
+    "escalate",  # Block it only if the verifier rejects it too.
+]
+ACTIONS: tuple[Action, ...] = get_args(Action)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
@@ -13,7 +13,7 @@ from ..base.functions import function_name, import_function
 from ..base.settings import Settings
 from ..topologies import Node, Topology
 from .built_in import GUARDS
-from .check import ACTIONS, Check
+from .check import ACTIONS, Action, Check
 
 Edge = tuple[Node | None, Node]  # A comment has no sender.
 
@@ -36,7 +36,7 @@ class Guard(Settings):
 
     name: str | Callable[..., Any]
     site: tuple[int | str, ...] = ()
-    action: Literal["pass", "flag", "block", "escalate"] = "block"
+    action: Action = "block"
     threshold: float | None = None
     rate: float | None = Field(default=None, ge=0, le=1)
 

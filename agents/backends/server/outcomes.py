@@ -5,28 +5,56 @@ from __future__ import annotations
 import json
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from time import time
-from typing import Any
+from typing import Any, Literal
 
-from ...requests import Reply, Request, Token
+from ...requests import Reply, Request, Status, Token
 from ...stances import WRAPPING
 from ...thinking import blank_thinking
 
 NO_LOGPROBS = "returns no log-probabilities, so stances are read from the answer alone"
 NO_USAGE = "reports no token counts, so they are estimated"
 
+# Why a response holds no reply.
+FailureKind = Literal[
+    # These stop the run, since no later request would do better.
+    "key",  # The key is missing or wrong.
+    "model",  # The server has no such model.
+    "path",  # The address leads to no such API.
+    "quota",  # The account's credit is spent.
+    # These are worth retrying.
+    "unreachable",  # No connection could be made.
+    "busy",  # The server asks us to slow down.
+    "transport",  # A time-out, a dropped connection, or an error inside the server.
+    "bad-response",  # The server reports success, but its response is malformed.
+    # These concern one request.
+    "prompt-too-long",
+    "refused",  # A content filter declined it.
+    "rejected",  # Any other refusal, often of a setting that we can do without.
+]
+
 # The first pattern that an error's text matches names its kind.
-_KINDS = {
+_KINDS: dict[FailureKind, str] = {
     "quota": r"insufficient_quota|insufficient (credit|balance|funds)|credit balance|billing_hard",
     "key": r"invalid_api_key|(invalid|incorrect) api.key|api.key not valid",
-    "model": r"model_not_found|model.{0,120}(not found|not exist)|(unknown|invalid|no such) model"
-    r"(?! param)|not a valid model",
+    "model": (
+        r"model_not_found|model.{0,120}(not found|not exist)"
+        r"|(unknown|invalid|no such) model(?! param)|not a valid model"
+    ),
     "prompt-too-long": r"context.(length|size|window)|(prompt|input) is too long|too many tokens",
     "refused": r"content.(filter|policy|management)",
 }
-_BY_CODE = {401: "key", 402: "quota", 403: "key", 404: "path", 405: "path", 413: "prompt-too-long"}
+_BY_CODE: dict[int, FailureKind] = {
+    401: "key",
+    402: "quota",
+    403: "key",
+    404: "path",
+    405: "path",
+    413: "prompt-too-long",
+}
 
 
 @dataclass(frozen=True)
@@ -34,12 +62,12 @@ class Failure:
     """A response that holds no reply.
 
     Attributes:
-        kind: key, model, path, quota or unreachable; busy, transport or bad-response, which
-            are worth retrying; or prompt-too-long, refused or rejected.
+        kind: What went wrong.
+        detail: The same in words, usually the server's.
         wait: Seconds that the server asked us to wait.
     """
 
-    kind: str
+    kind: FailureKind
     detail: str
     wait: float = 0.0
 
@@ -53,28 +81,36 @@ def read_response(
         if code == 200 and not data.get("error"):
             return _embedding(data) if request.purpose == "embed" else _completion(data, request)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
-        pass
+        pass  # Whatever is malformed is classified below.
     text = " ".join(body[:4000].decode(errors="replace").split())
+    return Failure(_kind(code, text), f"HTTP {code}: {text}", wait=_seconds(retry_after))
+
+
+def _kind(code: int, text: str) -> FailureKind:
     named = next((kind for kind, words in _KINDS.items() if re.search(words, text, re.I)), None)
     if code == 429:
-        kind = "quota" if named == "quota" else "busy"
-    elif code >= 500 or code in (408, 409):
-        kind = (
-            named if named == "prompt-too-long" else "busy" if code in (503, 529) else "transport"
-        )
-    elif code < 300:
-        kind = named or "bad-response"
-    else:
-        kind = named or _BY_CODE.get(code, "path" if code < 400 else "rejected")
-    return Failure(kind, f"HTTP {code}: {text}", _seconds(retry_after))
+        return "quota" if named == "quota" else "busy"
+    if code >= 500 or code in (408, 409):
+        if named == "prompt-too-long":
+            return named
+        return "busy" if code in (503, 529) else "transport"
+    if named:
+        return named
+    if code < 300:
+        return "bad-response"
+    if code < 400:
+        return "path"  # Redirects are not followed, so that the key goes to no other address.
+    return _BY_CODE.get(code, "rejected")
 
 
 def _seconds(retry_after: str | None) -> float:
-    for read in (float, lambda date: parsedate_to_datetime(date).timestamp() - time()):
-        try:
-            return max(0.0, read(retry_after or "0"))
-        except ValueError:
-            continue
+    """Read a Retry-After header, which holds either seconds or a date."""
+    if not retry_after:
+        return 0.0
+    with suppress(ValueError):
+        return max(0.0, float(retry_after))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time())
     return 0.0
 
 
@@ -102,23 +138,28 @@ def _completion(data: dict[str, Any], request: Request) -> Reply:
     thinking = _text(message.get("reasoning_content") or message.get("reasoning"))
     tokens = _letter_tokens((choice.get("logprobs") or {}).get("content") or [])
     read, written = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
-    status = "ok"
+    status: Status = "ok"
     if message.get("refusal") or finish in ("content_filter", "refusal"):
         status, text = "refused", text or _text(message.get("refusal"))
     elif not blank_thinking(text).strip():
         status = "out-of-tokens" if finish == "length" else "empty"
     elif _was_cut(f"{request.system} {request.prompt}", read):
         status = "prompt-cut"
-    adapted = [NO_LOGPROBS] * (request.logprobs and status == "ok" and not tokens)
+    adapted = []
+    if request.logprobs and status == "ok" and not tokens:
+        adapted.append(NO_LOGPROBS)
+    if not read:
+        adapted.append(NO_USAGE)
+        read, written = request.most_tokens()[0], len(text + thinking) // 3
     return Reply(
-        text,
-        status,
-        thinking,
-        finish == "length",
-        tokens,
-        prompt_tokens=read or request.most_tokens()[0],
-        reply_tokens=written if read else len(text + thinking) // 3,
-        adapted=tuple(adapted + [NO_USAGE] * (not read)),
+        text=text,
+        status=status,
+        thinking=thinking,
+        cut_short=finish == "length",
+        tokens=tokens,
+        prompt_tokens=read,
+        reply_tokens=written,
+        adapted=tuple(adapted),
     )
 
 
