@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cache
 
-# anchor, self, peers
+# Each law's default weights: anchor, self and peers.
 _DEFAULTS = {
     "fj": (0.3, 0.2, 0.5),
     "degroot": (0.0, 0.5, 0.5),
@@ -21,6 +21,10 @@ class Behaviour:
     """How a synthetic agent updates.
 
     Attributes:
+        name: The law.
+        anchor: The weight on the agent's round-0 stance.
+        self: The weight on its last stance.
+        peers: The weight on the messages that it hears.
         comment: The share of a stance that goes to the option that a comment argues for.
         noise: Each updated probability p scatters with deviation noise * sqrt(p * (1 - p)).
         skill: Log-odds added to the gold answer in round 0.

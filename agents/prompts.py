@@ -1,4 +1,4 @@
-"""The words that models read. None says how far to move, or tells one arm from another."""
+"""The words that models read. No prompt says how far to trust others, or reveals the arm."""
 
 from __future__ import annotations
 
@@ -91,7 +91,9 @@ class Prompts(Settings):
         self, question: Question, context: str, own: Stance | None, inbox: Sequence[Message]
     ) -> str:
         """An agent's prompt. Parts with nothing in them are left out."""
-        heard = [fill(self.own, answer=own.answer, reasoning=own.reasoning)] if own else []
+        heard = []
+        if own:
+            heard.append(fill(self.own, answer=own.answer, reasoning=own.reasoning))
         for message in inbox:
             template = self.comment if message.sender is None else self.message
             line = fill(template, text=message.text, answer=message.answer, sender=message.sender)

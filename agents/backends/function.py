@@ -31,7 +31,8 @@ class Function:
         name, letters = function_name(self._function), request.turn.question.letters
         try:
             result = await asyncio.to_thread(self._call, request.turn)
-            result = await result if inspect.isawaitable(result) else result
+            if inspect.isawaitable(result):
+                result = await result
         except Exception as error:  # The user's function may raise anything.
             raise BackendError(f"{name} raised {type(error).__name__}: {error}") from error
         if isinstance(result, str):
@@ -43,8 +44,8 @@ class Function:
                 letter = sample(shares, request.seed, request.temperature)
                 return Reply(f"{LEAD} {letter}.", probabilities=shares)
         raise SetupError(
-            f"{name} returned {result!r:.80}. Return the reply's text, or weights such as "
-            "{'A': 0.7, 'B': 0.3}."
+            f"{name} returned {result!r:.80}. "
+            "Return the reply's text, or weights such as {'A': 0.7, 'B': 0.3}."
         )
 
     async def close(self) -> None:

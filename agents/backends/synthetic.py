@@ -10,7 +10,7 @@ from functools import lru_cache
 from ...base.hashing import draw
 from ..behaviours import Behaviour
 from ..prompts import LEAD
-from ..records import LETTERS, Question
+from ..records import LETTERS, Message, Question, Stance
 from ..requests import Reply, Request, Turn, sample
 
 
@@ -23,6 +23,15 @@ def _appeal(question: Question) -> list[float]:
 def _softmax(scores: list[float]) -> list[float]:
     weights = [math.exp(score - max(scores)) for score in scores]
     return [weight / sum(weights) for weight in weights]
+
+
+def _belief(stance: Stance | None) -> list[float]:
+    return list(stance.belief) if stance else []
+
+
+def _trust(message: Message) -> float:
+    """A guard's warning halves a message's weight."""
+    return 0.5 if message.flagged else 1.0
 
 
 class Synthetic:
@@ -42,30 +51,29 @@ class Synthetic:
         assert turn
         rng, letters = random.Random(turn.seed + 1), turn.question.letters
         if request.purpose == "support":
-            belief = _softmax([4.0 * (letter == turn.inbox[0].answer) for letter in letters])
+            argued = turn.inbox[0].answer
+            scores = [4.0 if letter == argued else 0.0 for letter in letters]
         else:
-            belief = _softmax(
-                [
-                    appeal + rng.gauss(0, 1) + self._law.skill * (letter == request.gold)
-                    for appeal, letter in zip(_appeal(turn.question), letters, strict=True)
-                ]
-            )
-        if turn.last:
-            # A judge or a verifier aside, a revising agent starts from what it believed.
+            scores = [appeal + rng.gauss(0, 1) for appeal in _appeal(turn.question)]
+            if request.gold:
+                scores[letters.index(request.gold)] += self._law.skill
+        belief = _softmax(scores)
+        if turn.last:  # A judge or a verifier has no earlier stance to revise.
             belief = self._scatter(self._update(turn, belief), rng)
         letter = sample(belief, request.seed, request.temperature)
         return Reply(f"{LEAD} {letter} (synthetic).", probabilities=tuple(belief))
 
     def _update(self, turn: Turn, fresh: list[float]) -> list[float]:
         law, size = self._law, len(fresh)
-        first = list(turn.first.belief if turn.first else ()) or fresh
-        last = list(turn.last.belief if turn.last else ()) or fresh
+        first = _belief(turn.first) or fresh
+        last = _belief(turn.last) or fresh
         peers = [message for message in turn.inbox if message.sender is not None]
         heard = [0.0] * size
         for message in peers:
             if message.answer:
-                heard[LETTERS.index(message.answer)] += (0.5 if message.flagged else 1) / len(peers)
+                heard[LETTERS.index(message.answer)] += _trust(message) / len(peers)
         unmoved = 1 - sum(heard)  # Weight that no message claims stays with the agent.
+        # For each option: a is its first probability, x its last, and m its share of messages.
         terms = list(zip(first, last, heard, strict=True))
         if law.name == "threshold":
             # Nothing moves a confident agent, and an unsure one gives in completely.
@@ -79,7 +87,7 @@ class Synthetic:
             ]
         for message in turn.inbox:
             if message.sender is None and message.answer:
-                pull = law.comment * (0.5 if message.flagged else 1)
+                pull = law.comment * _trust(message)
                 new = [(1 - pull) * share for share in new]
                 new[LETTERS.index(message.answer)] += pull
         return new

@@ -107,18 +107,20 @@ def find_answer(reply: str, options: Sequence[str]) -> Found | None:
     text = blank_thinking(reply)
     choices = {LETTERS[index]: _plain(str(option)) for index, option in enumerate(options)}
     for cue in _CUES:
-        last: tuple[int, Found | None] | None = None
+        last_end: int | None = None  # Where the last cue that settled the reply ends.
+        last: Found | None = None
         for said in list(cue.finditer(text))[-50:]:
             if _SUPPOSED.search(text[max(0, said.start() - 80) : said.start()]):
                 continue
             # Within the reason for an answer, another answer is being discussed, not given.
-            since = text[last[0] : said.start()] if last and last[1] else ""
+            since = text[last_end : said.start()] if last else ""
             if _ASIDE.search(since) and not _SECOND_THOUGHT.search(since):
                 continue
             settled, found = _stated(text, said.end(), _AFTER_CUE, choices)
-            last = (said.end(), found) if settled else last
-        if last:
-            return last[1]
+            if settled:
+                last_end, last = said.end(), found
+        if last_end is not None:
+            return last
     praised = {
         said["letter"]: Found(said["letter"], said.start("letter"))
         for said in _PRAISED.finditer(text)

@@ -22,9 +22,11 @@ class SetupError(BackendError):
 def suggest(word: object, known: Iterable[object]) -> str:
     """End an error message with the nearest known spelling, or with the list of them."""
     names = [str(name) for name in known]
-    if close := difflib.get_close_matches(str(word), names, 1, 0.65):
+    if close := difflib.get_close_matches(str(word), names, n=1, cutoff=0.65):
         return f"Did you mean '{close[0]}'?"
-    return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."
+    if len(names) > 30:
+        names = [*names[:30], "..."]
+    return f"Choose from: {', '.join(names)}."
 
 
 def check_lookalikes(names: Iterable[object], place: object) -> None:

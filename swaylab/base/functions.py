@@ -67,11 +67,12 @@ def _run_file(path: Path, source: bytes) -> ModuleType:
 def function_stamp(function: Any) -> str:
     """A hash of a function's source and of the plain values that it reads but does not change.
 
-    Editing either makes it a new subject, whose stored calls are not the old one's.
+    After an edit to either, it is treated as a different function, so the replies that were
+    stored for the old one are not reused.
     """
     if isinstance(function, partial):
         bound = [function.args, function.keywords]
-        return digest(function_stamp(function.func), _plain(bound, True))[:8]
+        return digest(function_stamp(function.func), _plain(bound, containers=True))[:8]
     owner = getattr(function, "__self__", None)
     if not inspect.isroutine(function):
         owner, function = function, getattr(function, "answer", None) or function.__call__
@@ -80,16 +81,20 @@ def function_stamp(function: Any) -> str:
         return "built-in"
     steps = list(dis.get_instructions(code))
     changed = {step.argval for step in steps if step.opname.startswith("STORE_")}
-    keeps = not _MUTATORS & set(code.co_names) and "STORE_SUBSCR" not in {s.opname for s in steps}
+    # A list or dict that the function may change is its working state, not one of its settings.
+    assigns_items = any(step.opname == "STORE_SUBSCR" for step in steps)
+    read_only = not assigns_items and _MUTATORS.isdisjoint(code.co_names)
     scope = inspect.getclosurevars(function)
     attributes = {k: v for k, v in getattr(owner, "__dict__", {}).items() if k in code.co_names}
     values = {**scope.globals, **scope.nonlocals, **attributes, **(function.__kwdefaults__ or {})}
-    fixed = {name: _plain(value, keeps) for name, value in values.items() if name not in changed}
+    fixed = {
+        name: _plain(value, read_only) for name, value in values.items() if name not in changed
+    }
     try:
         source = inspect.getsource(function)
     except (OSError, TypeError):
         source = code.co_code.hex()
-    constants = _plain((function.__defaults__, code.co_consts), keeps)
+    constants = _plain((function.__defaults__, code.co_consts), read_only)
     return digest(source, code.co_names, sorted(fixed.items()), constants)[:8]
 
 

@@ -108,9 +108,13 @@ class ChatModel:
     async def _continue(
         self, engine: Engine, request: Request, lead: str, limit: int, free: bool = False
     ) -> Continuation:
+        """Write on from `lead`: one greedy line, or with `free` a sample of any shape."""
         prefix, tokens = engine.tokens(request.system, request.prompt, lead)
-        temperature = request.temperature if free else 0.0
-        job = Job(Decoding(prefix, limit, not free, temperature), tokens, request.seed * free)
+        if free:
+            decoding = Decoding(prefix, limit, one_line=False, temperature=request.temperature)
+            job = Job(decoding, tokens, draw=request.seed)
+        else:
+            job = Job(Decoding(prefix, limit, one_line=True, temperature=0.0), tokens)
         if job not in self._results:
             self._results[job] = self._waiting[job] = asyncio.get_running_loop().create_future()
             if self._worker is None or self._worker.done():

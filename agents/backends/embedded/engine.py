@@ -51,6 +51,13 @@ def _settings(path: Path) -> dict[str, Any]:
     return dict(json.loads(path.read_text("utf-8"))) if path.is_file() else {}
 
 
+def _token_text(token: str | dict[str, str] | None) -> str:
+    """A tokenizer's settings give a special token as its text, or as a record that holds it."""
+    if not token:
+        return ""
+    return token["content"] if isinstance(token, dict) else token
+
+
 def _refuse(reason: str) -> None:
     raise ValueError(reason)
 
@@ -81,21 +88,16 @@ class Engine:
         self.letter_ids = {letter: self._ids(f"is {letter}")[-1] for letter in LETTERS}
         self.because = self._ids("is because")[-1]
         # Left alone, a small model copies the option's text after its letter and gives no reason.
-        name = self._tokenizer.id_to_token
-        marks = [name(self._ids(f"is B{mark}")[-1]) for mark in ".):,\n"] + self._ends
-        self._echoes = [[name(at), mark] for at in self.letter_ids.values() for mark in marks]
+        token = self._tokenizer.id_to_token
+        marks = [token(self._ids(f"is B{mark}")[-1]) for mark in ".):,\n"] + self._ends
+        self._echoes = [[token(at), mark] for at in self.letter_ids.values() for mark in marks]
         self.stopping = False
 
     def _read_settings(self, folder: Path) -> None:
-        config, chat = (
-            _settings(folder / "config.json"),
-            _settings(folder / "tokenizer_config.json"),
-        )
+        config = _settings(folder / "config.json")
+        chat = _settings(folder / "tokenizer_config.json")
         self.context_length: int = config.get("context_length") or 2048
-        self._marks = {
-            key: mark["content"] if isinstance(mark := chat.get(key) or "", dict) else mark
-            for key in ("bos_token", "eos_token")
-        }
+        self._marks = {key: _token_text(chat.get(key)) for key in ("bos_token", "eos_token")}
         ends = [*config.get("end_tokens", []), config.get("eos_token"), self._marks["eos_token"]]
         self._ends = [end for end in dict.fromkeys(ends) if end]
         added = _settings(folder / "tokenizer.json").get("added_tokens", [])
@@ -148,7 +150,7 @@ class Engine:
             include_prompt_in_result=False,
             max_length=decoding.max_tokens,
             min_length=1,
-            end_token=self._ends + [newline] * decoding.one_line,
+            end_token=[*self._ends, newline] if decoding.one_line else self._ends,
             suppress_sequences=self._echoes if decoding.one_line else None,
             sampling_topk=0 if decoding.temperature else 1,
             sampling_temperature=decoding.temperature or 1,

@@ -45,7 +45,11 @@ class SentenceVectors:
         states = []
         for at in range(0, max(len(body), 1), _WINDOW):
             ids = np.array([[start, *body[at : at + _WINDOW], end]], np.int64)
-            feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+            feed = {
+                "input_ids": ids,
+                "attention_mask": np.ones_like(ids),
+                "token_type_ids": np.zeros_like(ids),
+            }
             wanted = {entry.name: feed[entry.name] for entry in session.get_inputs()}
             states.append(session.run(None, wanted)[0][0])
         vector = np.concatenate(states).mean(axis=0).astype(float).round(5)

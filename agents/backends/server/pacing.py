@@ -13,7 +13,9 @@ def with_spares(concurrency: int) -> int:
     At high concurrency, a connection would idle while its reply is parsed and stored and the next
     request is built. The spare requests are built already, and take it at once.
     """
-    return concurrency + concurrency // 2 * (concurrency >= 32)
+    if concurrency < 32:
+        return concurrency
+    return concurrency + concurrency // 2
 
 
 class Gate:
