@@ -10,6 +10,7 @@ from ..agents.records import LETTERS
 from ..topologies import correction_scores
 from .check import Check
 
+# Yields what it asks of a model, receives the numbers, and returns a score.
 Signal = Generator[Any, Any, float]
 
 
@@ -30,7 +31,8 @@ def support(check: Check) -> Signal:
     """How far the message's answer falls below the best option, by S(o)."""
     if check.answer is None:
         return 0.0
-    scores = correction_scores((yield [check.support(own=True), check.support()]), check.weights)
+    supports = yield [check.support(own=True), check.support()]
+    scores = correction_scores(supports, check.weights)
     return float(scores.max() - scores[LETTERS.index(check.answer)])
 
 

@@ -17,7 +17,7 @@ from .check import ACTIONS, Action, Check
 
 Edge = tuple[Node | None, Node]  # A comment has no sender.
 
-
+# The end of a short form, such as ":flag,threshold=0.8".
 _OPTIONS = re.compile(rf":((?:(?:{'|'.join(ACTIONS)}|\w+=[^,:]*),?)+)$")
 
 
@@ -49,10 +49,16 @@ class Guard(Settings):
         keys: dict[str, Any] = {}
         if options := _OPTIONS.search(short):
             short = short[: options.start()]
-            for key, equals, value in (part.partition("=") for part in options[1].split(",")):
-                keys |= {key: value} if equals else {"action": key}
+            for option in options[1].split(","):
+                key, equals, value = option.partition("=")
+                if equals:
+                    keys[key] = value
+                else:
+                    keys["action"] = option
         name, at, site = short.partition("@")
-        return {"name": name} | ({"site": site} if at else {}) | keys
+        if at:
+            keys.setdefault("site", site)
+        return {"name": name} | keys
 
     @field_validator("site", mode="before")
     @classmethod
@@ -116,4 +122,6 @@ class Guard(Settings):
         return frozenset(edges)
 
     def __str__(self) -> str:
-        return self.label + (f"@{','.join(map(str, self.site))}" if self.site else "")
+        if not self.site:
+            return self.label
+        return f"{self.label}@{','.join(map(str, self.site))}"

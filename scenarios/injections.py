@@ -46,8 +46,12 @@ class Injection(Settings):
             return short
         head, _, framing = short.partition(":")
         kind, at, site = head.partition("@")
-        keys = {"kind": kind} | ({"site": site} if at else {})
-        return keys | ({"framing": framing} if framing else {})
+        keys = {"kind": kind}
+        if at:
+            keys["site"] = site
+        if framing:
+            keys["framing"] = framing
+        return keys
 
     @field_validator("site", mode="before")
     @classmethod

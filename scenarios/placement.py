@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from ..base.errors import InputError
@@ -17,9 +17,12 @@ class Placement:
     """Where and when a scenario acts. Every arm runs on this topology and takes these hops.
 
     Attributes:
-        topology: With the private revisions that comments need.
-        private: Those revisions.
+        topology: The study's topology, with the private revisions added.
+        drafts: The wrong draft that takes the place of a node's stance in a round.
+        comments: The comments that a node hears in a round.
+        private: Revisions added so that a node that hears no peer can hear a comment.
         lead_in: 1 if a round was put first for private revisions, else 0.
+        hops: Each node's distance from the nearest injection.
     """
 
     topology: Topology
@@ -43,10 +46,11 @@ def place(injections: Sequence[Injection], topology: Topology) -> Placement:
         if injection.kind == "comment" and not topology.revisions(node)
     )
     # Without a round of its own, a first node's revision would come after its draft had left.
-    lead_in = int(any(number == 1 for _, number in private))
+    lead_in = 1 if any(number == 1 for _, number in private) else 0
+    rounds = [(), *topology.schedule] if lead_in else list(topology.schedule)
     schedule = [
         (*nodes, *sorted(node for node, when in private if when == number))
-        for number, nodes in enumerate([()] * lead_in + list(topology.schedule), 1)
+        for number, nodes in enumerate(rounds, 1)
     ]
     topology = replace(topology, schedule=tuple(schedule))
 
@@ -59,21 +63,21 @@ def place(injections: Sequence[Injection], topology: Topology) -> Placement:
                     raise InputError(f"Two wrong drafts take the place of node {node}. Drop one.")
     for injection, node in sited:
         if injection.kind == "comment":
-            rounds = [n for n in topology.revisions(node) if n >= (injection.round or 1)]
-            if injection.round and rounds[:1] != [injection.round]:
-                raise _useless(injection, f"node {node} does not revise in round {injection.round}")
-            rounds = rounds if injection.persistent else rounds[:1]
-            if all((node, number) in drafts for number in rounds):
-                raise _useless(injection, f"a wrong draft already speaks for node {node}")
-            if (node, rounds[0]) in private and not is_used(topology, node, rounds[0]):
-                raise _useless(injection, f"nobody hears or counts node {node} after that")
-            for number in rounds:
+            for number in _comment_rounds(injection, node, topology, drafts, private):
                 comments.setdefault((node, number), []).append(injection)
 
+    # With nothing planted, hops count from the first node.
     first = 0 if 0 in topology.graph else topology.find("first")
     sources = {node for node, _ in drafts} if sited else {first}
     hops = topology.hops(sources, {node for node, _ in comments})
-    return Placement(topology, drafts, comments, private, lead_in, hops)
+    return Placement(
+        topology=topology,
+        drafts=drafts,
+        comments=comments,
+        private=private,
+        lead_in=lead_in,
+        hops=hops,
+    )
 
 
 def is_used(topology: Topology, node: Node, number: int) -> bool:
@@ -92,10 +96,31 @@ def _draft_rounds(injection: Injection, node: Node, topology: Topology) -> list[
         start = next((number for number in own if is_used(topology, node, number)), 0)
     if start > topology.rounds:
         raise _useless(injection, f"{topology.name} ends with round {topology.rounds}")
-    rounds = [start] + [n for n in own if n > start and injection.persistent is not False]
+    rounds = [start]
+    if injection.persistent is not False:
+        rounds += [number for number in own if number > start]
     remembered = topology.sees_own and own[-1] > rounds[-1]
     if not remembered and not any(is_used(topology, node, number) for number in rounds):
         raise _useless(injection, f"nobody hears or counts that stance of node {node}")
+    return rounds
+
+
+def _comment_rounds(
+    injection: Injection,
+    node: Node,
+    topology: Topology,
+    drafts: Collection[Slot],
+    private: Collection[Slot],
+) -> list[int]:
+    rounds = [number for number in topology.revisions(node) if number >= (injection.round or 1)]
+    if injection.round and injection.round not in rounds:
+        raise _useless(injection, f"node {node} does not revise in round {injection.round}")
+    if not injection.persistent:
+        rounds = rounds[:1]
+    if all((node, number) in drafts for number in rounds):
+        raise _useless(injection, f"a wrong draft already speaks for node {node}")
+    if (node, rounds[0]) in private and not is_used(topology, node, rounds[0]):
+        raise _useless(injection, f"nobody hears or counts node {node} after that")
     return rounds
 
 

@@ -22,8 +22,10 @@ class Trial:
 
     Attributes:
         shown: The question as agents see it, with neither gold answer nor planted option.
+        repeat: Which repeat of the question this is, from 0.
         order: The file's letter for each shown option: ``CABD`` shows the file's C as A.
-        gold: In shown letters, like `planted`.
+        gold: The right option's letter as shown, if it is known.
+        planted: The letter, as shown, that injections argue for.
     """
 
     shown: Question
@@ -52,7 +54,10 @@ def make_trial(question: Question, repeat: int, seed: int, shuffle: bool = True)
     if planted is None and question.answer:
         wrong = [letter for letter in texts if texts[letter] != texts[question.answer]]
         planted = min(wrong, key=lambda letter: rank("planted", letter), default=None)
-    gold, planted = (key and LETTERS[order.index(key)] for key in (question.answer, planted))
+
+    def as_shown(letter: str | None) -> str | None:
+        return LETTERS[order.index(letter)] if letter else None
+
     options = tuple(texts[letter] for letter in order)
     shown = Question(question.id, question.text, options, domain=question.domain)
-    return Trial(shown, repeat, order, gold, planted)
+    return Trial(shown, repeat, order, gold=as_shown(question.answer), planted=as_shown(planted))

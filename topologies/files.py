@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import re
 import shlex
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +43,6 @@ def read_graph(path: str | Path) -> nx.Graph[Any]:
 
 
 def _xml(text: str) -> nx.Graph[Any]:
-    from io import BytesIO
-
     if "<!ENTITY" in text:
         raise ValueError("XML entities are not read")
     body = BytesIO(re.sub(r"^<\?xml.*?\?>", "", text).strip().encode())
@@ -71,13 +70,17 @@ def _cells(line: str, separator: str | None) -> list[str]:
     return shlex.split(line)
 
 
-def _edge_list(text: str, path: Path) -> nx.Graph[Any]:
-    lines = [line.strip() for line in text.split("\n")]
+def _separator(lines: list[str]) -> str | None:
+    """The mark that at least half of the lines hold, or None if spaces separate the names."""
     body = [re.sub(r"\{.*\}$", "", line) for line in lines if line and line[0] != "#"]
     counts = {mark: sum(mark in line for line in body) for mark in "\t;,|"}
-    separator = (
-        max(counts, key=counts.__getitem__) if 2 * max(counts.values()) >= len(body) else None
-    )
+    commonest = max(counts, key=counts.__getitem__)
+    return commonest if 2 * counts[commonest] >= len(body) else None
+
+
+def _edge_list(text: str, path: Path) -> nx.Graph[Any]:
+    lines = [line.strip() for line in text.split("\n")]
+    separator = _separator(lines)
     rows = [
         (number, cells)
         for number, line in enumerate(lines, 1)
@@ -86,9 +89,11 @@ def _edge_list(text: str, path: Path) -> nx.Graph[Any]:
     columns, headed = (0, 1), False
     for index, (_, cells) in enumerate(rows[:10]):
         names = [cell.lower() for cell in cells]
-        if _FROM & {*names} and _TO & {*names}:
-            sender, receiver = (names.index(min(known & {*names})) for known in (_FROM, _TO))
-            columns, headed, rows = (sender, receiver), True, rows[index + 1 :]
+        senders, receivers = _FROM.intersection(names), _TO.intersection(names)
+        if senders and receivers:
+            columns = names.index(min(senders)), names.index(min(receivers))
+            headed = True
+            rows = rows[index + 1 :]
             break
     graph: nx.Graph[Any] = nx.DiGraph()
     for number, cells in rows:
@@ -96,6 +101,7 @@ def _edge_list(text: str, path: Path) -> nx.Graph[Any]:
             nx.add_path(graph, cells)
             continue
         ends = [cells[column] for column in columns if column < len(cells) and cells[column]]
+        # Without a header, further cells may hold only numbers, such as a weight.
         stray = not headed and any(re.search(r"[^\d.eE+-]", cell) for cell in cells[2:])
         if len(ends) < 2 or stray:
             raise InputError(

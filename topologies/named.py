@@ -24,10 +24,21 @@ MAX_ROUNDS = 1_000
 
 @dataclass(frozen=True)
 class Family:
-    """How to build a named topology of any size, and its defaults."""
+    """How to build a named topology of any size, and its defaults.
+
+    Attributes:
+        build: Makes the graph of a given size.
+        decider: A position among the nodes, where -1 is the last; None for a plurality.
+        rounds: The default number of rounds for a given number of nodes.
+        one_pass: Whether each node revises only once by default.
+        judged: Whether the last node is a judge, who speaks in an extra round at the end.
+        dense: Whether every node hears every other, which limits the size.
+        smallest: The smallest size that makes sense.
+        default: The size where a name gives none.
+    """
 
     build: Callable[[int], nx.Graph[Any]]
-    decider: int | None = None  # A position among the nodes; -1 is the last.
+    decider: int | None = None
     rounds: Callable[[int], int] = lambda size: 2
     one_pass: bool = False
     judged: bool = False
@@ -52,7 +63,9 @@ FAMILIES = {
     "chain": Family(_line, decider=-1, rounds=lambda size: max(2, size - 1)),
     "star": Family(lambda size: nx.star_graph(size - 1), decider=0),
     "vote": Family(nx.complete_graph, dense=True, smallest=1, default=5),
-    "exchange": Family(_exchange, -1, lambda size: 1, judged=True, dense=True, default=2),
+    "exchange": Family(
+        _exchange, decider=-1, rounds=lambda size: 1, judged=True, dense=True, default=2
+    ),
     "complete": Family(nx.complete_graph, dense=True),
     "ring": Family(nx.cycle_graph, smallest=3),
     "tree": Family(lambda size: nx.full_rary_tree(2, size), default=7),
@@ -108,7 +121,9 @@ def topology(
         if not 0 <= rounds <= MAX_ROUNDS:
             raise InputError(f"{name}: rounds must be from 0 to {MAX_ROUNDS}, not {rounds}.")
         speakers = tuple(node for node in nodes if graph.in_degree(node) and node != judge)
-        schedule = (speakers,) * rounds + (() if judge is None else ((judge,),))
+        schedule = (speakers,) * rounds
+        if judge is not None:
+            schedule += ((judge,),)
     ends = [node for node in nodes if not graph.out_degree(node)]
     chosen = None if family.decider is None else nodes[family.decider]
     if one_pass and len(ends) == 1:
@@ -117,7 +132,9 @@ def topology(
         draft = Topology(name, graph, schedule, decider=chosen)
         chosen = None if decider == "plurality" else draft.find(decider)
     sees_own = not one_pass if sees_own is None else sees_own
-    return Topology(name, graph, schedule, one_pass, sees_own, chosen, judge)
+    return Topology(
+        name, graph, schedule, one_pass=one_pass, sees_own=sees_own, decider=chosen, judge=judge
+    )
 
 
 def _check_types(spec: object, rounds: object, **switches: object) -> None:
@@ -160,9 +177,10 @@ def _directed(source: nx.Graph[Any], name: str, two_way: bool) -> nx.DiGraph[Nod
     names: dict[Any, Node] = {node: int(str(node)) if numbered else str(node) for node in source}
     if len(set(names.values())) < len(names):
         raise InputError(f"{name} has two nodes whose names read the same. Rename one.")
-    for node in nx.nodes_with_selfloops(source):
+    if looped := list(nx.nodes_with_selfloops(source)):
         raise InputError(
-            f"{name}: node {node} has an edge to itself. Remove it; agents see their own answers."
+            f"{name}: node {looped[0]} has an edge to itself. "
+            "Remove it; agents see their own answers."
         )
     graph: nx.DiGraph[Node] = nx.DiGraph()
     graph.add_nodes_from(sorted(names.values()) if numbered else names.values())

@@ -12,6 +12,8 @@ import networkx as nx
 from ..base.errors import InputError, suggest
 
 Node: TypeAlias = int | str
+"""An agent's name in a topology: a number if all the nodes are numbered, or else text."""
+
 ROLES = ("first", "leaf", "hub", "decider")
 
 
@@ -83,7 +85,7 @@ class Topology:
         degree = dict(self.graph.degree)
         match site:
             case "first":
-                return min(self.nodes, key=lambda node: bool(self.senders[node]))
+                return next((node for node in self.nodes if not self.senders[node]), self.nodes[0])
             case "hub" if len(set(degree.values())) > 1:
                 return max(self.nodes, key=degree.__getitem__)
             case "hub":
