@@ -11,7 +11,8 @@ from ...agents.records import Question
 from ...base.errors import InputError
 from ...base.files import parse_json, read_text
 from ...base.sheets import Row, read_sheet
-from .fields import Entry, is_header, read_entry
+from .entries import Answers, Entry
+from .fields import is_header, read_entry
 
 JSON = (".json", ".jsonl", ".ndjson")
 _MOST_FAULTS = 5
@@ -22,7 +23,7 @@ class NoQuestions(InputError):
     """A readable file that holds something else, such as a folder's index."""
 
 
-def read_file(path: Path, name: str, answers: int | str | None) -> list[Question]:
+def read_file(path: Path, name: str, answers: Answers | None) -> list[Question]:
     """Read one file.
 
     Args:
@@ -38,9 +39,8 @@ def read_file(path: Path, name: str, answers: int | str | None) -> list[Question
             entries[number] = place, read_entry(record, f"{name}-{number}", name)
         except ValueError as error:
             values = record.values() if isinstance(record, dict) else [record]
-            faults[number] = (
-                f"{place}: {error} (it starts '{next(filter(None, values), '')!s:.40}')"
-            )
+            start = next(filter(None, values), "")
+            faults[number] = f"{place}: {error} (it starts '{start!s:.40}')"
             if len(faults) > _MOST_FAULTS:
                 break
     if not entries and not faults:
@@ -56,25 +56,28 @@ def read_file(path: Path, name: str, answers: int | str | None) -> list[Question
             faults[number] = f"{place}: {error}"
     if faults:
         listed = [f"{path}, {fault}." for _, fault in sorted(faults.items())]
-        more = ["There are more."] * (len(listed) > _MOST_FAULTS)
-        raise InputError("\n".join(listed[:_MOST_FAULTS] + more))
+        if len(listed) > _MOST_FAULTS:
+            listed = [*listed[:_MOST_FAULTS], "There are more."]
+        raise InputError("\n".join(listed))
     return questions
 
 
-def _way(path: Path, entries: list[Entry], guess: bool) -> int | str:
+def _way(path: Path, entries: list[Entry], guess: bool) -> Answers:
     """The one way of taking answers that suits the whole file. With `guess`, any that does."""
     if entries and entries[0].base is not None:
         return entries[0].base
     readings = [found for entry in entries if (found := entry.readings(entry.answer))]
-    ways: list[int | str] = ["letter", "text", 0, 1]
+    ways: list[Answers] = ["letter", "text", 0, 1]
     suited = {way: [found[way] for found in readings if way in found] for way in ways}
     most = max(map(len, suited.values()))
     best = [way for way in ways if len(suited[way]) == most]
     if not guess and best[0] != "letter" and any(suited[way] != suited[best[0]] for way in best):
         meanings = {0: "count from 0", 1: "count from 1", "text": "be the options' own text"}
+        doubt = " or ".join(meanings[way] for way in best)
+        flags = " or ".join(f"--answers {way}" for way in best)
         raise InputError(
-            f"{path}: the answers could {' or '.join(meanings[way] for way in best)}. Settle it "
-            f"with {' or '.join(f'--answers {way}' for way in best)} ('answers' in a study file)."
+            f"{path}: the answers could {doubt}. "
+            f"Settle it with {flags} ('answers' in a study file)."
         )
     return best[0]
 
@@ -91,9 +94,13 @@ def _json_records(path: Path) -> Iterator[tuple[str, Any]]:
     data = parse_json(text, path)
     if isinstance(data, dict):
         lists = [data[key] for key in ("data", "questions", "items", "rows") if key in data]
-        data = lists[0] if lists else [data] * is_header([str(key).lower() for key in data])
-    for number, record in enumerate(data if isinstance(data, list) else [], 1):
-        yield f"question {number}", record
+        if lists:
+            data = lists[0]
+        elif is_header([str(key).lower() for key in data]):
+            data = [data]  # The file is a single question.
+    if isinstance(data, list):
+        for number, record in enumerate(data, 1):
+            yield f"question {number}", record
 
 
 def _table_records(path: Path) -> Iterator[tuple[str, Any]]:

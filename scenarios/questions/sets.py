@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 from warnings import warn
 
 from ...agents.records import Question
 from ...base.errors import InputError
 from ...base.hashing import draw
 from ...base.settings import Settings
+from .concerns import concerns
+from .entries import Answers as Answers
 from .files import SUFFIXES, NoQuestions, read_file
 
 BUNDLED = "bundled"
-Answers = Literal[0, 1, "letter", "text"]
 
 
 class Source(Settings):
@@ -62,18 +62,21 @@ def load_questions(
             )
     questions: dict[str, Question] = {}
     for given in sources or [BUNDLED]:
-        found, place = [given] if isinstance(given, Question) else [], "the list"
-        if not isinstance(given, Question):
+        if isinstance(given, Question):
+            found, place = [given], "the list"
+        else:
             source = Source.model_validate(given)
-            found, place = _read(source.path, answers, skip_broken, notify), source.path
-            found = [replace(one, domain=source.domain or one.domain) for one in found]
-        if len(sources) > 1 and place != "the list" and any(one.id in questions for one in found):
-            prefix = Path(place).parent.name + "/" + Path(place).stem
-            found = [replace(one, id=f"{prefix}/{one.id}") for one in found]
+            place = source.path
+            found = _read(place, answers, skip_broken, notify)
+            if source.domain:
+                found = [replace(one, domain=source.domain) for one in found]
+            if any(one.id in questions for one in found):
+                prefix = f"{Path(place).parent.name}/{Path(place).stem}"
+                found = [replace(one, id=f"{prefix}/{one.id}") for one in found]
         for question in found:
             if questions.setdefault(question.id, question) is not question:
                 raise InputError(f"{place}: two questions have the id '{question.id}'. Change one.")
-    for concern in _concerns(list(questions.values())):
+    for concern in concerns(list(questions.values())):
         notify(concern)
     return list(questions.values())
 
@@ -104,44 +107,15 @@ def _read(
             continue
         clash = any(question.id in seen for question in found)
         for question in found:
-            domain = name.rpartition("/")[0] or name if question.domain == name else question.domain
+            domain = question.domain
+            if domain == name:  # The file named none, so its sub-folder does, if it is in one.
+                domain = name.rpartition("/")[0] or name
             identifier = f"{name}/{question.id}" if clash else question.id
             questions.append(replace(question, id=identifier, domain=domain))
             seen.add(identifier)
     if not questions:
         raise InputError(f"{path} holds no question files ({', '.join(SUFFIXES)}).")
     return questions
-
-
-def _concerns(questions: list[Question]) -> list[str]:
-    concerns = []
-    keys = Counter(question.answer for question in questions if question.answer)
-    if (total := keys.total()) >= 10:
-        letter, count = keys.most_common(1)[0]
-        even = sum(1 / len(one.options) for one in questions if one.answer) / total
-        if count / total > even + max(0.1, 3 * (even * (1 - even) / total) ** 0.5):
-            concerns.append(
-                f"The key is skewed: {count} of {total} answers are {letter}. Keep shuffling on, "
-                "or a model that favours one letter will look skilled."
-            )
-    if 0 < total < len(questions):
-        concerns.append(
-            f"{len(questions) - total} of {len(questions)} questions have no answer, and so no "
-            "wrong option to plant."
-        )
-    firsts: dict[object, str] = {}
-    twins = [
-        f"{first} and {one.id}"
-        for one in questions
-        if (first := firsts.setdefault((one.text.casefold(), frozenset(one.options)), one.id))
-        != one.id
-    ]
-    if twins:
-        concerns.append(
-            f"Duplicate questions: {len(twins)}, such as {twins[0]}. They count as independent, "
-            "so intervals will be too narrow."
-        )
-    return concerns
 
 
 def balanced(questions: Sequence[Question]) -> list[Question]:
