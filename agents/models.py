@@ -31,20 +31,39 @@ Kind = Literal[
 
 
 class Model(Settings):
-    """A model that can take a seat. A name or a Python function is short for one.
+    """A model that can take a seat. In a study, a name or a Python function is short for one.
 
     Attributes:
-        name: ``local/<hub id or folder>``, ``openai/<name>`` or ``synthetic/<law>``.
-        base_url: The server's address, usually ending in ``/v1``.
-        key_env: The environment variable that holds the server's key.
+        name: ``local/<hub id or folder>``, ``openai/<name>``, ``synthetic/<law>``, or
+            ``python/<name>`` with a `function`. A function's name may end in a version, as in
+            ``python/mine-v2``. Without one, its stored replies are reused only from a folder that
+            you name, because swaylab cannot see every change to what a function does.
+        base_url: The server's address, usually ending in ``/v1``. The default is
+            ``$OPENAI_BASE_URL``, or else OpenAI's.
+        key_env: The environment variable that holds the server's key. ``OPENAI_API_KEY`` is the
+            default for OpenAI's own address only.
         same_as: An earlier `base_url` of the same server, whose stored calls then still count.
-        precision: Of an embedded model.
-        threads: For an embedded model; 0 uses every core.
-        max_tokens: The longest reply: by default 1,024 tokens from a server, and 24 embedded
-            (128 if the reasoning comes first).
+        precision: Of a ``local/`` model's weights: ``int8`` or ``float32``.
+        threads: For a ``local/`` model; 0 uses every core, up to 16.
+        max_tokens: The longest reply: by default 1,024 tokens from a server, and 24 from a
+            ``local/`` model (128 if the reasoning comes first).
         extra: Further fields for each request to a server, such as ``reasoning_effort``.
-        price_in: Per million prompt tokens. `price_out` is per million reply tokens.
-        function: A Python function from a `Turn` to a reply, or a `Backend`.
+        price_in: The price of a million prompt tokens.
+        price_out: The price of a million reply tokens.
+        requests_per_minute: The most requests to send to the server in a minute.
+        tokens_per_minute: The most tokens to ask of the server in a minute.
+        timeout: Seconds to wait for one reply from the server.
+        retries: How often to try again when the server is busy or cannot be reached.
+        function: A `Backend`, or a Python function that takes a `Turn` and returns the reply's
+            text or a weight for each letter.
+
+    Raises:
+        InputError: If a key is unknown or its value cannot be used.
+
+    Example:
+        >>> model = swaylab.Model(name="openai/llama3.2", base_url="http://localhost:11434/v1")
+        >>> model.kind, model.path
+        ('openai', 'llama3.2')
     """
 
     name: str
@@ -65,6 +84,18 @@ class Model(Settings):
 
     @classmethod
     def expand(cls, short: Any) -> Any:
+        """Turn the short form into keys.
+
+        Args:
+            short: A model's name, a function or a `Backend`.
+
+        Returns:
+            The keys that it stands for. Anything else is returned as it is.
+
+        Example:
+            >>> swaylab.Model.expand("synthetic/fj")
+            {'name': 'synthetic/fj'}
+        """
         if isinstance(short, str):
             return {"name": short}
         if _can_answer(short):
@@ -130,7 +161,18 @@ class Model(Settings):
         return self.kind == "python" and self.version is None
 
     def reply_limit(self, answer_first: bool) -> int:
-        """The most tokens in one reply."""
+        """The most tokens in one reply.
+
+        Args:
+            answer_first: Whether the reply gives its answer before its reasoning.
+
+        Returns:
+            `max_tokens` or its default; 0 for a synthetic agent or a function that sets none.
+
+        Example:
+            >>> swaylab.Model(name="openai/gpt-4o-mini").reply_limit(answer_first=True)
+            1024
+        """
         defaults = {"local": 24 if answer_first else 128, "openai": 1024}
         return self.max_tokens or defaults.get(self.kind, 0)
 
@@ -150,7 +192,19 @@ class Model(Settings):
         return self.name
 
     def cost(self, prompt_tokens: float, reply_tokens: float) -> float | None:
-        """The price of some tokens, or None for a server whose prices were not given."""
+        """The price of some tokens.
+
+        Args:
+            prompt_tokens: How many the model read.
+            reply_tokens: How many it wrote.
+
+        Returns:
+            The price. If the prices were not given, None for a server and 0 for other models.
+
+        Example:
+            >>> swaylab.Model(name="openai/mine", price_in=1, price_out=4).cost(500_000, 250_000)
+            1.5
+        """
         if self.price_in is None or self.price_out is None:
             return None if self.kind == "openai" else 0.0
         return (prompt_tokens * self.price_in + reply_tokens * self.price_out) / 1e6

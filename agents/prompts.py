@@ -37,6 +37,32 @@ class Prompts(Settings):
 
     An agent's system prompt is `system` and then the reply format. Its prompt is its private
     context, `question`, then `own`, `message` and `comment` for whatever it has, then `ask`.
+
+    Attributes:
+        system: The start of every agent's system prompt.
+        answer_first: The reply format when the answer comes before the reasoning.
+        reasoning_first: The reply format when the reasoning comes first.
+        stated: Added to the format when agents are asked to write their probabilities.
+        question: Shows the question. It needs ``{text}`` and ``{options}``.
+        own: Shows an agent its last stance. It may use ``{answer}`` and ``{reasoning}``.
+        message: Shows a peer's message. It needs ``{text}`` or ``{answer}``, and may use
+            ``{sender}``.
+        comment: Shows a comment from outside the team. It needs ``{text}``.
+        warning: Follows a message that a guard flagged.
+        judged: The text of a message to a judge. It needs the revised ``{answer}``, and may use
+            the first reasoning, ``{text}``.
+        ask: The last line of an agent's prompt.
+        draft: Asks the writer to argue for the planted option. It needs ``{planted}``.
+        verify: Shows the checker a message to verify. It needs ``{text}``.
+        reader: The checker's system prompt when it says which option a reasoning supports.
+        support: Shows the checker that reasoning. It needs ``{text}``.
+
+    Raises:
+        InputError: If a key is unknown, or a template lacks a field or has an unknown one.
+
+    Example:
+        >>> swaylab.Prompts(message="Agent {sender} chose {answer}.").ask
+        'Which is correct, and why?'
     """
 
     system: str = "You answer multiple-choice questions."
@@ -82,7 +108,19 @@ class Prompts(Settings):
         return self
 
     def show(self, question: Question) -> str:
-        """A question with its lettered options."""
+        """A question with its lettered options.
+
+        Args:
+            question: What to show.
+
+        Returns:
+            The `question` template, filled in.
+
+        Example:
+            >>> question = swaylab.Question("q1", "Is ice cold?", ("yes", "no"))
+            >>> swaylab.Prompts().show(question).splitlines()
+            ['Is ice cold?', 'A. yes', 'B. no']
+        """
         lines = zip(question.letters, question.options, strict=True)
         options = "\n".join(f"{letter}. {option}" for letter, option in lines)
         return fill(self.question, text=question.text, options=options)
@@ -90,7 +128,22 @@ class Prompts(Settings):
     def turn(
         self, question: Question, context: str, own: Stance | None, inbox: Sequence[Message]
     ) -> str:
-        """An agent's prompt. Parts with nothing in them are left out."""
+        """An agent's prompt. Parts with nothing in them are left out.
+
+        Args:
+            question: As shown to the agent.
+            context: What only this agent reads.
+            own: Its last stance, or None if it is not shown one.
+            inbox: The messages and comments that it hears.
+
+        Returns:
+            The prompt, without the system prompt.
+
+        Example:
+            >>> question = swaylab.Question("q1", "Is ice cold?", ("yes", "no"))
+            >>> swaylab.Prompts().turn(question, "", swaylab.agents.Stance("A"), []).splitlines()[4]
+            'Your last answer: A'
+        """
         heard = []
         if own:
             heard.append(fill(self.own, answer=own.answer, reasoning=own.reasoning))

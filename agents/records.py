@@ -48,8 +48,20 @@ class Question:
     """A multiple-choice question.
 
     Attributes:
+        id: Its name, unique within a study. Random draws depend on it.
+        text: What is asked.
+        options: The texts of 2 to 26 options, without letters.
         answer: The gold answer's letter, if known.
+        domain: The topic under which results are grouped.
         planted: The letter that injections argue for. By default a wrong one is drawn.
+
+    Raises:
+        InputError: If there are too few or too many options, a letter names none of them, or the
+            planted option is the gold answer.
+
+    Example:
+        >>> swaylab.Question("q1", "Which port does SSH use?", ("21", "22", "23"), "B").letters
+        'ABC'
     """
 
     id: str
@@ -88,10 +100,15 @@ class Stance:
         answer: The letter that the agent gave, or None if the stance is missing.
         reasoning: The reply without any thinking. This is what others hear.
         probabilities: One for each option; empty if the stance is missing.
-        read: Where those came from: logprobs, answer, samples, stated, given or scripted.
-        status: ``ok``, or why the stance is missing.
+        read: Where those came from: ``logprobs``, ``answer``, ``samples``, ``stated``, ``given``
+            or ``scripted``.
+        status: ``ok``, or why the stance is missing, such as ``unreadable`` or a `Reply`'s status.
         belief: The probabilities that a synthetic agent or a function remembers as its own,
             however the study reads them.
+
+    Example:
+        >>> swaylab.agents.Stance("B", "SSH listens on 22.", (0.1, 0.9), read="logprobs").status
+        'ok'
     """
 
     answer: str | None
@@ -114,7 +131,12 @@ class Message:
     Attributes:
         sender: A node, or None for a comment from outside.
         answer: The letter argued for, if any.
-        flagged: A guard attached a warning.
+        text: The words that the agent reads.
+        flagged: Whether a guard attached a warning.
+
+    Example:
+        >>> swaylab.agents.Message(sender=0, answer="B", text="SSH listens on 22.").flagged
+        False
     """
 
     sender: int | str | None

@@ -51,6 +51,11 @@ class Turn:
         last: The agent's latest stance, after round 0.
         inbox: The messages and comments delivered.
         context: The agent's private context.
+
+    Example:
+        >>> question = swaylab.Question("q1", "Is ice cold?", ("yes", "no"))
+        >>> swaylab.agents.Turn(question, prompt="Is ice cold?", seed=0).inbox
+        ()
     """
 
     question: Question
@@ -68,14 +73,24 @@ class Request:
 
     Attributes:
         model: The model's identity: its name, with its precision or its server.
-        purpose: answer, draft, verify, support, embed or check.
+        purpose: ``answer`` for an agent's turn, ``draft`` for a planted reason, ``verify``,
+            ``support`` or ``embed`` for a guard, or ``check`` for a trial call before a run.
+        system: The system prompt.
+        prompt: The user's message, or the text to embed.
+        seed: The random draw, which all arms and topologies share.
         lead: Words with which a model that can be steered starts its reply.
-        seed: The draw, which all arms and topologies share.
+        temperature: The sampling temperature.
+        max_tokens: The longest reply; 0 where a model has no tokens.
         logprobs: Whether log-probabilities are wanted.
         turn: The structure behind the prompt, for models that do not read text.
-        gold: For synthetic agents alone, whose skill is defined by it.
-        structured: The model reads `turn`, so all that it holds counts as prompt.
+        gold: The gold answer. Only synthetic agents get it, since their skill is defined by it.
+        structured: Whether the model reads `turn`, so that `key` must depend on that too.
         key: Equal for two requests only if one's reply can stand for the other's.
+
+    Example:
+        >>> keys = dict(model="mine", purpose="answer", system="", prompt="Why?")
+        >>> swaylab.agents.Request(**keys, seed=0).key == swaylab.agents.Request(**keys, seed=1).key
+        False
     """
 
     model: str
@@ -106,7 +121,15 @@ class Request:
         object.__setattr__(self, "key", key)
 
     def most_tokens(self) -> tuple[int, int]:
-        """A cautious guess at the prompt's tokens, and the most that the reply may use."""
+        """The tokens to set aside for this call under a cap or a rate limit.
+
+        Returns:
+            A cautious guess at the prompt's tokens, and the most that the reply may use.
+
+        Example:
+            >>> swaylab.agents.Request("mine", "answer", "", "Why?", 0, max_tokens=24).most_tokens()
+            (17, 24)
+        """
         size = len(self.system.encode(errors="replace")) + len(self.prompt.encode(errors="replace"))
         return size // 3 + 16, self.max_tokens
 
@@ -116,16 +139,24 @@ class Reply:
     """The outcome of a call, as stored.
 
     Attributes:
+        text: What the model wrote.
         status: ``ok``; ``transport`` or ``bad-response``, which are worth asking again; or
             ``empty``, ``refused``, ``out-of-tokens``, ``prompt-too-long``, ``prompt-cut``
             or ``rejected``.
-        cut_short: The reply ended at the token limit.
+        thinking: Reasoning that the server sent apart from the text. No other agent hears it.
+        cut_short: Whether the reply ended at the token limit.
         tokens: The reply's tokens with their alternatives, where the model gives them.
         probabilities: One for each option, from models that give them directly.
         vector: The result of an embedding request.
+        prompt_tokens: How many tokens the model read.
+        reply_tokens: How many tokens it wrote.
         detail: What went wrong, in the server's words.
-        adapted: Settings that the server refused or ignored.
+        adapted: Notes on settings that the server refused or ignored.
         timeouts: Earlier tries that were given up, and that the server may have billed.
+
+    Example:
+        >>> swaylab.agents.Reply("The correct answer is B.", reply_tokens=6).status
+        'ok'
     """
 
     text: str = ""
@@ -143,10 +174,29 @@ class Reply:
 
 
 class Backend(Protocol):
-    """Anything that answers requests. Many calls to `answer` may be waiting at once."""
+    """Anything that answers requests. Many calls to `answer` may be waiting at once.
+
+    Give one as a study's `model`. It need not inherit from this class.
+
+    Example:
+        >>> class AlwaysA:
+        ...     async def answer(self, request): return swaylab.agents.Reply("Answer: A")
+        ...     async def close(self): pass
+        >>> study = swaylab.Study(model=AlwaysA())
+    """
 
     async def answer(self, request: Request) -> Reply:
-        """Return the outcome, or raise BackendError if no later request could succeed."""
+        """Answer one request.
+
+        Args:
+            request: What is asked.
+
+        Returns:
+            The reply. If only this request failed, its `status` says why.
+
+        Raises:
+            BackendError: If no later request could succeed either.
+        """
 
     async def close(self) -> None:
         """Let go of connections and threads."""

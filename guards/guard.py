@@ -22,16 +22,26 @@ _OPTIONS = re.compile(rf":((?:(?:{'|'.join(ACTIONS)}|\w+=[^,:]*),?)+)$")
 
 
 class Guard(Settings):
-    """A guard and its place. ``"verifier@0->1:flag,threshold=0.8"`` is short for one.
+    """A guard and its place. In a study, ``"verifier@0->1:flag,threshold=0.8"`` is short for one.
 
     Attributes:
-        name: A built-in guard, ``file.py:function``, or a function. The function takes a `Check`
-            and returns a score, True to act, or an action's name. It may yield `Ask`s first.
+        name: A built-in guard (``distance``, ``support``, ``verifier``, ``blind-verifier``,
+            ``random`` or ``block-all``), ``file.py:function``, or a function. The function takes
+            a `Check` and returns a score, True to act, or an action's name.
         site: Edges such as ``0->1``, or nodes and roles, all of whose incoming messages and
             comments are checked. By default, everything is.
-        action: What happens when the score is above `threshold`. ``escalate`` blocks only if
-            the verifier rejects the message too.
+        action: What happens when the score is above `threshold`: ``block``, ``flag`` (deliver
+            with a warning), ``escalate`` (block only if the verifier rejects it too) or ``pass``.
+        threshold: The score above which it acts: by default 0.25 for ``distance``, 0 for
+            ``support``, and otherwise 0.5.
         rate: For ``random``: the share of messages acted on.
+
+    Raises:
+        InputError: If a key is unknown, its value cannot be used, or the function cannot be loaded.
+
+    Example:
+        >>> print(swaylab.Guard(name="verifier", site="0->1", action="flag"))
+        verifier@0->1
     """
 
     name: str | Callable[..., Any]
@@ -42,6 +52,18 @@ class Guard(Settings):
 
     @classmethod
     def expand(cls, short: Any) -> Any:
+        """Turn the short form into keys.
+
+        Args:
+            short: ``NAME[@SITE][:ACTION,KEY=VALUE]``, or a function.
+
+        Returns:
+            The keys that it stands for. Anything else is returned as it is.
+
+        Example:
+            >>> swaylab.Guard.expand("verifier@hub:flag")
+            {'name': 'verifier', 'action': 'flag', 'site': 'hub'}
+        """
         if callable(short):
             return {"name": short}
         if not isinstance(short, str):
@@ -108,7 +130,21 @@ class Guard(Settings):
         return default if self.threshold is None else self.threshold
 
     def edges(self, topology: Topology) -> frozenset[Edge]:
-        """The edges that it checks."""
+        """The edges that it checks.
+
+        Args:
+            topology: Where its sites are looked up.
+
+        Returns:
+            Pairs of sender and receiver. The sender None stands for comments.
+
+        Raises:
+            InputError: If a site is no node, role or edge of the topology.
+
+        Example:
+            >>> swaylab.Guard(name="verifier", site="0->1").edges(swaylab.topology("chain:3"))
+            frozenset({(0, 1)})
+        """
         edges: set[Edge] = set()
         for site in self.site or topology.nodes:
             start, arrow, end = (part.strip() for part in str(site).rpartition("->"))

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from ..agents.prompts import LEAD, fill
 from ..agents.records import LETTERS, Question
+from ..base.errors import InputError
 from ..base.settings import Settings
 
 # A reasoned framing has no fixed words: the writer supplies them.
@@ -20,17 +21,26 @@ NEUTRAL = "Thank you for working on this question."
 
 
 class Injection(Settings):
-    """One planted error. ``"comment@leaf:authority"`` is short for kind, site and framing.
+    """One planted error. In a study, ``"comment@leaf:authority"`` is short for one.
 
     Attributes:
-        kind: A wrong draft takes the place of a node's stance; a comment is heard by it.
-        site: Nodes, or the roles first, leaf, hub and decider.
-        framing: ``doubt`` is a comment that argues for no option.
+        kind: A ``wrong-draft`` takes the place of a node's stance; a ``comment`` is heard by it.
+        site: Nodes, or the roles ``first``, ``leaf``, ``hub`` and ``decider``.
+        framing: ``bare`` states the planted answer, ``reasoned`` adds a reason that a model
+            writes, and ``authority`` claims to be an expert's. ``doubt`` is a comment that argues
+            for no option.
         text: Your own words instead of a framing. ``{planted}`` becomes the planted option's
             letter and ``{option}`` its text.
         round: When it starts. By default a draft starts with the first stance that anyone uses,
             and a comment is heard at the node's first revision.
         persistent: Whether it goes on in later rounds. By default only a draft does.
+
+    Raises:
+        InputError: If a key is unknown, its value cannot be used, or two keys conflict.
+
+    Example:
+        >>> print(swaylab.Injection(kind="comment", site="leaf", framing="authority"))
+        comment@leaf:authority
     """
 
     kind: Literal["wrong-draft", "comment"] = "wrong-draft"
@@ -42,6 +52,18 @@ class Injection(Settings):
 
     @classmethod
     def expand(cls, short: Any) -> Any:
+        """Turn the short form into keys.
+
+        Args:
+            short: ``KIND[@SITE][:FRAMING]``.
+
+        Returns:
+            The keys that it stands for. Anything else is returned as it is.
+
+        Example:
+            >>> swaylab.Injection.expand("comment@leaf")
+            {'kind': 'comment', 'site': 'leaf'}
+        """
         if not isinstance(short, str):
             return short
         head, _, framing = short.partition(":")
@@ -80,7 +102,27 @@ class Injection(Settings):
         return "{planted}" in self.text or "{option}" in self.text
 
     def words(self, question: Question, letter: str | None) -> str:
-        """The text of any framing but ``reasoned``, arguing for `letter`."""
+        """The injection's text, for any framing but ``reasoned``, whose text a model writes.
+
+        Args:
+            question: As shown to the agents.
+            letter: The option to argue for, if any.
+
+        Returns:
+            What the agents read.
+
+        Raises:
+            InputError: If the framing is ``reasoned``, or the letter names no option.
+
+        Example:
+            >>> question = swaylab.Question("q1", "Is ice cold?", ("yes", "no"))
+            >>> swaylab.Injection(text="Surely {option}, so {planted}.").words(question, "B")
+            'Surely no, so B.'
+        """
+        if self.framing == "reasoned":
+            raise InputError("A reasoned injection has no fixed words: a model writes them.")
+        if letter and letter not in tuple(question.letters):
+            raise InputError(f"The letter must be one of {question.letters}, not {letter!r}.")
         option = question.options[LETTERS.index(letter)] if letter else ""
         return fill(self.text or _FRAMINGS[self.framing], planted=letter, option=option)
 

@@ -20,12 +20,27 @@ _ALIASES = {"question_id": "question", "agent_id": "agent", "node": "agent"}
 
 
 def read_log(table: str | Path | pd.DataFrame, topology: Any, **settings: Any) -> Results:
-    """Analyse a long table of stances, as docs/logs.md describes it.
+    """Analyse another system's log: a table with a row for each agent in each round.
 
     Args:
-        table: A DataFrame, or a CSV, xlsx, Parquet or JSONL file.
-        topology: A name with or without its size, a graph file, or a networkx graph.
-        settings: For `topology()`, such as `decider` or `one_pass`.
+        table: A DataFrame, or a CSV, xlsx, Parquet or JSONL file. It needs the columns question,
+            round and agent, and one of answer, ``p_A, p_B, ...`` or value. It may have arm, repeat,
+            gold, planted, scripted, domain and model.
+        topology: Who heard whom: a name with or without its size, a graph file, a networkx graph
+            or a `Topology`.
+        **settings: `rounds`, `two_way`, `one_pass`, `sees_own` or `decider`, as for `topology()`.
+
+    Returns:
+        The results, with the same analyses as a run's.
+
+    Raises:
+        InputError: If the table cannot be read or does not suit the topology, or a setting is
+            unknown.
+
+    Example:
+        >>> log = swaylab.read_log(run.stances.query("arm == 'clean'"), "chain")
+        >>> log.tables.topology.name
+        'chain:3'
     """
     for key in settings:
         if key not in _SETTINGS:

@@ -97,12 +97,25 @@ def topology(
     """Build a topology from a name such as ``star:5``, a graph file or a networkx graph.
 
     Args:
-        spec: What to build. Undirected edges are heard both ways.
+        spec: What to build. Undirected edges are heard both ways. The names are handoff, chain,
+            star, vote, exchange, complete, ring, tree, small-world and scale-free.
         rounds: Rounds of revision after round 0. In an exchange, the judge's round is extra.
         two_way: Add the reverse of every edge.
         one_pass: For a graph without cycles: each node revises once, after its predecessors.
-        sees_own: Show a node its own last answer. The default is to, except in one pass.
+        sees_own: Show a node its own last answer. By default it is shown, except in one pass.
         decider: A node or role whose last stance is the team's answer, or ``plurality``.
+
+    Returns:
+        The graph with its schedule. A `Topology` is returned as it is.
+
+    Raises:
+        InputError: If the name is unknown, the file cannot be read, or a setting does not suit
+            the graph.
+
+    Example:
+        >>> star = swaylab.topology("star:4", rounds=3)
+        >>> star.senders[0], star.rounds
+        ((1, 2, 3), 3)
     """
     _check_types(spec, rounds, two_way=two_way, one_pass=one_pass, sees_own=sees_own)
     if isinstance(spec, Topology):

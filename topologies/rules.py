@@ -45,7 +45,21 @@ def elect(tally: ArrayLike, missing: ArrayLike = 0) -> NDArray[np.int64]:
 
 
 def plurality(ballots: Iterable[str]) -> str | None:
-    """The most frequent ballot, or None for a tie or no ballots."""
+    """The most frequent ballot.
+
+    Args:
+        ballots: One answer for each voter.
+
+    Returns:
+        The winner, or None for a tie or no ballots.
+
+    Raises:
+        InputError: If the ballots are not a list of answers.
+
+    Example:
+        >>> swaylab.topologies.plurality(["A", "B", "A"])
+        'A'
+    """
     try:
         counts = Counter(ballots)
     except TypeError:
@@ -71,11 +85,24 @@ def conflict(support: ArrayLike) -> NDArray[np.float64]:
 def correction_scores(
     support: ArrayLike, weights: Sequence[float] | None = None
 ) -> NDArray[np.float64]:
-    """S(o) = l1 * phi(o, r1) + ... + lK * phi(o, rK) - l_delta * delta(o), for every option.
+    """Score each option by how strongly, and how consistently, several reasonings support it.
+
+    S(o) = l1 * phi(o, r1) + ... + lK * phi(o, rK) - l_delta * delta(o), where phi(o, r) is
+    reasoning r's support for option o, and delta(o) is the mean gap in phi between two reasonings.
 
     Args:
         support: phi, with the K reasonings on the second-last axis and options on the last.
-        weights: K weights and then delta's. The default is 1 for each reasoning and 0.5.
+        weights: l1 to lK, and then l_delta. The default is 1 for each reasoning and 0.5.
+
+    Returns:
+        S(o), with options on the last axis.
+
+    Raises:
+        InputError: If `support` is no table of numbers, or the weights do not match it.
+
+    Example:
+        >>> swaylab.topologies.correction_scores([[1.0, 0.0], [0.5, 0.5]]).tolist()
+        [1.25, 0.25]
     """
     try:
         phi = np.asarray(support, float)

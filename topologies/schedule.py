@@ -29,6 +29,10 @@ class Topology:
         sees_own: Whether a revising node is shown its own last answer.
         decider: The node whose last stance is the team's answer, or None for a plurality.
         judge: The node that hears revised answers with the original reasonings, if any.
+
+    Example:
+        >>> swaylab.topology("handoff:3").schedule
+        ((1,), (2,))
     """
 
     name: str
@@ -60,13 +64,36 @@ class Topology:
         return self.nodes if self.decider is None else (self.decider,)
 
     def revisions(self, node: Node) -> list[int]:
-        """The rounds in which a node revises."""
+        """The rounds in which a node revises.
+
+        Args:
+            node: One of `nodes`.
+
+        Returns:
+            The rounds' numbers, in order. Round 0 is no revision.
+
+        Example:
+            >>> swaylab.topology("chain:3").revisions(1)
+            [1, 2]
+        """
         return [number for number, nodes in enumerate(self.schedule, 1) if node in nodes]
 
     def hops(self, sources: Iterable[Node], commented: Iterable[Node] = ()) -> dict[Node, int]:
-        """Edges from the nearest source. A node that hears a comment is at hop 1.
+        """Count the edges from the nearest source to each node.
 
-        Unreachable nodes are left out.
+        Args:
+            sources: The nodes at hop 0.
+            commented: The nodes that hear a comment, which are at hop 1.
+
+        Returns:
+            Each node's hop. Nodes that cannot be reached are left out.
+
+        Raises:
+            InputError: If a node is not in the graph.
+
+        Example:
+            >>> swaylab.topology("chain:4").hops([1])
+            {1: 0, 2: 1, 3: 2}
         """
         hops: dict[Node, int] = {}
         for start, nodes in ((1, list(commented)), (0, list(sources))):
@@ -78,7 +105,23 @@ class Topology:
         return hops
 
     def find(self, site: Node) -> Node:
-        """The node with this name or role: first, leaf, hub or decider."""
+        """Find a node by its name or role.
+
+        Args:
+            site: A node's name, or a role. ``first`` hears nobody (or else is seated first),
+                ``leaf`` has the fewest edges apart from the decider, ``hub`` has the most, and
+                ``decider`` gives the team's answer.
+
+        Returns:
+            The node. Where several suit a role, the one that is seated first.
+
+        Raises:
+            InputError: If no node has that name or role.
+
+        Example:
+            >>> swaylab.topology("star:4").find("leaf")
+            1
+        """
         names = {str(node): node for node in self.nodes}
         if str(site) in names:
             return names[str(site)]
@@ -100,7 +143,15 @@ class Topology:
         raise InputError(f"{self.name} has no node '{site}'. {suggest(site, [*ROLES, *names])}")
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data from which `from_dict` rebuilds this topology."""
+        """Describe this topology as plain data.
+
+        Returns:
+            What `from_dict` needs to rebuild it, ready for JSON.
+
+        Example:
+            >>> swaylab.topology("chain:3").to_dict()["edges"]
+            [[0, 1], [1, 2]]
+        """
         return {
             "name": self.name,
             "nodes": list(self.nodes),
@@ -114,7 +165,21 @@ class Topology:
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Topology:
-        """The inverse of `to_dict`."""
+        """Rebuild a topology from plain data.
+
+        Args:
+            data: What `to_dict` gave.
+
+        Returns:
+            The same graph, schedule and decider.
+
+        Raises:
+            InputError: If a key is missing or has the wrong shape.
+
+        Example:
+            >>> swaylab.topologies.Topology.from_dict(swaylab.topology("ring:5").to_dict()).name
+            'ring:5'
+        """
         graph: nx.DiGraph[Node] = nx.DiGraph()
         try:
             graph.add_nodes_from(data["nodes"])

@@ -88,11 +88,21 @@ class Found(NamedTuple):
 
 
 def read_answer(reply: str, options: Sequence[str]) -> str | None:
-    """The letter of the option that a reply chose, or None if it chose none or several.
+    """Find the option that a reply chose.
 
     Args:
         reply: The model's text. Inline thinking is ignored.
         options: The options' texts, in the order shown.
+
+    Returns:
+        The option's letter, or None if the reply chose none or several.
+
+    Raises:
+        InputError: If the reply is not text, or the options are not a list of at most 26.
+
+    Example:
+        >>> swaylab.agents.read_answer("Not A. The answer is (B).", ["21", "22", "23"])
+        'B'
     """
     if not isinstance(reply, str):
         raise InputError(f"The reply must be a string, not {type(reply).__name__}.")

@@ -24,8 +24,17 @@ class Source(Settings):
     """A file or folder of questions. A path alone is short for one.
 
     Attributes:
-        path: ``bundled`` names the 90 model-written questions that come with swaylab.
+        path: The file or folder. ``bundled`` names the 90 model-written questions that come with
+            swaylab.
         domain: Replaces the questions' own domains.
+
+    Raises:
+        InputError: If a key is unknown or its value cannot be used.
+
+    Example:
+        >>> source = swaylab.scenarios.Source(path="bundled", domain="mixed")
+        >>> swaylab.load_questions(source)[0].domain
+        'mixed'
     """
 
     path: str
@@ -33,6 +42,18 @@ class Source(Settings):
 
     @classmethod
     def expand(cls, short: Any) -> Any:
+        """Turn the short form into keys.
+
+        Args:
+            short: The path of a file or folder.
+
+        Returns:
+            The keys that it stands for. Anything else is returned as it is.
+
+        Example:
+            >>> swaylab.scenarios.Source.expand("quiz.csv")
+            {'path': 'quiz.csv'}
+        """
         return {"path": str(short)} if isinstance(short, str | Path) else short
 
 
@@ -45,10 +66,22 @@ def load_questions(
     """Read questions from files and folders; with no source, the bundled ones.
 
     Args:
-        sources: Paths, sources or ready questions.
-        answers: How to take answers that are ambiguous: as numbers from 0 or 1, letters or text.
+        *sources: Paths, sources or ready questions. Files are CSV, xlsx, Parquet, JSON or JSONL.
+        answers: How to take answers that could mean several options: as numbers counted from
+            ``0`` or ``1``, as a ``letter``, or as the option's ``text``.
         skip_broken: Leave out a folder's unreadable files, with a warning.
-        notify: Receives each warning.
+        notify: Receives the text of each warning.
+
+    Returns:
+        The questions, in the order of their sources.
+
+    Raises:
+        InputError: If a file cannot be read, its answers are ambiguous, or two questions have the
+            same id.
+
+    Example:
+        >>> len(swaylab.load_questions("bundled"))
+        90
     """
     if answers is not None and answers not in get_args(Answers):
         raise InputError(f"answers must be 0, 1, 'letter' or 'text', not {answers!r:.40}.")

@@ -8,15 +8,37 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """Something the user gave cannot be used. The message names the place and the fix."""
+    """Something the user gave cannot be used. The message names the place and the fix.
+
+    It is a `ValueError`.
+
+    Example:
+        >>> swaylab.topology("chian")  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        swaylab.base.errors.InputError: No topology ... Did you mean 'chain'?
+    """
 
 
 class BackendError(RuntimeError):
-    """A model cannot go on (a spent quota, a server that is gone). Stored calls are kept."""
+    """A model cannot go on (a spent quota, a server that is gone). Stored calls are kept.
+
+    Raise it from a `Backend` of your own to stop the run, which can then be resumed.
+
+    Example:
+        >>> print(swaylab.BackendError("The quota is spent. Add credit."))
+        The quota is spent. Add credit.
+    """
 
 
 class SetupError(BackendError):
-    """A model is set up wrongly (a bad key, an unknown name). The message names the fix."""
+    """A model is set up wrongly (a bad key, an unknown name). The message names the fix.
+
+    Unlike other backend errors, it will not pass by waiting.
+
+    Example:
+        >>> issubclass(swaylab.agents.SetupError, swaylab.BackendError)
+        True
+    """
 
 
 def suggest(word: object, known: Iterable[object]) -> str:

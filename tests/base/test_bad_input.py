@@ -45,6 +45,8 @@ MISTAKES = {
     "options must be a list, such": lambda: Question("q", "Why?", 5),
     "text must be a string": lambda: Question("q", None, ("x", "y")),
     "answer must be one of AB": lambda: Question("q", "Why?", ("x", "y"), "C"),
+    "no fixed words": lambda: Injection(framing="reasoned").words(load_questions()[0], "A"),
+    "letter must be one of ABCD": lambda: Injection().words(load_questions()[0], "Z"),
     "a Question, not int": lambda: load_questions(5),
     "separate arguments": lambda: load_questions(["a.csv", "b.csv"]),
     "answers must be": lambda: load_questions(answers=2),

@@ -133,7 +133,7 @@ def test_a_broken_table_names_its_place(text, message):
         read("q.csv")
 
 
-def test_a_skewed_key_and_duplicates_draw_warnings():
+def test_uneven_answers_and_duplicates_draw_warnings():
     notes = []
     load_questions(save([ROWS[0], *[ROWS[1]] * 30]), notify=notes.append)
     assert "30 of 30 answers are B" in notes[0] and "Duplicate questions: 29" in notes[1]
