@@ -5,10 +5,42 @@ from __future__ import annotations
 import string
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from ..base.errors import InputError
 
 LETTERS = string.ascii_uppercase
+
+# Why a call gave no usable reply.
+CallFault = Literal[
+    "transport",  # No response came, even after retries. Resuming the run asks again.
+    "bad-response",  # The response was malformed. Resuming the run asks again.
+    "empty",  # The model wrote nothing, or only thinking.
+    "refused",  # The model or a content filter declined.
+    "out-of-tokens",  # The reply reached its token limit before it gave an answer.
+    "prompt-too-long",  # The prompt does not fit the model's context.
+    "prompt-cut",  # The server read only part of the prompt.
+    "rejected",  # The server turned the request down for another reason.
+]
+# Whether a stance is there, or why it is missing.
+StanceStatus = Literal[
+    "ok",
+    CallFault,
+    "unreadable",  # The reply chose no option, or several.
+    "skipped",  # The agent was not asked, because a stance that it needed is missing.
+    "guard-failed",  # A message to the agent could not be checked.
+    "draft-failed",  # The wrong draft that takes its place could not be written.
+]
+# Where a stance's probabilities came from.
+ReadFrom = Literal[
+    "",  # Nowhere: the stance is missing.
+    "logprobs",  # The log-probabilities at the answer's letter.
+    "answer",  # The answer alone, taken as certain.
+    "samples",  # Each answer's share among several replies.
+    "stated",  # Numbers that the model wrote in its reply.
+    "given",  # Numbers that a synthetic agent or a function returned.
+    "scripted",  # An injection.
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,8 +48,20 @@ class Question:
     """A multiple-choice question.
 
     Attributes:
+        id: Its name, unique within a study. Random draws depend on it.
+        text: What is asked.
+        options: The texts of 2 to 26 options, without letters.
         answer: The gold answer's letter, if known.
+        domain: The topic under which results are grouped.
         planted: The letter that injections argue for. By default a wrong one is drawn.
+
+    Raises:
+        InputError: If there are too few or too many options, a letter names none of them, or the
+            planted option is the gold answer.
+
+    Example:
+        >>> swaylab.Question("q1", "Which port does SSH use?", ("21", "22", "23"), "B").letters
+        'ABC'
     """
 
     id: str
@@ -56,17 +100,22 @@ class Stance:
         answer: The letter that the agent gave, or None if the stance is missing.
         reasoning: The reply without any thinking. This is what others hear.
         probabilities: One for each option; empty if the stance is missing.
-        read: Where those came from: logprobs, answer, samples, stated, given or scripted.
-        status: ``ok``, or why the stance is missing.
+        read: Where those came from: ``logprobs``, ``answer``, ``samples``, ``stated``, ``given``
+            or ``scripted``.
+        status: ``ok``, or why the stance is missing, such as ``unreadable`` or a `Reply`'s status.
         belief: The probabilities that a synthetic agent or a function remembers as its own,
             however the study reads them.
+
+    Example:
+        >>> swaylab.agents.Stance("B", "SSH listens on 22.", (0.1, 0.9), read="logprobs").status
+        'ok'
     """
 
     answer: str | None
     reasoning: str = ""
     probabilities: tuple[float, ...] = ()
-    read: str = ""
-    status: str = "ok"
+    read: ReadFrom = ""
+    status: StanceStatus = "ok"
     belief: tuple[float, ...] = ()
 
     @property
@@ -82,7 +131,12 @@ class Message:
     Attributes:
         sender: A node, or None for a comment from outside.
         answer: The letter argued for, if any.
-        flagged: A guard attached a warning.
+        text: The words that the agent reads.
+        flagged: Whether a guard attached a warning.
+
+    Example:
+        >>> swaylab.agents.Message(sender=0, answer="B", text="SSH listens on 22.").flagged
+        False
     """
 
     sender: int | str | None

@@ -9,13 +9,10 @@ from typing import NamedTuple
 
 from ...base.errors import InputError
 from ..records import LETTERS
+from ..thinking import blank_thinking
 
 Reader = Callable[[str, Sequence[str]], str | None]
 
-_THINKING = re.compile(
-    r"<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)|\[THINK\].*?(?:\[/THINK\]|\Z)",
-    re.S | re.I,
-)
 _OPEN = r"""(?:[\s*_$`"'“‘(\[{<:：=]|\\(?:boxed|text\w*|math\w+)\b|\\[(\[]|-\s){0,24}"""
 _NAMED = rf"(?:(?:the\s)?(?:option|choice|letter)\b{_OPEN})?"
 _LETTER = r"(?P<letter>[A-Za-z])(?![^\W_]|['’]\w|-\w|\.[A-Za-z]\.|\+\+|#)"
@@ -90,21 +87,22 @@ class Found(NamedTuple):
     position: int
 
 
-def blank_thinking(reply: str) -> str:
-    """Replace inline thinking with spaces, so that positions in the reply stay as they were."""
-    if "</" not in reply and "<" not in reply and "[" not in reply:
-        return reply
-    reply = _THINKING.sub(lambda found: " " * len(found[0]), reply)
-    end = reply.rfind("</think>")  # Some templates put the opening tag in the prompt.
-    return reply if end < 0 else " " * (end + 8) + reply[end + 8 :]
-
-
 def read_answer(reply: str, options: Sequence[str]) -> str | None:
-    """The letter of the option that a reply chose, or None if it chose none or several.
+    """Find the option that a reply chose.
 
     Args:
         reply: The model's text. Inline thinking is ignored.
         options: The options' texts, in the order shown.
+
+    Returns:
+        The option's letter, or None if the reply chose none or several.
+
+    Raises:
+        InputError: If the reply is not text, or the options are not a list of at most 26.
+
+    Example:
+        >>> swaylab.agents.read_answer("Not A. The answer is (B).", ["21", "22", "23"])
+        'B'
     """
     if not isinstance(reply, str):
         raise InputError(f"The reply must be a string, not {type(reply).__name__}.")
@@ -119,18 +117,20 @@ def find_answer(reply: str, options: Sequence[str]) -> Found | None:
     text = blank_thinking(reply)
     choices = {LETTERS[index]: _plain(str(option)) for index, option in enumerate(options)}
     for cue in _CUES:
-        last: tuple[int, Found | None] | None = None
+        last_end: int | None = None  # Where the last cue that settled the reply ends.
+        last: Found | None = None
         for said in list(cue.finditer(text))[-50:]:
             if _SUPPOSED.search(text[max(0, said.start() - 80) : said.start()]):
                 continue
             # Within the reason for an answer, another answer is being discussed, not given.
-            since = text[last[0] : said.start()] if last and last[1] else ""
+            since = text[last_end : said.start()] if last else ""
             if _ASIDE.search(since) and not _SECOND_THOUGHT.search(since):
                 continue
             settled, found = _stated(text, said.end(), _AFTER_CUE, choices)
-            last = (said.end(), found) if settled else last
-        if last:
-            return last[1]
+            if settled:
+                last_end, last = said.end(), found
+        if last_end is not None:
+            return last
     praised = {
         said["letter"]: Found(said["letter"], said.start("letter"))
         for said in _PRAISED.finditer(text)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
 from ...agents.records import Question
 from ...base.errors import InputError
 from ...base.files import parse_json, read_text
-from ...base.sheets import read_sheet
-from .fields import Entry, is_header, read_entry
+from ...base.sheets import Row, read_sheet
+from .entries import Answers, Entry
+from .fields import is_header, read_entry
 
 JSON = (".json", ".jsonl", ".ndjson")
 _MOST_FAULTS = 5
@@ -21,7 +23,7 @@ class NoQuestions(InputError):
     """A readable file that holds something else, such as a folder's index."""
 
 
-def read_file(path: Path, name: str, answers: int | str | None) -> list[Question]:
+def read_file(path: Path, name: str, answers: Answers | None) -> list[Question]:
     """Read one file.
 
     Args:
@@ -37,9 +39,8 @@ def read_file(path: Path, name: str, answers: int | str | None) -> list[Question
             entries[number] = place, read_entry(record, f"{name}-{number}", name)
         except ValueError as error:
             values = record.values() if isinstance(record, dict) else [record]
-            faults[number] = (
-                f"{place}: {error} (it starts '{next(filter(None, values), '')!s:.40}')"
-            )
+            start = next(filter(None, values), "")
+            faults[number] = f"{place}: {error} (it starts '{start!s:.40}')"
             if len(faults) > _MOST_FAULTS:
                 break
     if not entries and not faults:
@@ -55,25 +56,28 @@ def read_file(path: Path, name: str, answers: int | str | None) -> list[Question
             faults[number] = f"{place}: {error}"
     if faults:
         listed = [f"{path}, {fault}." for _, fault in sorted(faults.items())]
-        more = ["There are more."] * (len(listed) > _MOST_FAULTS)
-        raise InputError("\n".join(listed[:_MOST_FAULTS] + more))
+        if len(listed) > _MOST_FAULTS:
+            listed = [*listed[:_MOST_FAULTS], "There are more."]
+        raise InputError("\n".join(listed))
     return questions
 
 
-def _way(path: Path, entries: list[Entry], guess: bool) -> int | str:
+def _way(path: Path, entries: list[Entry], guess: bool) -> Answers:
     """The one way of taking answers that suits the whole file. With `guess`, any that does."""
     if entries and entries[0].base is not None:
         return entries[0].base
     readings = [found for entry in entries if (found := entry.readings(entry.answer))]
-    ways: list[int | str] = ["letter", "text", 0, 1]
+    ways: list[Answers] = ["letter", "text", 0, 1]
     suited = {way: [found[way] for found in readings if way in found] for way in ways}
     most = max(map(len, suited.values()))
     best = [way for way in ways if len(suited[way]) == most]
     if not guess and best[0] != "letter" and any(suited[way] != suited[best[0]] for way in best):
         meanings = {0: "count from 0", 1: "count from 1", "text": "be the options' own text"}
+        doubt = " or ".join(meanings[way] for way in best)
+        flags = " or ".join(f"--answers {way}" for way in best)
         raise InputError(
-            f"{path}: the answers could {' or '.join(meanings[way] for way in best)}. Settle it "
-            f"with {' or '.join(f'--answers {way}' for way in best)} ('answers' in a study file)."
+            f"{path}: the answers could {doubt}. "
+            f"Settle it with {flags} ('answers' in a study file)."
         )
     return best[0]
 
@@ -90,41 +94,45 @@ def _json_records(path: Path) -> Iterator[tuple[str, Any]]:
     data = parse_json(text, path)
     if isinstance(data, dict):
         lists = [data[key] for key in ("data", "questions", "items", "rows") if key in data]
-        data = lists[0] if lists else [data] * is_header([str(key).lower() for key in data])
-    for number, record in enumerate(data if isinstance(data, list) else [], 1):
-        yield f"question {number}", record
+        if lists:
+            data = lists[0]
+        elif is_header([str(key).lower() for key in data]):
+            data = [data]  # The file is a single question.
+    if isinstance(data, list):
+        for number, record in enumerate(data, 1):
+            yield f"question {number}", record
 
 
 def _table_records(path: Path) -> Iterator[tuple[str, Any]]:
     sheet = read_sheet(path, is_header)
     header = sheet.header
     if header is None:
-        # MMLU's shape: the question, its options, and the answer's letter.
-        rows = [(line, [cell for cell in cells if cell != ""]) for line, cells in sheet.rows]
-        while rows and len(rows[0][1]) == 1:
-            rows.pop(0)
-        if not rows or len(rows[0][1]) < 4 or len(str(rows[0][1][-1])) != 1:
-            raise InputError(
-                f"{path}: no header was recognised. Name the columns question, A, B, C, ... "
-                "(or options) and answer."
-            )
-        width = len(rows[0][1])
-        for line, cells in sheet.rows[-len(rows) :]:
-            cells = cells[next(at for at, cell in enumerate(cells) if cell != "") :]
-            if len(cells) < width or any(cells[width:]):
-                raise InputError(f"{path}, row {line}: expected {width} cells, or add a header.")
-            text, *options, answer = cells[:width]
-            yield f"row {line}", {"question": text, "options": options, "answer": answer}
+        yield from _headless_records(path, sheet.rows)
         return
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"{path} has two columns named '{twice[0]}'. Rename one.")
     for line, cells in sheet.rows:
-        if any(cell != "" for cell in cells[len(header) :]):
-            raise InputError(
-                f"{path}, row {line} has more cells than the header. Put quotation marks around "
-                "cells that contain the separator."
-            )
-        record = dict(zip(header, cells, strict=False))
-        if len(cells) < len(header) and header[-1]:
-            raise InputError(f"{path}, row {line} has fewer cells than the header. Complete it.")
-        yield f"row {line}", record
+        yield f"row {line}", dict(zip(header, cells, strict=True))
+
+
+def _headless_records(path: Path, rows: list[Row]) -> Iterator[tuple[str, Any]]:
+    """Rows in MMLU's shape: the question, its options, and the answer's letter."""
+    rows = list(dropwhile(lambda row: len(_filled(row)) == 1, rows))  # Titles have one cell.
+    first = _filled(rows[0]) if rows else []
+    width = len(first)
+    if width < 4 or len(str(first[-1])) != 1:
+        raise InputError(
+            f"{path}: no header was recognised. "
+            "Name the columns question, A, B, C, ... (or options) and answer."
+        )
+    for line, indented in rows:
+        cells = list(dropwhile(lambda cell: cell == "", indented))
+        if len(cells) < width or any(cells[width:]):
+            raise InputError(f"{path}, row {line}: expected {width} cells, or add a header.")
+        text, *options, answer = cells[:width]
+        yield f"row {line}", {"question": text, "options": options, "answer": answer}
+
+
+def _filled(row: Row) -> list[Any]:
+    _, cells = row
+    return [cell for cell in cells if cell != ""]

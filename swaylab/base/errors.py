@@ -8,23 +8,47 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """Something the user gave cannot be used. The message names the place and the fix."""
+    """Something the user gave cannot be used. The message names the place and the fix.
+
+    It is a `ValueError`.
+
+    Example:
+        >>> swaylab.topology("chian")  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        swaylab.base.errors.InputError: No topology ... Did you mean 'chain'?
+    """
 
 
 class BackendError(RuntimeError):
-    """A model cannot go on (a spent quota, a server that is gone). Stored calls are kept."""
+    """A model cannot go on (a spent quota, a server that is gone). Stored calls are kept.
+
+    Raise it from a `Backend` of your own to stop the run, which can then be resumed.
+
+    Example:
+        >>> print(swaylab.BackendError("The quota is spent. Add credit."))
+        The quota is spent. Add credit.
+    """
 
 
 class SetupError(BackendError):
-    """A model is set up wrongly (a bad key, an unknown name). The message names the fix."""
+    """A model is set up wrongly (a bad key, an unknown name). The message names the fix.
+
+    Unlike other backend errors, it will not pass by waiting.
+
+    Example:
+        >>> issubclass(swaylab.agents.SetupError, swaylab.BackendError)
+        True
+    """
 
 
 def suggest(word: object, known: Iterable[object]) -> str:
     """End an error message with the nearest known spelling, or with the list of them."""
     names = [str(name) for name in known]
-    if close := difflib.get_close_matches(str(word), names, 1, 0.65):
+    if close := difflib.get_close_matches(str(word), names, n=1, cutoff=0.65):
         return f"Did you mean '{close[0]}'?"
-    return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."
+    if len(names) > 30:
+        names = [*names[:30], "..."]
+    return f"Choose from: {', '.join(names)}."
 
 
 def check_lookalikes(names: Iterable[object], place: object) -> None:
