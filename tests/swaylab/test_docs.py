@@ -19,7 +19,7 @@ BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.M | re.S)
 @pytest.mark.parametrize(
     "page", [p for p in PAGES[1:] if BLOCK.search(p.read_text())], ids=lambda page: page.name
 )
-def test_a_pages_examples_run(page):
+def test_a_pages_examples_run(page, capsys):
     laws = dict(swaylab.analysis.LAWS)
     try:
         for language, file, text in BLOCK.findall(page.read_text()):
@@ -27,6 +27,8 @@ def test_a_pages_examples_run(page):
                 Path(file).write_text(text)
             elif language == "python":
                 exec(text, {})
+            elif language == "console":  # What the commands before it printed.
+                assert text in capsys.readouterr().out
             elif language == "sh":
                 for line in text.replace("\\\n", " ").splitlines():
                     program, *arguments = shlex.split(line, comments=True)
@@ -38,7 +40,8 @@ def test_a_pages_examples_run(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)(?:#([^)]+))?\)", page.read_text()):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)(?:#([^)]+))?\)", page.read_text()):
+        target = target or page.name
         assert (page.parent / target).exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.M)
