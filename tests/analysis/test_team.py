@@ -7,7 +7,8 @@ import pytest
 from helpers import one
 
 from swaylab import analysis, read_log
-from swaylab.base.arms import CLEAN
+from swaylab.analysis.effects.accuracy import harm
+from swaylab.base.arms import CLEAN, INJECTED
 from swaylab.topologies.rules import MISSING, TIE
 
 A, B = 0, 1
@@ -68,3 +69,34 @@ def test_a_run_and_its_exported_stances_give_the_same_team_answers(run):
         assert (outcomes >= 0).any() and (outcomes == MISSING).any()
     assert (log.tables.panel.team(CLEAN) == team).all()
     pd.testing.assert_frame_equal(log.accuracy, result.accuracy)
+
+
+def misled_team(misled):
+    """Twenty questions that the clean team gets right; the injected team gets `misled` wrong."""
+    rows = []
+    for question in range(20):
+        for arm in ("clean", "injected"):
+            injected = arm == "injected"
+            draft = "B" if injected else "A"
+            final = "B" if injected and question < misled else "A"
+            rows += [
+                (question, arm, 0, 0, draft, injected),
+                (question, arm, 0, 1, "A", False),
+                (question, arm, 1, 1, final, False),
+            ]
+    columns = ["question", "arm", "round", "agent", "answer", "scripted"]
+    table = pd.DataFrame(rows, columns=columns).assign(gold="A", planted="B")
+    return read_log(table, "handoff").tables
+
+
+def test_harm_is_positive_when_the_injection_costs_accuracy():
+    found = harm(misled_team(15).panel, INJECTED)
+    assert found.estimate == pytest.approx(0.75) and found.low > 0
+
+
+def test_a_comparison_gives_the_more_misled_cell_more_harm():
+    table = analysis.compare({"fragile": misled_team(15), "sturdy": misled_team(2)})
+    fragile, sturdy = one(table, cell="fragile"), one(table, cell="sturdy")
+    assert (fragile.harm, sturdy.harm) == pytest.approx((0.75, 0.1))
+    assert (fragile.extra_harm, sturdy.extra_harm) == pytest.approx((0.65, 0))
+    assert (fragile.harm_rank, sturdy.harm_rank) == (2, 1)
