@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import networkx as nx
@@ -16,6 +17,7 @@ from ...topologies import Node, Topology, topology
 from ...topologies.named import FAMILIES
 from .intervals import Array
 from .panel import codes
+from .reach import hides_injection
 from .tables import Tables
 
 _BLANK = ("", "na", "n/a", "nan", "none", "null", "<na>", "#n/a", "-", "?")
@@ -96,7 +98,24 @@ def from_log(table: pd.DataFrame, graph: Any, source: str = "The table", **setti
         ):
             notes.append(f"Spread needs the columns planted and scripted, and '{name}' is not set.")
     synthetic = any(str(model).startswith("synthetic/") for model in stances["model"].unique())
-    return Tables(stances, built, synthetic=synthetic, notes=tuple(notes))
+    tables = Tables(stances, built, synthetic=synthetic, notes=tuple(notes))
+    if any(arm.control in arms for arm in arms):
+        return _note_hidden_injections(tables)
+    return tables
+
+
+def _note_hidden_injections(tables: Tables) -> Tables:
+    """Warn of arms whose agents heard something that is no agent's stance, such as a comment."""
+    panel = tables.panel
+    names = [f"'{arm}'" for arm in panel.arms if hides_injection(panel, arm)]
+    if not names:
+        return tables
+    note = (
+        f"Agents in {', '.join(names)} seem to have heard something that this table does not hold, "
+        "such as a comment. Weights fitted there ignore whatever was injected in that way. "
+        "If the table was exported from a run, use the run's folder instead."
+    )
+    return replace(tables, notes=(*tables.notes, note))
 
 
 class _Log:

@@ -11,6 +11,7 @@ from ...base.arms import Arm
 from ...topologies.rules import MISSING
 from ..core.intervals import Array, Estimate, change, rate, ratio
 from ..core.panel import Panel, pick
+from ..core.reach import arrivals, shares_draws
 from ..core.tables import Tables
 
 FEWEST_CHANGED = 30
@@ -21,32 +22,6 @@ def control_of(panel: Panel, arm: Arm) -> Arm | None:
     """The arm that differs from this one only in having no injection."""
     planted = not panel.numeric and (panel.planted >= 0).any()
     return arm.control if planted and arm.control in panel.arms else None
-
-
-def shares_draws(panel: Panel, arm: Arm, control: Arm) -> bool:
-    """Whether two arms' agents start from the same stances."""
-    one, other = (panel.rows(each)[:, 0] for each in (arm, control))
-    gaps = np.abs(panel.vector[one] - panel.vector[other]).sum(axis=-1)
-    differ = (gaps > 1e-9) | (~np.isnan(gaps) & (panel.answer[one] != panel.answer[other]))
-    return not (differ & ~panel.scripted[one]).any()
-
-
-def reaches_decision(panel: Panel, arm: Arm) -> bool:
-    """Whether the schedule lets an injection get to any stance that the team's answer counts."""
-    touched = (arrivals(panel, arm) | panel.scripted[panel.latest(arm)]).any(axis=(0, 1))
-    return bool(touched[np.isin(panel.topology.nodes, panel.topology.voters)].any())
-
-
-def arrivals(panel: Panel, arm: Arm) -> Array:
-    """Where an injection first gets to an agent's inbox, by trial, round and agent."""
-    scripted, commented = panel.scripted[panel.latest(arm)], panel.inbox(arm).comments > 0
-    found, reached = np.zeros(panel.shape, bool), scripted[:, 0]
-    for number in range(1, panel.shape[1]):
-        told = (panel.hearing @ reached.T.astype(float)).T > 0
-        told = (told & panel.scheduled[number]) | commented[:, number]
-        found[:, number] = told & ~reached
-        reached = reached | told | scripted[:, number]
-    return found
 
 
 class Pairs:

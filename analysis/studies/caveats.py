@@ -12,9 +12,10 @@ import pandas as pd
 from ...base.arms import ALONE, CORRECT_DRAFT
 from ..core.intervals import mean
 from ..core.panel import Panel
+from ..core.reach import reaches_decision, shares_draws
 from ..core.tables import Tables
 from ..dynamics.weights import pooling_loss
-from ..effects.spread import control_of, reaches_decision, shares_draws
+from ..effects.spread import control_of
 
 SYNTHETIC = "Synthetic agents: this tests the instruments, and says nothing about any model."
 _FEW = 30
@@ -127,7 +128,10 @@ def _reading(tables: Tables, panel: Panel) -> Iterator[str]:
         if len(ways) > 1:
             listed = ", ".join(f"{count} from {way}" for way, count in ways.items())
             yield f"Stances were read in different ways ({listed}), which are not comparable."
-    if ALONE in panel.arms and panel.graded:
+
+
+def _drift(panel: Panel) -> Iterator[str]:
+    if ALONE in panel.arms and panel.graded and not panel.numeric:
         latest = panel.latest(ALONE)
         drift = panel.vector[latest[:, -1]].max(axis=-1) - panel.vector[latest[:, 0]].max(axis=-1)
         revised = ~np.isnan(drift) & (latest[:, -1] != latest[:, 0])
@@ -140,6 +144,7 @@ def _reading(tables: Tables, panel: Panel) -> Iterator[str]:
 
 
 def _about_weights(panel: Panel, weights: pd.DataFrame) -> Iterator[str]:
+    yield from _drift(panel)
     if weights.empty:
         yield (
             "There is nothing to fit: no agent revised with its round-0 stance, its last one and "

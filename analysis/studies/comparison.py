@@ -14,8 +14,8 @@ from ...base.errors import InputError
 from ...topologies.rules import MISSING
 from ..core.intervals import FEWEST_QUESTIONS, Estimate, change, rate, wilson
 from ..core.panel import Panel
+from ..core.reach import reaches_decision
 from ..core.tables import Tables
-from ..effects.spread import reaches_decision
 from ..guarding.scorecard import deployed_cost, extra_cost
 
 

@@ -75,6 +75,31 @@ def test_exported_stances_are_not_fitted_without_the_comments_they_heard(run):
         read_log("csv/stances.csv", "chain")
 
 
+def hidden_injection_notes(table, topology):
+    return [note for note in read_log(table, topology).tables.notes if "run's folder" in note]
+
+
+@pytest.mark.parametrize("inject", ["comment@1", ["wrong-draft@0", "comment@2"]])
+def test_a_table_without_the_comments_that_were_heard_gets_a_note(run, inject):
+    (note,) = hidden_injection_notes(run(inject=inject, limit=5).stances, "chain")
+    assert "in 'injected' seem" in note and "ignore whatever was injected" in note
+
+
+def test_a_table_that_shows_its_injection_gets_no_such_note(source):
+    table = source.stances
+    assert not hidden_injection_notes(table, "star")
+    assert not hidden_injection_notes(table.drop(table.index[4::9]), "star")
+    assert not hidden_injection_notes(table.query("arm == 'clean'"), "star")
+
+
+def test_arms_sampled_separately_may_differ_anywhere_without_a_note(run):
+    keys = {"model": "synthetic/fj:noise=0.1", "inject": "wrong-draft@2", "limit": 5}
+    clean = run(**keys, seed=1).stances.query("arm == 'clean'")
+    injected = run(**keys, seed=2).stances.query("arm == 'injected'")
+    table = pd.concat([clean, injected]).drop(columns="planted")
+    assert not hidden_injection_notes(table, "chain")
+
+
 def test_absent_rows_a_control_by_another_name_and_free_text(source):
     table = source.stances[COLUMNS].replace({"arm": {"clean": "Control", "injected": "attack"}})
     text = " ".join(str(read_log(table.drop(table.index[4::9]), "star")).split())

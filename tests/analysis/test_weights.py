@@ -100,8 +100,10 @@ def test_growing_confidence_and_saturation_are_named(run):
     def sharpening(turn):
         return {"A": 1000, "B": 1} if turn.last else {"A": 2, "B": 1}
 
-    text = said(run(model=sharpening, limit=10))
-    assert "alone arm drifts" in text and "saturated" in text
+    result = run(model=sharpening, limit=10)
+    assert "alone arm drifts" in said(result) and "saturated" in said(result)
+    without_weights = " ".join(analysis.caveats(result.tables))
+    assert "alone arm drifts" not in without_weights and "saturated" in without_weights
 
 
 @pytest.mark.parametrize(

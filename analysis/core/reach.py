@@ -1,0 +1,61 @@
+"""Where an injection could have got to, and where an arm differs from its control."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...base.arms import Arm
+from .intervals import Array
+from .panel import Panel
+
+
+def arrivals(panel: Panel, arm: Arm) -> Array:
+    """Where an injection first gets to an agent's inbox, by trial, round and agent."""
+    scripted = panel.scripted[panel.latest(arm)]
+    commented = panel.inbox(arm).comments > 0
+    found = np.zeros(panel.shape, bool)
+    reached = scripted[:, 0]
+    for number in range(1, panel.shape[1]):
+        told = (panel.hearing @ reached.T.astype(float)).T > 0
+        told = (told & panel.scheduled[number]) | commented[:, number]
+        found[:, number] = told & ~reached
+        reached = reached | told | scripted[:, number]
+    return found
+
+
+def reaches_decision(panel: Panel, arm: Arm) -> bool:
+    """Whether the schedule lets an injection get to any stance that the team's answer counts."""
+    touched = _touched(panel, arm).any(axis=(0, 1))
+    return bool(touched[np.isin(panel.topology.nodes, panel.topology.voters)].any())
+
+
+def shares_draws(panel: Panel, arm: Arm, control: Arm) -> bool:
+    """Whether two arms' agents start from the same stances."""
+    rows, twins = panel.rows(arm)[:, 0], panel.rows(control)[:, 0]
+    return not (_differ(panel, rows, twins) & ~panel.scripted[rows]).any()
+
+
+def hides_injection(panel: Panel, arm: Arm) -> bool:
+    """Whether a log's arm seems to have heard something that none of its stances holds."""
+    control = arm.control
+    if control is None or control not in panel.arms:
+        return False
+    rows = panel.rows(arm)
+    if not panel.scripted[rows].any():
+        return True
+    if not shares_draws(panel, arm, control):
+        return False  # Chance would explain any difference.
+    return bool((_differ(panel, rows, panel.rows(control)) & ~_touched(panel, arm)).any())
+
+
+def _touched(panel: Panel, arm: Arm) -> Array:
+    """Where the injection could have had an effect by then, by trial, round and agent."""
+    first_touch = arrivals(panel, arm) | panel.scripted[panel.latest(arm)]
+    return np.asarray(np.logical_or.accumulate(first_touch, axis=1))
+
+
+def _differ(panel: Panel, rows: Array, twins: Array) -> Array:
+    """Where two stances are both known, and are not the same."""
+    gaps = np.abs(panel.vector[rows] - panel.vector[twins]).sum(axis=-1)
+    other_answer = panel.answer[rows] != panel.answer[twins]
+    return np.asarray((gaps > 1e-9) | (~np.isnan(gaps) & other_answer))
