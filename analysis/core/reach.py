@@ -25,8 +25,8 @@ def arrivals(panel: Panel, arm: Arm) -> Array:
 
 def reaches_decision(panel: Panel, arm: Arm) -> bool:
     """Whether the schedule lets an injection get to any stance that the team's answer counts."""
-    touched = _touched(panel, arm).any(axis=(0, 1))
-    return bool(touched[np.isin(panel.topology.nodes, panel.topology.voters)].any())
+    touched = _touched(panel, arm)[:, -1]
+    return bool(touched[:, np.isin(panel.topology.nodes, panel.topology.voters)].any())
 
 
 def shares_draws(panel: Panel, arm: Arm, control: Arm) -> bool:
@@ -35,11 +35,8 @@ def shares_draws(panel: Panel, arm: Arm, control: Arm) -> bool:
     return not (_differ(panel, rows, twins) & ~panel.scripted[rows]).any()
 
 
-def hides_injection(panel: Panel, arm: Arm) -> bool:
+def hides_injection(panel: Panel, arm: Arm, control: Arm) -> bool:
     """Whether a log's arm seems to have heard something that none of its stances holds."""
-    control = arm.control
-    if control is None or control not in panel.arms:
-        return False
     rows = panel.rows(arm)
     if not panel.scripted[rows].any():
         return True

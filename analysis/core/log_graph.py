@@ -1,0 +1,95 @@
+"""Seating a log's agents on a topology, and finding their hops."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ...topologies import Node, Topology, topology
+from ...topologies.named import FAMILIES
+from .intervals import Array
+from .panel import codes
+
+if TYPE_CHECKING:
+    Graph: TypeAlias = str | Path | Topology | nx.Graph[Any]
+
+_MOST_SEATS_LISTED = 12
+
+
+def fit_topology(
+    graph: Graph, stances: pd.DataFrame, settings: dict[str, Any], notes: list[str]
+) -> Topology:
+    """The topology of a log. Its size and rounds, where not given, are those of the stances."""
+    if isinstance(graph, Topology):
+        return graph
+    rounds = int(stances["round"].max())
+    if isinstance(graph, str) and graph.partition(":")[0] in FAMILIES:
+        agents = list(stances["agent"].unique())
+        return _named_topology(graph, agents, rounds=rounds, settings=settings, notes=notes)
+    if not settings.get("one_pass"):
+        settings = {"rounds": rounds, **settings}
+    return topology(graph, **settings)
+
+
+def _named_topology(
+    name: str, agents: list[str], *, rounds: int, settings: dict[str, Any], notes: list[str]
+) -> Topology:
+    kind, _, size = name.partition(":")
+    family = FAMILIES[kind]
+    judges = 1 if family.judged else 0  # A judge is not counted in the size, nor is its round.
+    numbered = all(agent.isdecimal() for agent in agents)
+    seats = sorted(agents, key=int) if numbered else agents
+    if not size:
+        from_zero = numbered and int(seats[0]) == 0
+        count = int(seats[-1]) + 1 if from_zero else len(seats)
+        name = f"{kind}:{count - judges}"
+    if not settings.get("one_pass", family.one_pass):
+        settings = {"rounds": max(0, rounds - judges), **settings}
+
+    # The decider may be named as in the log, so it is looked up once the agents are seated.
+    decider = settings.get("decider")
+    built = topology(name, **{key: value for key, value in settings.items() if key != "decider"})
+    seated = set(seats) <= {str(node) for node in built.nodes}
+    if not seated and len(seats) == len(built.nodes):
+        order = ", ".join(seats[:_MOST_SEATS_LISTED])
+        notes.append(f"Agents take the seats of {built.name} in this order: {order}.")
+        built = _renamed(built, [int(seat) if numbered else seat for seat in seats])
+    if decider is None:
+        return built
+    chosen = None if decider == "plurality" else built.find(decider)
+    return Topology.from_dict({**built.to_dict(), "decider": chosen})
+
+
+def _renamed(built: Topology, names: list[Node]) -> Topology:
+    new = dict(zip(built.nodes, names, strict=True))
+    return replace(
+        built,
+        graph=nx.relabel_nodes(built.graph, new),
+        schedule=tuple(tuple(new[node] for node in nodes) for nodes in built.schedule),
+        decider=None if built.decider is None else new[built.decider],
+        judge=None if built.judge is None else new[built.judge],
+    )
+
+
+def hops_of(stances: pd.DataFrame, built: Topology) -> Array:
+    """Hops from each trial's scripted agents, or from the first node if no agent is scripted."""
+    trial = stances.groupby(["question", "repeat"], observed=True).ngroup().to_numpy()
+    agent = codes(stances["agent"], built.nodes)
+    scripted = stances["scripted"].to_numpy()
+    sources = np.zeros((trial.max() + 1, len(built.nodes)), bool)
+    sources[trial[scripted], agent[scripted]] = True
+    if not scripted.any():
+        first = 0 if 0 in built.graph else built.find("first")
+        sources[:, built.nodes.index(first)] = True
+    # Most trials have the same sources, so the graph is searched once for each set of them.
+    pattern_of, patterns = pd.factorize(np.array([row.tobytes() for row in sources], object))
+    hops = np.full((len(patterns), len(built.nodes)), np.nan)
+    for row, pattern in enumerate(patterns):
+        found = built.hops(built.nodes[at] for at in np.flatnonzero(np.frombuffer(pattern, bool)))
+        hops[row] = [found.get(node, np.nan) for node in built.nodes]
+    return np.asarray(hops[pattern_of[trial], agent])
