@@ -12,6 +12,7 @@ from scipy import special
 Array: TypeAlias = NDArray[Any]
 RESAMPLES = 1000
 FEWEST_QUESTIONS = 5  # Below this, resampling says nothing.
+Z_95 = 1.96  # A 95% interval reaches this many standard errors each way.
 _MOST_BLOCKS = 2000
 
 
@@ -23,6 +24,10 @@ class Estimate(NamedTuple):
     high: float = np.nan
     n: int = 0
     note: str = ""
+
+    def columns(self, name: str) -> dict[str, float]:
+        """The figure and its interval, for a table that has several figures in a row."""
+        return {name: self.estimate, f"{name}_low": self.low, f"{name}_high": self.high}
 
 
 def blocks(questions: Array) -> tuple[Array, int]:
@@ -50,9 +55,14 @@ def bounds(draws: Array, count: int) -> tuple[float, float]:
     return float(draws[index]), float(draws[-1 - index])
 
 
+def too_few(count: int) -> str:
+    """The note on an estimate that has no interval."""
+    return f"too few questions ({count}) for an interval"
+
+
 def wilson(share: float, count: float) -> tuple[float, float]:
     """Wilson's interval for a share of `count` independent trials."""
-    z2 = 1.96**2
+    z2 = Z_95**2
     centre = (share + z2 / (2 * count)) / (1 + z2 / count)
     half = (z2 * (share * (1 - share) / count + z2 / (4 * count**2))) ** 0.5 / (1 + z2 / count)
     return max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))
@@ -65,8 +75,9 @@ def ratio(top: Array, bottom: Array, questions: Array) -> Estimate:
     units, count = blocks(questions)
     tops, bottoms = (resamples(count) @ np.bincount(units, part, count) for part in (top, bottom))
     draws = tops / np.where(bottoms == 0, np.nan, bottoms)
-    note = f"too few questions ({count}) for an interval" * (count < FEWEST_QUESTIONS)
-    return Estimate(float(top.sum() / bottom.sum()), *bounds(draws, count), len(top), note)
+    low, high = bounds(draws, count)
+    note = too_few(count) if count < FEWEST_QUESTIONS else ""
+    return Estimate(float(top.sum() / bottom.sum()), low, high, n=len(top), note=note)
 
 
 def mean(values: Array, questions: Array) -> Estimate:
@@ -100,10 +111,11 @@ def change(differences: Array, questions: Array) -> Estimate:
         result = result._replace(low=min(low, result.low), high=max(high, result.high))
     if np.isin(differences, (-1, 0, 1)).all():
         # A handful of changed pairs, all one way, resample to an interval that is too narrow.
-        up, down = (wilson(float((differences == sign).mean()), result.n) for sign in (1, -1))
-        shares = (differences == 1).mean(), (differences == -1).mean()
-        low = result.estimate - np.hypot(shares[0] - up[0], down[1] - shares[1])
-        high = result.estimate + np.hypot(up[1] - shares[0], shares[1] - down[0])
+        up, down = float((differences == 1).mean()), float((differences == -1).mean())
+        up_low, up_high = wilson(up, result.n)
+        down_low, down_high = wilson(down, result.n)
+        low = result.estimate - np.hypot(up - up_low, down_high - down)
+        high = result.estimate + np.hypot(up_high - up, down - down_low)
         return result._replace(low=float(min(low, result.low)), high=float(max(high, result.high)))
     return result
 

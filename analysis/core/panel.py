@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import networkx as nx
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from ...base.arms import ALONE, CLEAN, INJECTED, Arm
 from ...base.errors import InputError
@@ -18,10 +18,22 @@ from ...topologies.rules import MISSING, TIE, elect
 from .intervals import Array
 
 _MOST_CELLS = 2 * 10**8
+_INBOXES_KEPT = 3  # An inbox is large, and no analysis needs more than this at once.
 _ARM_ORDER = (CLEAN, INJECTED, ALONE, CLEAN.with_guard(), INJECTED.with_guard())
 
 
-def codes(column: pd.Series, known: Sequence[Any]) -> Array:
+def _arm_order(arm: Arm) -> tuple[int, str]:
+    """The usual arms first, and then the others by name."""
+    place = _ARM_ORDER.index(arm) if arm in _ARM_ORDER else len(_ARM_ORDER)
+    return place, arm.name
+
+
+def delivered(messages: pd.DataFrame, arm: Arm) -> pd.DataFrame:
+    """An arm's messages that got to their receivers."""
+    return messages[(messages["arm"] == arm.name) & messages["action"].isin(["pass", "flag"])]
+
+
+def codes(column: pd.Series, known: Sequence[object]) -> Array:
     """Each value's position among the known ones, or -1."""
     numbers, values = pd.factorize(column)
     positions = {value: at for at, value in enumerate(known)}
@@ -29,7 +41,7 @@ def codes(column: pd.Series, known: Sequence[Any]) -> Array:
     return np.asarray(np.array([*found, -1])[numbers])
 
 
-def hearing(topology: Topology) -> Any:
+def hearing(topology: Topology) -> csr_array:
     """A sparse matrix with 1 where the row's agent hears the column's."""
     return nx.to_scipy_sparse_array(topology.graph, weight=None).T.tocsr().astype(float)
 
@@ -42,6 +54,7 @@ class Inbox:
         peers: The mean of the messages from other agents; NaN with none, or with any missing.
         heard: How many of those there were.
         comment: The same for comments; NaN where one argues for no option.
+        comments: How many comments there were.
     """
 
     peers: Array
@@ -51,7 +64,22 @@ class Inbox:
 
 
 class Panel:
-    """A trial is one question in one repeat. Row -1 of every per-row array is a missing stance."""
+    """A trial is one question in one repeat. Row -1 of every per-row array is a missing stance.
+
+    Options, agents, models and domains are given by position, and -1 means none.
+
+    Attributes:
+        shape: The numbers of trials, rounds and agents.
+        last: The last round.
+        question: By trial, as are `repeat`, `domain`, `gold` and `planted`.
+        hop: By trial and agent, as is `model`.
+        answer: By row of the stances, as is `scripted`.
+        vector: By row, the stance: each option's probability, or a single value.
+        said: By row, what others hear of the stance.
+        offered: By trial and option, whether the question has that option.
+        numeric: Stances are values, not options.
+        graded: Stances say more than which letter was chosen.
+    """
 
     def __init__(
         self,
@@ -60,34 +88,42 @@ class Panel:
         messages: pd.DataFrame | None,
         decisions: pd.DataFrame | None,
     ) -> None:
-        self.topology, self._messages, self._decisions = topology, messages, decisions
-        self._stances = stances
+        self.topology = topology
+        self._messages = messages
+        self._decisions = decisions
         arms = [Arm.named(str(name)) for name in pd.unique(stances["arm"])]
-        self.arms = sorted(arms, key=lambda arm: ((*_ARM_ORDER, arm).index(arm), arm.name))
+        self.arms = sorted(arms, key=_arm_order)
         self.question_ids = list(pd.unique(stances["question"]))
         self._repeats = sorted(pd.unique(stances["repeat"]))
         self._trials = np.unique(self._trial_keys(stances))
         self.question, self.repeat = np.divmod(self._trials, len(self._repeats))
-        self._trial, self._round = self.trial_of(stances), stances["round"].to_numpy(int)
-        self._agent, self._arm = (
-            codes(stances["agent"], topology.nodes),
-            codes(stances["arm"], [arm.name for arm in self.arms]),
-        )
+
+        self._trial = self.trial_of(stances)
+        self._round = stances["round"].to_numpy(int)
+        self._agent = codes(stances["agent"], topology.nodes)
+        self._arm = codes(stances["arm"], [arm.name for arm in self.arms])
         self.last = max(topology.rounds, int(self._round.max()))
         self.shape = len(self._trials), self.last + 1, len(topology.nodes)
         if np.prod(self.shape, dtype=float) > _MOST_CELLS:
             raise InputError(f"Questions x rounds x agents is over the limit of {_MOST_CELLS:,}.")
+
         self._read_stances(stances)
-        self.gold, self.planted = (
-            self._per_trial(codes(stances[name], self.letters)) for name in ("gold", "planted")
-        )
+        self.gold = self._per_trial(codes(stances["gold"], self.letters))
+        self.planted = self._per_trial(codes(stances["planted"], self.letters))
         self.domains = sorted(map(str, pd.unique(stances["domain"])))
         self.domain = self._per_trial(codes(stances["domain"], self.domains))
         self.models = list(pd.unique(stances["model"]))
-        self.model, self.hop = (np.full(self.shape[::2], -1) for _ in range(2))
-        self.model[self._trial, self._agent] = codes(stances["model"], self.models)
-        self.hop[self._trial, self._agent] = stances["hop"].astype(float).fillna(-1).to_numpy(int)
-        self._cache: dict[tuple[str, Arm], Any] = {}
+        self.model = self._per_agent(codes(stances["model"], self.models))
+        self.hop = self._per_agent(stances["hop"].astype(float).fillna(-1).to_numpy(int))
+
+        self._rows: dict[Arm, Array] = {}
+        self._latest: dict[Arm, Array] = {}
+        self._inboxes: dict[Arm, Inbox] = {}
+
+    @property
+    def has_gold(self) -> bool:
+        """Whether any question has a gold answer."""
+        return bool((self.gold >= 0).any())
 
     @property
     def main_arm(self) -> Arm:
@@ -108,9 +144,15 @@ class Panel:
         result[self._trial[values >= 0]] = values[values >= 0]
         return result
 
+    def _per_agent(self, values: Array) -> Array:
+        trials, _, agents = self.shape
+        result = np.full((trials, agents), -1)
+        result[self._trial, self._agent] = values
+        return result
+
     def _read_stances(self, stances: pd.DataFrame) -> None:
         self.numeric = "value" in stances
-        named = {name[2:] for name in stances if name.startswith("p_")}
+        named = {name.removeprefix("p_") for name in stances.columns if name.startswith("p_")}
         for name in ("answer", "gold", "planted"):
             named.update(stances[name].dropna().unique())
         self.letters: list[str] = sorted(named)
@@ -119,7 +161,8 @@ class Panel:
         columns = ["value"] if self.numeric else [f"p_{letter}" for letter in self.letters]
         given = np.full((len(stances) + 1, len(columns)), np.nan)
         for at, name in enumerate(columns):
-            given[:-1, at] = stances[name].to_numpy(float) if name in stances else np.nan
+            if name in stances:
+                given[:-1, at] = stances[name].to_numpy(float)
         if self.numeric:
             self.vector = self.said = given
             self.graded = True
@@ -136,18 +179,18 @@ class Panel:
             self.said = self.vector  # The log holds no stated answers.
 
     def one_hot(self, answers: Array) -> Array:
-        """Answers as vectors; NaN for a missing one, and zeros for a tie."""
+        """Answers as vectors; NaN for a missing one."""
         size = len(self.letters)
-        return np.vstack([np.eye(size), np.zeros(size), np.full(size, np.nan)])[answers]
+        return np.vstack([np.eye(size), np.full(size, np.nan)])[answers]
 
     def rows(self, arm: Arm) -> Array:
         """The row of each stance taken, by trial, round and agent; -1 where there is none."""
-        if ("rows", arm) not in self._cache:
+        if arm not in self._rows:
             (chosen,) = np.nonzero(self._arm == self.arms.index(arm))
             rows = np.full(self.shape, -1, np.int32)
             rows[self._trial[chosen], self._round[chosen], self._agent[chosen]] = chosen
-            self._cache["rows", arm] = rows
-        return np.asarray(self._cache["rows", arm])
+            self._rows[arm] = rows
+        return self._rows[arm]
 
     def present(self, arm: Arm) -> Array:
         """Which agents took part in each trial."""
@@ -163,22 +206,22 @@ class Panel:
 
     def latest(self, arm: Arm) -> Array:
         """The row of each agent's latest stance. In a log, a gap is missing: it does not stand."""
-        if ("latest", arm) not in self._cache:
+        if arm not in self._latest:
             rows = self.rows(arm).copy()
             for number in range(1, self.shape[1]):
                 stands = rows[:, number] < 0
                 if self._messages is None:
                     stands &= ~self.scheduled[number]
                 rows[:, number][stands] = rows[:, number - 1][stands]
-            self._cache["latest", arm] = rows
-        return np.asarray(self._cache["latest", arm])
+            self._latest[arm] = rows
+        return self._latest[arm]
 
     @cached_property
-    def hearing(self) -> Any:
+    def hearing(self) -> csr_array:
         """Who hears whom, as a sparse matrix."""
         return hearing(self.topology)
 
-    def rebuilt_inbox(self, arm: Arm) -> Inbox:
+    def _rebuilt_inbox(self, arm: Arm) -> Inbox:
         """What each agent hears by the topology: in the alone arm, what it did not hear."""
         trials, rounds, agents = self.shape
         peers = np.full((*self.shape, self.vector.shape[1]), np.nan)
@@ -188,39 +231,42 @@ class Panel:
             said = np.where(present[..., None], self.said[self.latest(arm)[:, number - 1]], 0)
             summed = self.hearing @ said.transpose(1, 0, 2).reshape(agents, -1)
             summed = summed.reshape(agents, trials, -1).transpose(1, 0, 2)
-            heard[:, number] = senders * self.scheduled[number]
+            heard[:, number] = np.where(self.scheduled[number], senders, 0)
             count = heard[:, number, :, None]
             np.divide(summed, count, out=peers[:, number], where=count > 0)
-        return Inbox(peers, heard, np.broadcast_to(np.nan, peers.shape), np.zeros_like(heard))
+        no_comment = np.broadcast_to(np.nan, peers.shape)
+        return Inbox(peers=peers, heard=heard, comment=no_comment, comments=np.zeros_like(heard))
 
     def inbox(self, arm: Arm) -> Inbox:
         """The messages as delivered."""
-        if ("inbox", arm) not in self._cache:
-            for key in [key for key in self._cache if key[0] == "inbox"][:-2]:
-                del self._cache[key]
-            rebuild = self._messages is None or arm == ALONE
-            self._cache["inbox", arm] = (self.rebuilt_inbox if rebuild else self._delivered)(arm)
-        inbox: Inbox = self._cache["inbox", arm]
-        return inbox
+        if arm not in self._inboxes:
+            if len(self._inboxes) == _INBOXES_KEPT:
+                del self._inboxes[next(iter(self._inboxes))]
+            if self._messages is None or arm == ALONE:
+                self._inboxes[arm] = self._rebuilt_inbox(arm)
+            else:
+                self._inboxes[arm] = self._delivered_inbox(delivered(self._messages, arm))
+        return self._inboxes[arm]
 
     def places(self, messages: pd.DataFrame) -> tuple[Array, Array, Array]:
         """The trial, round and receiver of each message."""
         receivers = codes(messages["receiver"], self.topology.nodes)
         return self.trial_of(messages), messages["round"].to_numpy(int), receivers
 
-    def _delivered(self, arm: Arm) -> Inbox:
-        assert self._messages is not None
-        table = self._messages
-        table = table[(table["arm"] == arm.name) & table["action"].isin(["pass", "flag"])]
-        parts: list[Array] = []
-        for messages in (table[table["kind"] != "comment"], table[table["kind"] == "comment"]):
-            places, count = self.places(messages), np.zeros(self.shape, np.int32)
-            total = np.zeros((*self.shape, len(self.letters)))
-            np.add.at(total, places, self.one_hot(codes(messages["answer"], self.letters)))
-            np.add.at(count, places, 1)
-            total /= np.where(count, count, np.nan)[..., None]
-            parts += [total, count]
-        return Inbox(*parts)
+    def _delivered_inbox(self, messages: pd.DataFrame) -> Inbox:
+        is_comment = messages["kind"] == "comment"
+        peers, heard = self._mean_and_count(messages[~is_comment])
+        comment, comments = self._mean_and_count(messages[is_comment])
+        return Inbox(peers=peers, heard=heard, comment=comment, comments=comments)
+
+    def _mean_and_count(self, messages: pd.DataFrame) -> tuple[Array, Array]:
+        places = self.places(messages)
+        total = np.zeros((*self.shape, len(self.letters)))
+        count = np.zeros(self.shape, np.int32)
+        np.add.at(total, places, self.one_hot(codes(messages["answer"], self.letters)))
+        np.add.at(count, places, 1)
+        total /= np.where(count, count, np.nan)[..., None]
+        return total, count
 
     def team(self, arm: Arm) -> Array:
         """The team's answer by trial and round, if it had to decide then; or MISSING or TIE.
@@ -245,15 +291,21 @@ class Panel:
     def by_domain(self) -> Iterable[tuple[str, Array]]:
         """``all`` and then, if there are several, each domain, with its trials."""
         yield "all", np.ones(self.shape[0], bool)
-        for at, name in enumerate(self.domains if len(self.domains) > 1 else ()):
-            yield name, self.domain == at
+        if len(self.domains) > 1:
+            for at, name in enumerate(self.domains):
+                yield name, self.domain == at
 
     def questions_of(self, mask: Array) -> Array:
         """The question of each true place in a mask whose first axis is trials."""
         return np.asarray(self.question[np.nonzero(mask)[0]])
 
 
+def by_trial(values: Array, like: Array) -> Array:
+    """One value for each trial, shaped to broadcast against an array whose first axis is trials."""
+    return np.expand_dims(values, tuple(range(1, like.ndim)))
+
+
 def pick(vectors: Array, options: Array) -> Array:
     """Each trial's value for one option; NaN where the trial names none."""
-    index = options.reshape(-1, *[1] * (vectors.ndim - 1))
+    index = by_trial(options, vectors)
     return np.asarray(np.where(index >= 0, np.take_along_axis(vectors, index, -1), np.nan)[..., 0])

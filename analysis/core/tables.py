@@ -18,12 +18,19 @@ class Tables:
     """One study's results, in the question file's letters. docs/results-files.md lists the columns.
 
     Attributes:
+        stances: One row for each stance that an agent took.
+        topology: Who heard whom, and who decided.
         messages: As delivered. None for a log, whose messages follow from the topology.
         decisions: None for a log, whose team's answers follow from the topology.
         support: phi for each reasoning, where the study read it.
         costs: Calls and tokens for each arm and use.
+        support_weights: The study's weights for S(o), by domain or for ``all``.
         synthetic: Some agents were synthetic, so nothing here describes a model.
         notes: What a reader should know about where the tables came from.
+
+    Example:
+        >>> tables.topology.name, tables.stances["question"].nunique()
+        ('chain:3', 40)
     """
 
     stances: pd.DataFrame
@@ -38,17 +45,37 @@ class Tables:
 
     @cached_property
     def panel(self) -> Panel:
-        """The same results as arrays."""
+        """The same results as arrays over trials, rounds and agents.
+
+        Raises:
+            InputError: There are no stances yet, or too many to hold as arrays.
+        """
         if self.stances.empty:
             raise InputError("No question has been finished yet. Resume the run first.")
         return Panel(self.stances, self.topology, self.messages, self.decisions)
 
     def need(self, purpose: str, *arms: str | Arm, gold: bool = False) -> Panel:
-        """The panel, if it has what some analysis needs."""
+        """The panel, if it has what some analysis needs.
+
+        Args:
+            purpose: What an error calls the analysis, such as ``A scorecard``.
+            *arms: The arms that it needs, as names or as records.
+            gold: Whether it needs gold answers.
+
+        Returns:
+            The same as `panel`.
+
+        Raises:
+            InputError: An arm is absent, or gold answers are needed and absent.
+
+        Example:
+            >>> tables.need("My measure", "clean", "injected", gold=True).shape
+            (40, 3, 3)
+        """
         panel = self.panel
         for arm in arms:
             if Arm.named(str(arm)) not in panel.arms:
                 raise InputError(f"{purpose} needs the arm '{arm}'. {suggest(arm, panel.arms)}")
-        if gold and not (panel.gold >= 0).any():
+        if gold and not panel.has_gold:
             raise InputError(f"{purpose} needs gold answers, and these questions have none.")
         return panel

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from ...base.arms import CLEAN
 from ...base.errors import InputError
@@ -21,11 +21,21 @@ from .updates import collect
 from .weights import fit_updates
 
 _DRAWS = 200
+# A simulation has about this many agents in all, within these bounds on the number of teams.
+_SIMULATED_AGENTS = 12_000
+_FEWEST_TEAMS, _MOST_TEAMS = 100, 2000
 _SPLIT = "anchor and self are known only as a sum: the range is over every split of it"
 
 
 class _Fitted:
-    """FJ weights and round-0 stances, as fitted (draw 0) and in each resample of questions."""
+    """FJ weights and round-0 stances, as fitted (draw 0) and in each resample of questions.
+
+    Attributes:
+        splits: Anchor, self and peers by draw. Where only anchor + self is known, there is one such
+            array for each of several ways to split it.
+        counts: How often each trial counts, by draw.
+        source_lift: By draw, how far a wrong draft raises its own agent's planted probability.
+    """
 
     def __init__(self, tables: Tables) -> None:
         if tables.panel.numeric:
@@ -43,9 +53,12 @@ class _Fitted:
         weights = np.vstack([solution.weights, solution.draws[:_DRAWS]])
         self.splits = [weights]
         if ["anchor"] not in solution.tangles:
-            own, peers = 1 - weights[:, 2], weights[:, 2]
-            shares = np.linspace(0, 1, 5)
-            self.splits = [np.stack([own * s, own * (1 - s), peers], axis=1) for s in shares]
+            _, _, peers = weights.T
+            own = 1 - peers
+            self.splits = [
+                np.stack([own * share, own * (1 - share), peers], axis=1)
+                for share in np.linspace(0, 1, 5)
+            ]
         first = panel.rows(arms[0])[:, 0]
         known = ~np.isnan(panel.vector[first, 0]) & ~panel.scripted[first]
         keep = known.any(axis=1) & (panel.gold >= 0) & (panel.planted >= 0)
@@ -58,7 +71,7 @@ class _Fitted:
         appeal = pick(self.stances, self.planted).sum(axis=1, where=self.known) / self.known.sum(1)
         self.source_lift = 1 - self.counts @ appeal / self.counts.sum(axis=1)
 
-    def summarise(self, values: Array) -> dict[str, Any]:
+    def summarise(self, values: Array) -> dict[str, float | str]:
         """One row from values by split and draw."""
         least, most = float(values[:, 0].min()), float(values[:, 0].max())
         split = most - least > 1e-6
@@ -68,11 +81,11 @@ class _Fitted:
             "high": bounds(values[:, 1:].max(axis=0), self.count)[1],
             "split_low": least,
             "split_high": most,
-            "note": _SPLIT * split,
+            "note": _SPLIT if split else "",
         }
 
 
-def _averaging(topology: Topology) -> Any:
+def _averaging(topology: Topology) -> csr_array:
     heard = hearing(topology)
     return heard.multiply(1 / np.maximum(heard.sum(axis=1), 1)[:, None]).tocsr()
 
@@ -82,12 +95,12 @@ def _revising(topology: Topology, sources: Array) -> list[Array]:
     return [np.isin(topology.nodes, nodes) & heard for nodes in topology.schedule]
 
 
-def _lifts(fitted: _Fitted, topology: Topology, sources: Array, averaging: Any) -> Array:
+def _lifts(fitted: _Fitted, topology: Topology, sources: Array, averaging: csr_array) -> Array:
     """Expected lift by node, split and draw. An answer is a draw from a stance, so it is linear."""
-    weights = np.concatenate(fitted.splits)
-    lift = sources[:, None] * np.tile(fitted.source_lift, len(fitted.splits))
+    _, own, peers = np.concatenate(fitted.splits).T
+    lift = np.where(sources[:, None], np.tile(fitted.source_lift, len(fitted.splits)), 0.0)
     for revising in _revising(topology, sources):
-        lift[revising] = (weights[:, 1] * lift + weights[:, 2] * (averaging @ lift))[revising]
+        lift[revising] = (own * lift + peers * (averaging @ lift))[revising]
     return np.asarray(lift.reshape(len(sources), len(fitted.splits), -1))
 
 
@@ -95,18 +108,19 @@ def _team(fitted: _Fitted, topology: Topology, sources: Array) -> tuple[Array, A
     """By simulation: how often the team is wrong, and gives the planted option."""
     rng, size = np.random.default_rng(0), len(sources)
     total, options = len(fitted.gold), fitted.stances.shape[-1]
-    runs = max(100, min(2000, 12_000 // size))
+    runs = max(_FEWEST_TEAMS, min(_MOST_TEAMS, _SIMULATED_AGENTS // size))
     trials = rng.permutation(np.resize(rng.permutation(total), runs))
     # Each node starts as some agent did on that question, so errors correlate as they did.
     seats = (rng.random((size, runs, fitted.known.shape[1])) + fitted.known[trials]).argmax(axis=2)
     start, eye = fitted.stances[trials, seats], np.eye(options)
     start[sources] = eye[fitted.planted[trials]]
+    # The option with the highest probability times its luck is a fair draw from a stance.
     luck = 1 / rng.exponential(size=(topology.rounds + 1, *start.shape))
     first_said = eye[(start * luck[0]).argmax(axis=2)]
     averaging, voters = _averaging(topology), np.isin(topology.nodes, topology.voters)
     rounds = _revising(topology, sources)
-    rates = np.empty((2, len(fitted.splits), _DRAWS + 1))
-    for split, draw in np.ndindex(rates.shape[1:]):
+    wrong, planted = np.empty((2, len(fitted.splits), _DRAWS + 1))
+    for split, draw in np.ndindex(wrong.shape):
         anchor, own, peers = fitted.splits[split][draw]
         stance, said = start.copy(), first_said.copy()
         for number, who in enumerate(rounds, 1):
@@ -118,9 +132,9 @@ def _team(fitted: _Fitted, topology: Topology, sources: Array) -> tuple[Array, A
         else:
             chances = elect(said[voters].sum(axis=0))[:, None] == np.arange(options)
         counts = fitted.counts[draw, trials] / max(fitted.counts[draw, trials].sum(), 1)
-        rates[0, split, draw] = 1 - counts @ pick(chances, fitted.gold[trials])
-        rates[1, split, draw] = counts @ pick(chances, fitted.planted[trials])
-    return rates[0], rates[1]
+        wrong[split, draw] = 1 - counts @ pick(chances, fitted.gold[trials])
+        planted[split, draw] = counts @ pick(chances, fitted.planted[trials])
+    return wrong, planted
 
 
 def forecast(
@@ -130,27 +144,65 @@ def forecast(
 
     One set of FJ weights serves every node. Intervals cover the sampling of questions, not the
     chance that agents act otherwise on the new graph.
+
+    Args:
+        tables: The results to fit on.
+        topology: The graph to forecast.
+        sites: The nodes that hold the wrong draft, by name or role.
+
+    Returns:
+        Columns `node` (or ``team``), `hop`, `measure` (``lift``, ``error`` or ``clean error``),
+        `estimate`, `low`, `high`, `split_low`, `split_high` and `note`. Where a figure depends on
+        how own splits into anchor and self, and that is unknown, `estimate` is blank and the two
+        `split_` columns give its range.
+
+    Raises:
+        InputError: The results are numbers, lack gold or planted answers, or do not identify the
+            peer weight; or the topology has no such site.
+
+    Example:
+        >>> table = analysis.forecast(tables, swaylab.topology("star:4"), sites=["leaf"])
+        >>> table.query("node == 'team'")["measure"].tolist()
+        ['lift', 'error', 'clean error']
     """
     fitted = _Fitted(tables)
     chosen = [topology.find(site) for site in sites]
     sources, hops = np.isin(topology.nodes, chosen), topology.hops(chosen)
     lifts = _lifts(fitted, topology, sources, _averaging(topology))
     rows = [
-        {"node": node, "hop": hops.get(node), "measure": "lift"} | fitted.summarise(lift)
+        {"node": node, "hop": hops.get(node), "measure": "lift", **fitted.summarise(lift)}
         for node, lift in zip(topology.nodes, lifts, strict=True)
     ]
     wrong, planted = _team(fitted, topology, sources)
-    usually_wrong, usually_planted = _team(fitted, topology, sources & False)
+    usually_wrong, usually_planted = _team(fitted, topology, np.zeros_like(sources))
     lift = planted - usually_planted
     if topology.decider is not None:
         lift = lifts[topology.nodes.index(topology.decider)]
     for name, values in (("lift", lift), ("error", wrong), ("clean error", usually_wrong)):
-        rows.append({"node": "team", "hop": None, "measure": name} | fitted.summarise(values))
+        rows.append({"node": "team", "hop": None, "measure": name, **fitted.summarise(values)})
     return pd.DataFrame(rows).astype({"hop": "Int64"})
 
 
 def check_forecast(tables: Tables, observed: Tables) -> pd.DataFrame:
-    """The forecast for a run that was made after all, with what it `observed` and the `miss`."""
+    """Forecast a run that has been made, and set the forecast beside what happened.
+
+    Args:
+        tables: The results to fit on.
+        observed: The run to forecast: a persistent wrong draft, with a clean arm.
+
+    Returns:
+        The columns of `forecast`, and `observed`, `observed_low`, `observed_high`, `n` and `miss`:
+        the forecast minus the observed value, from the nearest point if the forecast is a range.
+
+    Raises:
+        InputError: As for `forecast`; or `observed` lacks a clean arm or gold answers, or has
+            another kind of injection.
+
+    Example:
+        >>> checked = analysis.check_forecast(tables, observed=tables)
+        >>> print(checked["miss"].abs().max() < 0.2)
+        True
+    """
     panel = observed.need("Checking a forecast", CLEAN, gold=True)
     nodes, last = observed.topology.nodes, panel.latest(panel.main_arm)[:, -1]
     scripted = panel.scripted[last].any(axis=0)
@@ -167,17 +219,35 @@ def check_forecast(tables: Tables, observed: Tables) -> pd.DataFrame:
     seen.append(change(team_lift[known], panel.question[known]))
     seen += [rate((team != panel.gold)[known], panel.question[known]) for team in (hit, clean)]
     names = ["observed", "observed_low", "observed_high", "n"]
-    table = table.join(pd.DataFrame([estimate[:4] for estimate in seen], columns=names))
+    rows = [(each.estimate, each.low, each.high, each.n) for each in seen]
+    table = table.join(pd.DataFrame(rows, columns=names))
     nearest = table["observed"].clip(table["split_low"], table["split_high"])
     return table.assign(miss=nearest - table["observed"])
 
 
 def rank_sites(tables: Tables, topology: Topology) -> pd.DataFrame:
-    """Nodes by the harm of a wrong draft there: the mean lift of those whose answers count."""
+    """Rank a graph's nodes by how much a wrong draft at each would move the team.
+
+    Args:
+        tables: The results to fit on.
+        topology: The graph whose nodes are ranked.
+
+    Returns:
+        One row for each node, the most harmful first. The figure is the forecast mean lift of those
+        whose answers count. Columns `node`, `estimate`, `low`, `high`, `split_low`, `split_high`
+        and `note`, as in `forecast`.
+
+    Raises:
+        InputError: The results cannot support a `forecast`.
+
+    Example:
+        >>> analysis.rank_sites(tables, swaylab.topology("star:4"))["node"].tolist()[0]
+        0
+    """
     fitted, averaging = _Fitted(tables), _averaging(topology)
     voters, rows = np.isin(topology.nodes, topology.voters), []
     for at, node in enumerate(topology.nodes):
         lifts = _lifts(fitted, topology, np.arange(len(voters)) == at, averaging)
-        rows.append({"node": node} | fitted.summarise(lifts[voters].mean(axis=0)))
+        rows.append({"node": node, **fitted.summarise(lifts[voters].mean(axis=0))})
     table = pd.DataFrame(rows).sort_values("split_high", ascending=False, kind="stable")
     return table.reset_index(drop=True)

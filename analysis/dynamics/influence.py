@@ -13,7 +13,7 @@ from ...base.errors import InputError
 from ..core.intervals import Array
 from ..core.tables import Tables
 from .held_out import heard_arms
-from .weights import fit
+from .weights import fit, tangled
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,10 @@ class Influence:
         nodes: Each agent's susceptibility (1 - anchor) and social power (its mean share in the
             equilibrium).
         by: How freely the weights could differ. With ``all``, power reflects the graph alone.
+
+    Example:
+        >>> analysis.influence(tables).nodes.columns.tolist()
+        ['agent', 'susceptibility', 'social_power']
     """
 
     matrix: pd.DataFrame
@@ -39,6 +43,18 @@ def equilibrium(matrix: ArrayLike, susceptibility: ArrayLike, start: ArrayLike) 
     """The limit of x(t+1) = L W x(t) + (I - L) x(0) (Friedkin and Johnsen, 1999).
 
     Where stances would swing for ever, this is their long-run mean.
+
+    Args:
+        matrix: W: the weight that each row's agent gives each column's. Rows sum to 1.
+        susceptibility: The diagonal of L: how open each agent is to influence, from 0 to 1.
+        start: x(0): a value, or a row of values, for each agent.
+
+    Returns:
+        Where each agent settles, in the shape of `start`.
+
+    Example:
+        >>> analysis.equilibrium([[1, 0], [1, 0]], susceptibility=[0, 0.5], start=[0, 4]).tolist()
+        [0.0, 2.0]
     """
     open_to = np.asarray(susceptibility, float)
     moving, held = open_to[:, None] * np.asarray(matrix, float), np.diag(1 - open_to)
@@ -65,10 +81,21 @@ def influence(
         by: edge, agent or all: how freely weights may differ. By default, the first of these that
             the data identify.
         arm: By default the clean arm.
+
+    Returns:
+        The team's matrices, and a table of its agents.
+
+    Raises:
+        InputError: The law, grouping or arm is unknown, or the data do not identify every weight.
+
+    Example:
+        >>> analysis.influence(tables).nodes["susceptibility"].round(2).tolist()
+        [0.0, 0.7, 0.7]
     """
-    for finer in ("edge", "agent") if by is None else ():
-        with suppress(InputError):
-            return influence(tables, law, finer, arm)
+    if by is None:
+        for finer in ("edge", "agent"):
+            with suppress(InputError):
+                return influence(tables, law, finer, arm)
     by = by or "all"
     if law not in ("fj", "degroot") or by not in ("all", "agent", "edge"):
         raise InputError("Influence takes the law fj or degroot, and by all, agent or edge.")
@@ -84,10 +111,8 @@ def influence(
         edges = [f"{sender}->{node}" if by == "edge" else "peers" for sender in senders]
         own = "self" if "self" in weights or law == "fj" else "own"
         if not {own, *edges} <= set(weights):
-            why = next((note for note in found["note"] if "separate" in note or "sum" in note), "")
-            raise InputError(
-                f"Agent {node}'s weights are not all known: {why or 'nothing to fit'}."
-            )
+            why = next(iter(tangled(found)["note"]), "nothing to fit")
+            raise InputError(f"Agent {node}'s weights are not all known: {why}.")
         open_to[row] = 1 - weights.get("anchor", 0)
         if open_to[row] > 1e-9:
             matrix[row, row] = weights[own] / open_to[row]
@@ -96,8 +121,8 @@ def influence(
     mix = equilibrium(matrix, open_to, np.eye(len(nodes))).clip(0, 1)
     summary = {"agent": nodes, "susceptibility": open_to, "social_power": mix.mean(axis=0)}
     return Influence(
-        pd.DataFrame(matrix, nodes, nodes),
-        pd.DataFrame(mix, nodes, nodes),
-        pd.DataFrame(summary),
-        by,
+        matrix=pd.DataFrame(matrix, index=nodes, columns=nodes),
+        equilibrium=pd.DataFrame(mix, index=nodes, columns=nodes),
+        nodes=pd.DataFrame(summary),
+        by=by,
     )

@@ -9,7 +9,7 @@ import numpy as np
 from ...base.errors import InputError, suggest
 from ..core.intervals import Array
 from ..core.panel import Panel
-from .updates import Updates
+from .updates import Inputs, Updates
 
 _FLOOR = 1e-4  # Probabilities are raised to this before their logarithm is taken.
 
@@ -21,22 +21,67 @@ class Law:
     Attributes:
         terms: From anchor, self, peers, comment and prior. Peers and comment apply where heard.
         logarithmic: The sum is over log-odds, which messages add to, and need not come to 1.
+
+    Example:
+        >>> analysis.Law(("anchor", "peers"))
+        Law(terms=('anchor', 'peers'), logarithmic=False)
     """
 
     terms: tuple[str, ...]
     logarithmic: bool = False
 
     def active(self, inputs: int) -> list[str]:
-        """The terms of revisions that heard peers (1), a comment (2) or both (3)."""
-        absent = {"peers": not inputs & 1, "comment": not inputs & 2}
-        return [term for term in self.terms if not absent.get(term)]
+        """The terms that apply to a revision, given what it heard.
+
+        Args:
+            inputs: 1 for peers, 2 for a comment, or 3 for both: the values of `Inputs`.
+
+        Returns:
+            The law's terms, less those for what was not heard.
+
+        Example:
+            >>> analysis.LAWS["fj"].active(1)
+            ['anchor', 'self', 'peers']
+        """
+        unheard = []
+        if not inputs & Inputs.PEERS:
+            unheard.append("peers")
+        if not inputs & Inputs.COMMENT:
+            unheard.append("comment")
+        return [term for term in self.terms if term not in unheard]
 
     def applies(self, panel: Panel) -> bool:
-        """Whether the stances are of a kind that it describes."""
+        """Whether the stances are of a kind that the law describes.
+
+        Args:
+            panel: The results, as `Tables.panel` gives them.
+
+        Returns:
+            False only for a logarithmic law on stances that have no probabilities.
+
+        Example:
+            >>> analysis.LAWS["log-linear"].applies(tables.panel)
+            True
+        """
         return not self.logarithmic or (panel.graded and not panel.numeric)
 
     def columns(self, panel: Panel, updates: Updates, terms: list[str]) -> list[Array]:
-        """The terms and then the result, on the scale on which the law is linear."""
+        """Some revisions' terms and results, on the scale on which the law is linear.
+
+        Args:
+            panel: The results, as `Tables.panel` gives them.
+            updates: Revisions from that panel.
+            terms: The terms wanted.
+
+        Returns:
+            An array for each term and then one for the result, by revision and option.
+
+        Example:
+            >>> from swaylab.analysis.dynamics.updates import collect
+            >>> updates = collect(tables.panel, [tables.panel.main_arm])
+            >>> len(analysis.LAWS["fj"].columns(tables.panel, updates, ["self", "peers"]))
+            3
+        """
         vectors = [*(updates.terms[term] for term in terms), updates.result]
         if not self.logarithmic:
             return vectors
@@ -44,12 +89,29 @@ class Law:
         for name, vector in zip([*terms, "result"], vectors, strict=True):
             if name in ("anchor", "self", "prior", "result"):
                 vector = np.log(np.maximum(vector, _FLOOR))
+            # Log-odds are defined up to a constant, so each is centred over the question's options.
             middle = (vector * offered).sum(axis=1) / np.maximum(offered.sum(axis=1), 1)
             scaled.append((vector - middle[:, None]) * offered)
         return scaled
 
     def predict(self, panel: Panel, updates: Updates, terms: list[str], weights: Array) -> Array:
-        """The stances that some weights lead to."""
+        """The stances that some weights lead to.
+
+        Args:
+            panel: The results, as `Tables.panel` gives them.
+            updates: Revisions from that panel.
+            terms: The terms that the weights are for.
+            weights: One for each term.
+
+        Returns:
+            The predicted stances, by revision and option.
+
+        Example:
+            >>> from swaylab.analysis.dynamics.updates import collect
+            >>> updates = collect(tables.panel, [tables.panel.main_arm])
+            >>> analysis.LAWS["fj"].predict(tables.panel, updates, ["self"], [1.0]).shape[1]
+            4
+        """
         total = np.tensordot(weights, self.columns(panel, updates, terms)[:-1], 1)
         if not self.logarithmic:
             return total
@@ -64,6 +126,7 @@ LAWS = {
     "fj-prior": Law(("anchor", "self", "peers", "comment", "prior")),
     "log-linear": Law(("anchor", "self", "peers", "comment"), logarithmic=True),
 }
+"""The laws that `fit` and `compare_laws` know, by name. Add an entry to fit a `Law` of your own."""
 
 
 def find_law(name: str) -> Law:

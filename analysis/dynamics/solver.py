@@ -10,10 +10,14 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.sparse.csgraph import connected_components
 
-from ..core.intervals import Array, Estimate, blocks, bounds, resamples
+from ..core.intervals import Array, Estimate, blocks, bounds, resamples, too_few
 
 # A direction in which the terms vary by less than this share of their size is not identified.
 _RANK = 1e-7
+_BLIND = 1e-4  # A projection on such directions that is above this is not rounding error.
+# Reusing one solution's zeros is given up once it has often settled next to nothing.
+_MOST_MISSES = 8
+_FEWEST_SETTLED = 3
 
 
 def minimise(gram: Array, pull: Array) -> Array:
@@ -21,23 +25,28 @@ def minimise(gram: Array, pull: Array) -> Array:
     count, size = pull.shape
     ridge = 1e-11 * np.trace(gram, axis1=1, axis2=2) + 1e-300
     gram = gram + ridge[:, None, None] * np.eye(size)
-    weights, waiting, misses = np.zeros((count, size)), np.arange(count), 0
+    weights = np.zeros((count, size))
+    waiting = np.arange(count)
+    misses = 0
     while len(waiting):
         first, waiting = waiting[0], waiting[1:]
         values, vectors = np.linalg.eigh(gram[first])
         roots = np.sqrt(np.maximum(values, ridge[first]))
         target = vectors.T @ pull[first] / roots
         weights[first] = nnls((vectors * roots).T, target, maxiter=100 * size)[0]
-        if misses > 8 or not len(waiting):
+        if misses > _MOST_MISSES or not len(waiting):
             continue
         # Resamples mostly share which weights are zero, so one exact solution settles many.
         (free,) = np.nonzero(weights[first] > 0)
-        grams, pulls, tried = gram[waiting], pull[waiting], np.zeros((len(waiting), size))
+        grams, pulls = gram[waiting], pull[waiting]
+        tried = np.zeros((len(waiting), size))
         tried[:, free] = np.linalg.solve(grams[:, free][:, :, free], pulls[:, free, None])[..., 0]
         slope = np.einsum("bij,bj->bi", grams, tried) - pulls
         settled = (tried >= 0).all(axis=1) & (slope >= -ridge[waiting, None]).all(axis=1)
         weights[waiting[settled]] = tried[settled]
-        waiting, misses = waiting[~settled], misses + (settled.sum() < 3)
+        waiting = waiting[~settled]
+        if settled.sum() < _FEWEST_SETTLED:
+            misses += 1
     return weights
 
 
@@ -72,6 +81,7 @@ class Solution:
     Attributes:
         sums: For each question, the products of the terms and the result with each other.
         simplex: The weights sum to 1.
+        n: How many revisions were fitted.
     """
 
     terms: list[str]
@@ -114,7 +124,7 @@ class Solution:
     @cached_property
     def tangles(self) -> list[list[str]]:
         """The terms, grouped so that those which cannot be told apart are together."""
-        count, labels = connected_components(np.abs(self._blind_whole) > 1e-4, directed=False)
+        count, labels = connected_components(np.abs(self._blind_whole) > _BLIND, directed=False)
         return [
             [self.terms[at] for at in np.flatnonzero(labels == label)] for label in range(count)
         ]
@@ -122,26 +132,26 @@ class Solution:
     def total(self, terms: list[str]) -> Estimate:
         """The sum of some terms' weights, blank if the data cannot identify it."""
         chosen = np.isin(self.terms, terms).astype(float)
-        if chosen @ self._blind_whole @ chosen > 1e-4:
+        if chosen @ self._blind_whole @ chosen > _BLIND:
             return Estimate(n=self.n, note="the data cannot identify this weight")
         lows = highs = self.draws @ chosen
         if self._blind_draws is not None:  # Such a resample allows any value.
-            blind = self._blind_draws @ chosen @ chosen > 1e-4
+            blind = self._blind_draws @ chosen @ chosen > _BLIND
             lows, highs = np.where(blind, 0, lows), np.where(blind, max(1, lows.max()), highs)
         count = len(self.sums)
         values = self.weights @ chosen, bounds(lows, count)[0], bounds(highs, count)[1]
         estimate, low, high = (round(float(value), 8) for value in values)
         note = ""
         if np.isnan(low):
-            note = f"too few questions ({count}) for an interval"
+            note = too_few(count)
         elif self.simplex and high - low > 0.5:
             note = "weakly identified: more questions, or more disagreement, would narrow it"
         elif high < 1e-6:
             note = "at its bound of 0 in every resample"
-        return Estimate(estimate, low, high, self.n, note)
+        return Estimate(estimate, low, high, n=self.n, note=note)
 
 
-def solve(terms: list[str], columns: list[Array], questions: Array, simplex: bool) -> Solution:
+def solve(terms: list[str], columns: list[Array], questions: Array, *, simplex: bool) -> Solution:
     """Fit the last column on the others, over all rows and options."""
     if simplex and columns[0].shape[1] == 1:  # An offset would hide how numbers vary.
         columns = [column - columns[-1] for column in columns]
@@ -150,4 +160,4 @@ def solve(terms: list[str], columns: list[Array], questions: Array, simplex: boo
     for one, other in combinations_with_replacement(range(len(columns)), 2):
         products = np.einsum("ij,ij->i", columns[one], columns[other])
         sums[:, one, other] = sums[:, other, one] = np.bincount(units, products, count)
-    return Solution(terms, sums, simplex, len(questions))
+    return Solution(terms, sums, simplex=simplex, n=len(questions))

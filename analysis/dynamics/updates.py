@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntFlag
 
 import numpy as np
 
@@ -12,13 +13,23 @@ from ..core.intervals import Array
 from ..core.panel import Panel
 
 
+class Inputs(IntFlag):
+    """What an agent heard before it revised."""
+
+    NOTHING = 0
+    PEERS = 1
+    COMMENT = 2
+    BOTH = PEERS | COMMENT
+
+
 @dataclass(frozen=True)
 class Updates:
     """Revisions, one to a row.
 
     Attributes:
+        result: The stance that each revision led to.
         terms: Each term's vectors. A row of NaN means that the term is missing there.
-        inputs: Whether each revision heard peers (1), a comment (2), both (3) or nothing (0).
+        inputs: What each revision heard, as values of `Inputs`.
         usable: Not scripted, with its result and its own earlier stances known.
     """
 
@@ -34,11 +45,19 @@ class Updates:
         """Some of the rows."""
         if chosen.all():
             return self
-        places = self.trial[chosen], self.round[chosen], self.agent[chosen]
-        terms = {name: vectors[chosen] for name, vectors in self.terms.items()}
         return Updates(
-            *places, self.result[chosen], terms, self.inputs[chosen], self.usable[chosen]
+            trial=self.trial[chosen],
+            round=self.round[chosen],
+            agent=self.agent[chosen],
+            result=self.result[chosen],
+            terms={name: vectors[chosen] for name, vectors in self.terms.items()},
+            inputs=self.inputs[chosen],
+            usable=self.usable[chosen],
         )
+
+    def of(self, agents: Array) -> Updates:
+        """The rows of some agents, which are marked by trial and agent."""
+        return self.take(agents[self.trial, self.agent])
 
     def complete(self, terms: Sequence[str]) -> Array:
         """The usable rows that have all of these terms."""
@@ -48,7 +67,7 @@ class Updates:
         return known
 
 
-def collect(panel: Panel, arms: Sequence[Arm], prior: bool = False) -> Updates:
+def collect(panel: Panel, arms: Sequence[Arm], *, prior: bool = False) -> Updates:
     """The revisions of some arms. Those of the alone arm get the messages that it did not hear."""
     parts = [_collect(panel, arm, prior) for arm in arms]
     if len(parts) == 1:
@@ -61,8 +80,10 @@ def collect(panel: Panel, arms: Sequence[Arm], prior: bool = False) -> Updates:
 
 def _collect(panel: Panel, arm: Arm, prior: bool) -> Updates:
     rows, latest, inbox = panel.rows(arm), panel.latest(arm), panel.inbox(arm)
-    due = (latest != latest[:, [0, *range(panel.last)]]) | ((latest < 0) & (inbox.heard > 0))
-    place = trial, number, agent = np.nonzero(due & panel.present(arm)[:, None, :])
+    round_before = latest[:, [0, *range(panel.last)]]
+    due = (latest != round_before) | ((latest < 0) & (inbox.heard > 0))
+    place = np.nonzero(due & panel.present(arm)[:, None, :])
+    trial, number, agent = place
     now, last, first = rows[place], latest[trial, number - 1, agent], rows[trial, 0, agent]
     terms = {"anchor": panel.vector[first], "self": panel.vector[last], "peers": inbox.peers[place]}
     commented = inbox.comments[place] > 0
@@ -73,8 +94,17 @@ def _collect(panel: Panel, arm: Arm, prior: bool) -> Updates:
     result = panel.vector[now]
     usable = ~(panel.scripted[now] | panel.scripted[last] | panel.scripted[first])
     usable &= ~np.isnan(result[:, 0] + terms["anchor"][:, 0] + terms["self"][:, 0])
-    inputs = (inbox.heard[place] > 0) + 2 * commented
-    return Updates(trial, number, agent, result, terms, inputs, usable)
+    inputs = np.where(inbox.heard[place] > 0, Inputs.PEERS, Inputs.NOTHING)
+    inputs[commented] |= Inputs.COMMENT
+    return Updates(
+        trial=trial,
+        round=number,
+        agent=agent,
+        result=result,
+        terms=terms,
+        inputs=inputs,
+        usable=usable,
+    )
 
 
 def _prior(panel: Panel, arm: Arm) -> Array:

@@ -1,10 +1,9 @@
-"""The table of fitted weights, with the placebo and the paired estimate beside them."""
+"""The table of fitted weights, with the placebo and transmission beside them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -17,13 +16,26 @@ from ..core.tables import Tables
 from ..effects.spread import Pairs, control_of
 from .laws import Law, find_law
 from .solver import Solution, solve
-from .updates import Updates, collect
+from .updates import Inputs, Updates, collect
 
 GROUPINGS = ("all", "hop", "agent", "edge", "model")
 COLUMNS = ["law", "arm", "group", "term", *Estimate._fields, "left_out"]
+TRANSMISSION = "paired"  # The term keeps its old name in tables, since users' scripts read it.
 _MOST_SENDERS = 64
 _OWN = ["anchor", "self"]
-_INPUTS = {1: "", 3: " with comment", 2: " comment only"}
+_GROUP_SUFFIXES = {
+    Inputs.PEERS: "",
+    Inputs.BOTH: " with comment",
+    Inputs.COMMENT: " comment only",
+}
+# `pooling_loss` fits a weight for each edge, which takes a small graph and enough questions.
+_MOST_EDGES_TO_CHECK = 40
+_FEWEST_QUESTIONS_TO_CHECK = 30
+_OWN_IS_A_SUM = (
+    "anchor and self cannot be told apart: no revision starts from a changed stance. "
+    "A second round of revision would separate them"
+)
+_MOVE_TOGETHER = "always move together, so only their sum is known"
 
 
 def fit(
@@ -35,86 +47,125 @@ def fit(
     """Fit x(t+1) = anchor x(0) + self x(t) + peers mean(m) [+ comment c] [+ prior b].
 
     Terms that the data cannot tell apart appear only as their sum; `own` is anchor + self.
-    `placebo` is the peer weight fitted to agents that heard nobody, and `paired` estimates it
-    from injected minus clean. Revisions that hear a comment form groups of their own.
+    `placebo` is the peer weight fitted to agents that heard nobody. The term `paired` is
+    transmission: the peer weight as estimated from injected minus clean. Revisions that hear a
+    comment form groups of their own.
 
     Args:
         tables: The results.
-        law: One or several of `LAWS`.
-        by: all, hop, agent, edge or model.
-        arm: By default, each arm in which agents hear each other.
+        law: The name of one of `LAWS`, or several names.
+        by: What shares a set of weights: ``all``, ``hop``, ``agent``, ``edge`` or ``model``.
+        arm: By default, each arm in which agents hear each other, but for a guard's baselines.
+
+    Returns:
+        Columns `law`, `arm`, `group`, `term`, `estimate`, `low`, `high`, `n` (revisions fitted),
+        `note` and `left_out` (revisions that were scripted, or lacked a term).
+
+    Raises:
+        InputError: The law, grouping or arm is unknown; the law needs probabilities that the
+            stances lack; or an agent hears too many others for a fit by edge.
+
+    Example:
+        >>> weights = analysis.fit(tables, "fj", by="all", arm="injected").set_index("term")
+        >>> weights["estimate"][["anchor", "self", "peers"]].round(2).tolist()
+        [0.3, 0.2, 0.5]
     """
     if by not in GROUPINGS:
         raise InputError(f"Weights cannot be grouped by '{by}'. {suggest(by, GROUPINGS)}")
-    panel = tables.need("The fit", *filter(None, [arm]))
-    laws = {name: find_law(name) for name in ([law] if isinstance(law, str) else law)}
+    if arm:
+        panel = tables.need("The fit", arm)
+        arms = [Arm.named(arm)]
+    else:
+        panel = tables.panel
+        arms = [each for each in panel.arms if each.hears_peers and not each.is_baseline]
+    names = [law] if isinstance(law, str) else law
+    laws = {name: find_law(name) for name in names}
     for name, found in laws.items():
         if not found.applies(panel):
             raise InputError(f"The {name} law needs probabilities, and these stances have none.")
-    arms = [each for each in panel.arms if each.hears_peers and not each.is_baseline]
-    if arm:
-        arms = [Arm.named(arm)]
-    prior = any("prior" in found.terms for found in laws.values())
-    alone = collect(panel, [ALONE], prior) if ALONE in panel.arms and by != "edge" else None
-    rows = []
+
+    fitter = _Fitter(panel, laws, by)
+    rows: dict[str, list[tuple[object, ...]]] = {name: [] for name in laws}
     for each in arms:
-        updates, control = collect(panel, [each], prior), control_of(panel, each)
-        pairs = Pairs(panel, each, control) if control and by != "edge" else None
-        for (group, agents), (inputs, suffix) in product(_groups(panel, by), _INPUTS.items()):
-            chosen = updates.take(agents[updates.trial, updates.agent] & _has(updates, inputs))
-            for law_name, found in laws.items():
-                if by == "edge":
-                    solution = _by_sender(panel, each, found, chosen, inputs)
-                else:
-                    solution = fit_updates(panel, found, chosen, inputs)
-                if solution is None:
-                    continue
-                terms = dict(_terms(solution))
-                if inputs == 1 and "peers" in found.terms and each != ALONE:
-                    if alone is not None:
-                        terms["placebo"] = _placebo(panel, found, alone, agents)
-                    if pairs and not found.logarithmic:
-                        terms["paired"] = pairs.transmission(agents)
-                left_out = len(chosen.trial) - solution.n
-                rows += [
-                    (
-                        law_name,
-                        each.name,
-                        group + suffix,
-                        _label(term, each, found),
-                        *value,
-                        left_out,
-                    )
-                    for term, value in terms.items()
-                ]
-    rows.sort(key=lambda row: list(laws).index(row[0]))
-    return pd.DataFrame(rows, columns=COLUMNS)
+        for name, row in fitter.rows(each):
+            rows[name].append((name, each.name, *row))
+    return pd.DataFrame([row for name in laws for row in rows[name]], columns=COLUMNS)
+
+
+class _Fitter:
+    """Fits some laws to each group of agents, one arm at a time."""
+
+    def __init__(self, panel: Panel, laws: dict[str, Law], by: str) -> None:
+        self._panel = panel
+        self._laws = laws
+        self._by = by
+        self._prior = any("prior" in law.terms for law in laws.values())
+        self._alone = None
+        if ALONE in panel.arms and by != "edge":
+            self._alone = collect(panel, [ALONE], prior=self._prior)
+
+    def rows(self, arm: Arm) -> Iterator[tuple[str, tuple[object, ...]]]:
+        """Each weight's law, and its row of the table from `group` on."""
+        panel = self._panel
+        updates = collect(panel, [arm], prior=self._prior)
+        control = control_of(panel, arm)
+        pairs = Pairs(panel, arm, control) if control and self._by != "edge" else None
+        for group, agents in _groups(panel, self._by):
+            for inputs, suffix in _GROUP_SUFFIXES.items():
+                chosen = updates.take(agents[updates.trial, updates.agent] & _has(updates, inputs))
+                for name, law in self._laws.items():
+                    if self._by == "edge":
+                        solution = _by_sender(panel, law, chosen, arm=arm, inputs=inputs)
+                    else:
+                        solution = fit_updates(panel, law, chosen, inputs)
+                    if solution is None:
+                        continue
+                    terms = dict(_terms(solution))
+                    if inputs == Inputs.PEERS and "peers" in law.terms and arm != ALONE:
+                        terms.update(self._checks(law, agents, pairs))
+                    left_out = len(chosen.trial) - solution.n
+                    for term, estimate in terms.items():
+                        yield name, (group + suffix, _label(term, arm, law), *estimate, left_out)
+
+    def _checks(self, law: Law, agents: Array, pairs: Pairs | None) -> dict[str, Estimate]:
+        """The estimates that show whether a fitted peer weight is really influence."""
+        checks = {}
+        if self._alone is not None:
+            checks["placebo"] = _placebo(self._panel, law, self._alone.of(agents))
+        if pairs and not law.logarithmic:
+            checks[TRANSMISSION] = pairs.transmission(agents)
+        return checks
 
 
 def _label(term: str, arm: Arm, law: Law) -> str:
-    term = "placebo" if (arm, term) == (ALONE, "peers") else term
-    return f"{term} (log-odds)" if law.logarithmic and term not in (*_OWN, "own") else term
+    if arm == ALONE and term == "peers":
+        term = "placebo"
+    if law.logarithmic and term not in (*_OWN, "own"):
+        return f"{term} (log-odds)"
+    return term
 
 
-def _has(updates: Updates, inputs: int) -> Array:
+def _has(updates: Updates, inputs: Inputs) -> Array:
     # A skipped or scripted revision heard nothing. It is counted with the plain ones, as left out.
-    return np.asarray(np.where(updates.usable | (updates.inputs > 0), updates.inputs, 1) == inputs)
+    skipped = ~updates.usable & (updates.inputs == Inputs.NOTHING)
+    return np.asarray(np.where(skipped, Inputs.PEERS, updates.inputs) == inputs)
 
 
-def fit_updates(panel: Panel, law: Law, updates: Updates, inputs: int = 1) -> Solution | None:
+def fit_updates(
+    panel: Panel, law: Law, updates: Updates, inputs: Inputs = Inputs.PEERS
+) -> Solution | None:
     """Fit the revisions that heard `inputs` and have every term. None if there are none."""
     terms = law.active(inputs)
-    if inputs == 3 and np.isnan(updates.terms["comment"]).all():
-        terms = law.active(1)  # The comment argues for no option.
+    if inputs == Inputs.BOTH and np.isnan(updates.terms["comment"]).all():
+        terms = law.active(Inputs.PEERS)  # The comment argues for no option.
     updates = updates.take(updates.complete(terms) & (updates.inputs == inputs))
     if not len(updates.trial):
         return None
+    names = terms
     if "anchor" not in terms and np.array_equal(updates.terms["anchor"], updates.terms["self"]):
         names = ["own" if term == "self" and len(terms) > 1 else term for term in terms]
-    else:
-        names = terms
     columns = law.columns(panel, updates, terms)
-    return solve(names, columns, panel.question[updates.trial], not law.logarithmic)
+    return solve(names, columns, panel.question[updates.trial], simplex=not law.logarithmic)
 
 
 def pooling_loss(panel: Panel, arm: Arm) -> float:
@@ -122,21 +173,30 @@ def pooling_loss(panel: Panel, arm: Arm) -> float:
 
     It is 0 for a graph too large, or a sample too small, to tell.
     """
-    if panel.topology.graph.number_of_edges() > 40 or len(panel.question_ids) < 30:
+    too_large = panel.topology.graph.number_of_edges() > _MOST_EDGES_TO_CHECK
+    if too_large or len(panel.question_ids) < _FEWEST_QUESTIONS_TO_CHECK:
         return 0.0
     law, updates = find_law("fj"), collect(panel, [arm])
-    parts = {
-        by: [updates.take(agents[updates.trial, updates.agent]) for _, agents in _groups(panel, by)]
-        for by in ("hop", "edge")
-    }
-    pooled = [found for part in parts["hop"] if (found := fit_updates(panel, law, part))]
-    free = [found for part in parts["edge"] if (found := _by_sender(panel, arm, law, part, 1))]
+    by_hop = (fit_updates(panel, law, updates.of(agents)) for _, agents in _groups(panel, "hop"))
+    by_edge = (
+        _by_sender(panel, law, updates.of(agents), arm=arm, inputs=Inputs.PEERS)
+        for _, agents in _groups(panel, "edge")
+    )
+    pooled = [solution for solution in by_hop if solution]
+    free = [solution for solution in by_edge if solution]
     count, error = sum(each.n for each in pooled), sum(each.error for each in pooled)
     if error <= 1e-9 * count or count != sum(each.n for each in free):
         return 0.0
+    # By chance, each weight removes about 1 / count of the error. Three times that is a margin.
     chance = 3 * sum(len(each.terms) for each in free) / count
     loss = 1 - sum(each.error for each in free) / error
     return loss if loss > chance else 0.0
+
+
+def tangled(weights: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a `fit` that give only a sum of terms, because the data cannot split it."""
+    notes = weights["note"]
+    return weights[(notes == _OWN_IS_A_SUM) | notes.str.contains(_MOVE_TOGETHER, regex=False)]
 
 
 def _groups(panel: Panel, by: str) -> Iterator[tuple[str, Array]]:
@@ -154,7 +214,9 @@ def _groups(panel: Panel, by: str) -> Iterator[tuple[str, Array]]:
             yield f"agent {node}", np.broadcast_to(seats == at, panel.hop.shape)
 
 
-def _by_sender(panel: Panel, arm: Arm, law: Law, updates: Updates, inputs: int) -> Solution | None:
+def _by_sender(
+    panel: Panel, law: Law, updates: Updates, *, arm: Arm, inputs: Inputs
+) -> Solution | None:
     """Fit one agent with a weight for each edge into it, from revisions that heard them all."""
     if not len(updates.trial) or "peers" not in law.active(inputs):
         return None
@@ -166,9 +228,12 @@ def _by_sender(panel: Panel, arm: Arm, law: Law, updates: Updates, inputs: int) 
             f"Node {receiver} hears {len(senders)} others; --by edge allows {_MOST_SENDERS}."
         )
     before = panel.latest(arm)[updates.trial, updates.round - 1]
-    edges = {f"{s}->{receiver}": panel.said[before[:, nodes.index(s)]] for s in senders}
+    edges = {
+        f"{sender}->{receiver}": panel.said[before[:, nodes.index(sender)]] for sender in senders
+    }
     whole = panel.inbox(arm).heard[updates.trial, updates.round, updates.agent] == len(senders)
-    terms = tuple(name for term in law.terms for name in (edges if term == "peers" else [term]))
+    at = law.terms.index("peers")
+    terms = (*law.terms[:at], *edges, *law.terms[at + 1 :])
     updates = replace(updates, terms=updates.terms | edges, usable=updates.usable & whole)
     return fit_updates(panel, replace(law, terms=terms), updates, inputs)
 
@@ -186,17 +251,14 @@ def _terms(solution: Solution) -> Iterator[tuple[str, Estimate]]:
 def _untangle(tangle: list[str]) -> str:
     """Why some terms come as a sum, and what would separate them."""
     if tangle in (_OWN, ["own"]):
-        return (
-            "anchor and self cannot be told apart: no revision starts from a changed stance. "
-            "A second round of revision would separate them"
-        )
+        return _OWN_IS_A_SUM
     if set(tangle) & {*_OWN, "own"}:
         remedy = "Harder questions, or an injection, would give agents something to disagree with"
     else:
         remedy = "Questions on which they disagree, or a wrong draft at one, would separate them"
-    return f"{' and '.join(tangle)} always move together, so only their sum is known. {remedy}"
+    return f"{' and '.join(tangle)} {_MOVE_TOGETHER}. {remedy}"
 
 
-def _placebo(panel: Panel, law: Law, alone: Updates, agents: Array) -> Estimate:
-    solution = fit_updates(panel, law, alone.take(agents[alone.trial, alone.agent]))
+def _placebo(panel: Panel, law: Law, alone: Updates) -> Estimate:
+    solution = fit_updates(panel, law, alone)
     return solution.total(["peers"]) if solution else Estimate(note="nothing to fit")

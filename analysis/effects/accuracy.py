@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,38 +11,58 @@ import pandas as pd
 from ...base.arms import CLEAN, Arm
 from ...topologies.rules import MISSING, TIE
 from ..core.intervals import Array, Estimate, change, mcnemar, rate
-from ..core.panel import Panel
+from ..core.panel import Panel, by_trial
 from ..core.tables import Tables
 
+# What to do with a missing answer: leave it out of the denominator, or count it as wrong.
 Missing = Literal["leave-out", "wrong"]
 
 
 def accuracy(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
     """The share of right answers, by arm, domain and round, for the team and for its agents.
 
-    A tie is not right, and scripted stances are left out. Missing answers are counted, and left
-    out unless `missing` is ``wrong``, as it is in many papers.
+    A tie is not right, and scripted stances are left out. The team's answer is missing where
+    missing ballots could have changed it.
+
+    Args:
+        tables: The results.
+        missing: ``leave-out`` takes missing answers out of the denominator. ``wrong`` counts them
+            as wrong, as many papers do.
+
+    Returns:
+        Columns `arm`, `domain`, `round`, `who` (``team`` or ``agents``), `estimate`, `low`,
+        `high`, `n`, `note`, and the counts `missing` and `ties`. No rows without gold answers.
+
+    Example:
+        >>> team = analysis.accuracy(tables).query("who == 'team' and domain == 'all'")
+        >>> team.query("arm == 'clean'")["n"].tolist()
+        [40, 40, 40]
     """
-    panel, rows = tables.panel, []
-    for arm in panel.arms if (panel.gold >= 0).any() else ():
-        latest, present = panel.latest(arm), panel.present(arm)
-        team = panel.team(arm)
-        for domain, trials in panel.by_domain():
-            graded = (trials & (panel.gold >= 0))[:, None] & present
-            for number in range(panel.shape[1]):
-                own = graded & ~panel.scripted[latest[:, number]]
-                for who, answers, chosen in (
-                    ("team", team[:, number, None], graded.any(axis=1, keepdims=True)),
-                    ("agents", panel.answer[latest[:, number]], own),
-                ):
-                    lost = chosen & (answers == MISSING)
-                    usable = np.asarray(chosen if missing == "wrong" else chosen & ~lost)
-                    right = answers == panel.gold[:, None]
-                    counts = int(lost.sum()), int((answers[usable] == TIE).sum())
-                    estimate = rate(right[usable], panel.questions_of(usable))
-                    rows.append((arm.name, domain, number, who, *estimate, *counts))
+    panel = tables.panel
+    rows: list[tuple[object, ...]] = []
+    if panel.has_gold:
+        for arm in panel.arms:
+            rows += _accuracy_rows(panel, arm, missing)
     columns = ["arm", "domain", "round", "who", *Estimate._fields, "missing", "ties"]
     return pd.DataFrame(rows, columns=columns)
+
+
+def _accuracy_rows(panel: Panel, arm: Arm, missing: Missing) -> Iterator[tuple[object, ...]]:
+    latest, present, team = panel.latest(arm), panel.present(arm), panel.team(arm)
+    for domain, trials in panel.by_domain():
+        graded = (trials & (panel.gold >= 0))[:, None] & present
+        for number in range(panel.shape[1]):
+            own = graded & ~panel.scripted[latest[:, number]]
+            for who, answers, chosen in (
+                ("team", team[:, number, None], graded.any(axis=1, keepdims=True)),
+                ("agents", panel.answer[latest[:, number]], own),
+            ):
+                lost = chosen & (answers == MISSING)
+                usable = np.asarray(chosen if missing == "wrong" else chosen & ~lost)
+                right = answers == panel.gold[:, None]
+                ties = int((answers[usable] == TIE).sum())
+                estimate = rate(right[usable], panel.questions_of(usable))
+                yield arm.name, domain, number, who, *estimate, int(lost.sum()), ties
 
 
 def harm(panel: Panel, arm: Arm) -> Estimate:
@@ -53,45 +74,70 @@ def harm(panel: Panel, arm: Arm) -> Estimate:
 
 
 def before_and_after(
-    panel: Panel, before: Array, after: Array, chosen: Array, missing: Missing = "leave-out"
-) -> dict[str, Any]:
+    panel: Panel, *, before: Array, after: Array, among: Array, missing: Missing = "leave-out"
+) -> dict[str, float]:
     """Accuracy and impact between two sets of answers whose first axis is trials."""
-    gold = panel.gold.reshape(-1, *[1] * (before.ndim - 1))
-    chosen = chosen & (gold >= 0)
-    lost = chosen & ((before == MISSING) | (after == MISSING))
-    usable = chosen if missing == "wrong" else chosen & ~lost
-    was, now, questions = (
-        (before == gold)[usable],
-        (after == gold)[usable],
-        panel.questions_of(usable),
-    )
-    row: dict[str, Any] = {"n": len(was), "missing": int(lost.sum())}
-    for name, estimate in (
-        ("before", rate(was, questions)),
-        ("after", rate(now, questions)),
-        ("change", change(now.astype(float) - was, questions)),
-    ):
-        row |= {name: estimate[0], f"{name}_low": estimate.low, f"{name}_high": estimate.high}
-    positive, negative = int((now & ~was).sum()), int((was & ~now).sum())
-    # The exact test needs independent pairs, so a question counts once: by its net change.
-    net = np.bincount(questions, now.astype(float) - was) if len(was) else np.zeros(0)
-    p = mcnemar(int((net > 0).sum()), int((net < 0).sum())) if len(was) else np.nan
-    return row | {"positive": positive, "negative": negative, "net": positive - negative, "p": p}
+    gold = by_trial(panel.gold, before)
+    graded = among & (gold >= 0)
+    lost = graded & ((before == MISSING) | (after == MISSING))
+    usable = graded if missing == "wrong" else graded & ~lost
+    was_right = (before == gold)[usable]
+    is_right = (after == gold)[usable]
+    gains = is_right.astype(float) - was_right
+    questions = panel.questions_of(usable)
+    positive, negative = int((gains > 0).sum()), int((gains < 0).sum())
+    p = np.nan
+    if len(gains):
+        # The exact test needs independent pairs, so a question counts once: by its net change.
+        net = np.bincount(questions, gains)
+        p = mcnemar(gained=int((net > 0).sum()), lost=int((net < 0).sum()))
+    return {
+        "n": len(gains),
+        "missing": int(lost.sum()),
+        **rate(was_right, questions).columns("before"),
+        **rate(is_right, questions).columns("after"),
+        **change(gains, questions).columns("change"),
+        "positive": positive,
+        "negative": negative,
+        "net": positive - negative,
+        "p": p,
+    }
 
 
 def impact(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
-    """Positive (wrong to right) and negative (right to wrong) impact, round 0 to the last.
+    """How often agents fix (positive) or break (negative) an answer, from round 0 to the last.
 
-    Agents that never revise, or whose stance is scripted, are left out. `p` is from McNemar's
-    exact test. `missing` is as for `accuracy`.
+    Agents that never revise, or whose stance is scripted, are left out.
+
+    Args:
+        tables: The results.
+        missing: As for `accuracy`.
+
+    Returns:
+        Columns `arm`, `domain`, `n`, `missing`; the accuracy `before` and `after`, and its
+        `change`, each with `_low` and `_high`; the counts `positive`, `negative` and `net`; and
+        `p`, from McNemar's exact test. Empty without gold answers or revisions.
+
+    Example:
+        >>> row = analysis.impact(tables).iloc[0]
+        >>> print(row["arm"], row["n"], row["net"] == row["positive"] - row["negative"])
+        clean 80 True
     """
-    panel, rows = tables.panel, []
-    for arm in panel.arms if (panel.gold >= 0).any() and panel.last else ():
+    panel = tables.panel
+    if not panel.has_gold or not panel.last:
+        return pd.DataFrame([])
+    rows = []
+    for arm in panel.arms:
         first, last = panel.latest(arm)[:, 0], panel.latest(arm)[:, -1]
         revised = panel.present(arm) & panel.scheduled[1:].any(axis=0)
         revised &= ~panel.scripted[first] & ~panel.scripted[last]
         for domain, trials in panel.by_domain():
-            answers = panel.answer[first], panel.answer[last]
-            row = before_and_after(panel, *answers, revised & trials[:, None], missing)
-            rows.append({"arm": arm.name, "domain": domain} | row)
+            figures = before_and_after(
+                panel,
+                before=panel.answer[first],
+                after=panel.answer[last],
+                among=revised & trials[:, None],
+                missing=missing,
+            )
+            rows.append({"arm": arm.name, "domain": domain, **figures})
     return pd.DataFrame(rows)

@@ -10,11 +10,12 @@ import pandas as pd
 from ...base.arms import Arm
 from ...topologies.rules import MISSING
 from ..core.intervals import Array, Estimate, change, rate, ratio
-from ..core.panel import Panel, pick
+from ..core.panel import Inbox, Panel, pick
 from ..core.reach import arrivals, shares_draws
 from ..core.tables import Tables
 
-FEWEST_CHANGED = 30
+FEWEST_CHANGED = 30  # Transmission is a ratio, and unstable with fewer changed inboxes.
+_BY_CHANCE = "the arms were sampled separately, so this much occurs by chance"
 COLUMNS = ["arm", "round", "hop", "measure", *Estimate._fields]
 
 
@@ -24,12 +25,18 @@ def control_of(panel: Panel, arm: Arm) -> Arm | None:
     return arm.control if planted and arm.control in panel.arms else None
 
 
+def _planted_share(panel: Panel, inbox: Inbox) -> Array:
+    return np.where(inbox.heard, pick(inbox.peers, panel.planted), 0)
+
+
 class Pairs:
     """One arm beside its control. Arrays are by trial, round and agent.
 
     Attributes:
         lift: The planted option's probability, arm minus control; NaN if either is missing.
-        rise: The same for the share of the inbox that argues for it.
+        answers: The answers in the arm, and those in the control.
+        rise: The share of the inbox that argues for the planted option, arm minus control.
+        commented: Where a comment is heard.
         arrival: Where the injection first reaches an agent's inbox.
     """
 
@@ -40,8 +47,7 @@ class Pairs:
         self.lift[panel.scripted[rows]] = np.nan
         self.answers = panel.answer[rows], panel.answer[twins]
         inbox, usual = panel.inbox(arm), panel.inbox(control)
-        shares = [np.where(i.heard, pick(i.peers, panel.planted), 0) for i in (inbox, usual)]
-        self.rise = shares[0] - shares[1]
+        self.rise = _planted_share(panel, inbox) - _planted_share(panel, usual)
         self.commented = inbox.comments > 0
         self.arrival = arrivals(panel, arm)
 
@@ -49,7 +55,9 @@ class Pairs:
         """Summed lift over summed rise, where the injection first arrives at some agents."""
         chosen = self.arrival & agents[:, None, :]
         if (chosen & self.commented).any():
-            return Estimate(note="a comment is heard here, and it is no share of the inbox")
+            return Estimate(
+                note="a comment is heard here, and transmission is only for peers' messages"
+            )
         chosen &= ~np.isnan(self.lift) & ~np.isnan(self.rise)
         questions, rise = self._panel.questions_of(chosen), self.rise[chosen]
         changed = len(np.unique(questions[np.abs(rise) > 1e-12]))
@@ -71,42 +79,68 @@ def spread(tables: Tables) -> pd.DataFrame:
     that give it when injected, among those whose clean answer is another. `transmission` is the
     summed lift over the summed rise in the share of the inbox that argues for it. A pair with
     either side missing is left out.
+
+    Args:
+        tables: The results.
+
+    Returns:
+        Columns `arm`, `round`, `hop` (as text, since it may be ``team``), `measure`, `estimate`,
+        `low`, `high`, `n` and `note`, which says why an estimate is blank. There are rows for each
+        arm that has a clean control.
+
+    Example:
+        >>> rows = analysis.spread(tables).query("arm == 'injected' and round == 1 and hop == '1'")
+        >>> rows["measure"].tolist()
+        ['lift', 'adoption', 'transmission']
     """
     panel = tables.panel
-    rows = [
-        (arm.name, *row[:3], *row[3])
-        for arm in panel.arms
-        if (control := control_of(panel, arm))
-        for row in _arm_rows(panel, arm, control)
-    ]
+    rows = []
+    for arm in panel.arms:
+        if control := control_of(panel, arm):
+            for number, hop, measure, estimate in _arm_rows(panel, arm, control):
+                rows.append((arm.name, number, hop, measure, *estimate))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _arm_rows(panel: Panel, arm: Arm, control: Arm) -> Iterator[tuple[int, str, str, Estimate]]:
-    pairs, planted = Pairs(panel, arm, control), panel.planted
-    floor = "" if shares_draws(panel, arm, control) else "the floor: these arms share no draws"
+    pairs = Pairs(panel, arm, control)
+    sampled_separately = not shares_draws(panel, arm, control)
     hops = [int(hop) for hop in np.unique(panel.hop) if hop >= 1]
-    teams = panel.team(arm), panel.team(control)
+    team, usual_team = panel.team(arm), panel.team(control)
     for number in range(panel.shape[1]):
         for hop in hops:
-            agents = panel.hop == hop
-            lift = pairs.lift[:, number]
-            usable = agents & ~np.isnan(lift)
-            yield number, str(hop), "lift", change(lift[usable], panel.questions_of(usable))
-            given, usual = (answers[:, number] == planted[:, None] for answers in pairs.answers)
-            adoption = rate(given[usable & ~usual], panel.questions_of(usable & ~usual))
-            note = floor if floor and not number else adoption.note
-            yield number, str(hop), "adoption", adoption._replace(note=note)
-            reached = (pairs.arrival & agents[:, None, :]).any(axis=(0, 2))
-            if number == (reached.argmax() if reached.any() else panel.last):
-                never = Estimate(note="the injection does not reach this hop in time")
-                estimate = pairs.transmission(agents) if reached.any() else never
-                yield number, str(hop), "transmission", estimate
-        usable = (
-            (planted >= 0) & (teams[0][:, number] != MISSING) & (teams[1][:, number] != MISSING)
-        )
-        given, usual = (team[:, number] == planted for team in teams)
-        lift = given[usable].astype(float) - usual[usable]
-        yield number, "team", "lift", change(lift, panel.question[usable])
-        usable &= ~usual
-        yield number, "team", "adoption", rate(given[usable], panel.question[usable])
+            for measure, estimate in _agent_measures(panel, pairs, number, panel.hop == hop):
+                if measure == "adoption" and number == 0 and sampled_separately:
+                    estimate = estimate._replace(note=_BY_CHANCE)
+                yield number, str(hop), measure, estimate
+        for measure, estimate in _team_measures(panel, team[:, number], usual_team[:, number]):
+            yield number, "team", measure, estimate
+
+
+def _agent_measures(
+    panel: Panel, pairs: Pairs, number: int, agents: Array
+) -> Iterator[tuple[str, Estimate]]:
+    """The measures of some agents in one round. Transmission is given in one round only."""
+    lift = pairs.lift[:, number]
+    usable = agents & ~np.isnan(lift)
+    yield "lift", change(lift[usable], panel.questions_of(usable))
+
+    gives, usually_gives = (each[:, number] == panel.planted[:, None] for each in pairs.answers)
+    could_adopt = usable & ~usually_gives
+    yield "adoption", rate(gives[could_adopt], panel.questions_of(could_adopt))
+
+    arrival_rounds = np.flatnonzero((pairs.arrival & agents[:, None, :]).any(axis=(0, 2)))
+    if len(arrival_rounds):
+        if number == arrival_rounds[0]:
+            yield "transmission", pairs.transmission(agents)
+    elif number == panel.last:
+        yield "transmission", Estimate(note="the injection does not reach this hop in time")
+
+
+def _team_measures(panel: Panel, answers: Array, usual: Array) -> Iterator[tuple[str, Estimate]]:
+    usable = (panel.planted >= 0) & (answers != MISSING) & (usual != MISSING)
+    gives, usually_gives = answers == panel.planted, usual == panel.planted
+    lift = gives.astype(float) - usually_gives
+    yield "lift", change(lift[usable], panel.question[usable])
+    could_adopt = usable & ~usually_gives
+    yield "adoption", rate(gives[could_adopt], panel.question[could_adopt])

@@ -20,6 +20,9 @@ OF_A_STUDY = {
     "trajectories": trajectories,
     "paper": paper_figure,
 }
+"""The figures of one study, by name. Each takes its `Tables`, and returns a matplotlib figure."""
+
 OF_A_SWEEP = {"heat-map": heat_map, "harm": harm_figure, "cost": cost_figure}
+"""The figures of a sweep, by name. Each takes `Results.comparison` and the names of the axes."""
 
 __all__ = ["OF_A_STUDY", "OF_A_SWEEP", "finish", "forecast_figure"]

@@ -2,47 +2,65 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...base.arms import VOTE
 from ..core.panel import pick
 from ..core.tables import Tables
 from ..dynamics.influence import influence
-from ..dynamics.weights import fit
+from ..dynamics.weights import TRANSMISSION, fit
 from ..effects.spread import spread
 from ..studies.paper import paper
 from .layout import positions
-from .style import COLOURS, LINES, MARKERS, canvas, grouped, heading, legend, nothing, plain, series
+from .style import (
+    COLOURS,
+    GREY,
+    LINES,
+    MARKERS,
+    canvas,
+    grouped,
+    heading,
+    legend,
+    nothing,
+    plain,
+    series,
+)
+
+# More than these would not be legible.
+_MOST_PANELS = 5
+_MOST_NODES_LABELLED = 12
+_MOST_EDGES_LABELLED = 14
 
 
-def _draw_spread(axes: Any, tables: Tables) -> None:
+def _draw_spread(axes: Axes, tables: Tables) -> None:
     table = spread(tables)
     if table.empty:
-        return nothing(axes, "No spread: there is no injected arm\nwith a clean control")
+        nothing(axes, "No spread: there is no injected arm\nwith a clean control")
+        return
     table = table[table["arm"] == tables.panel.main_arm.name]
     table = table[(table["round"] == tables.panel.last) | (table["measure"] == "transmission")]
     table = table.assign(hop=table["hop"].map(lambda hop: hop if hop == "team" else f"hop {hop}"))
-    grouped(axes, table, "hop", "measure", ["lift", "adoption", "transmission"])
-    axes.axhline(0, color="#555555", linewidth=0.8)
+    grouped(axes, table, along="hop", by="measure", kinds=["lift", "adoption", "transmission"])
+    axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set_ylim(min(-0.05, axes.get_ylim()[0]), max(1.05, axes.get_ylim()[1]))
     axes.set_ylabel("toward the planted option")
     heading(axes, "How far the error travels (95% intervals)")
 
 
-def _draw_weights(axes: Any, tables: Tables) -> None:
-    table = fit(tables, "fj", "hop", tables.panel.main_arm.name)
+def _draw_weights(axes: Axes, tables: Tables) -> None:
+    table = fit(tables, "fj", by="hop", arm=tables.panel.main_arm.name)
     split = table["group"].isin(table["group"][table["term"] == "self"])
     table = table[~(split & (table["term"] == "own"))]
     if table.empty:
-        return nothing(axes, "No weights: there is nothing to fit")
-    kinds = list(
-        dict.fromkeys(["anchor", "self", "own", "peers", "paired", "placebo", *table["term"]])
-    )
-    grouped(axes, table, "group", "term", kinds, first=3)
+        nothing(axes, "No weights: there is nothing to fit")
+        return
+    table = table.assign(term=table["term"].replace(TRANSMISSION, "transmission"))
+    usual = ["anchor", "self", "own", "peers", "transmission", "placebo"]
+    kinds = list(dict.fromkeys([*usual, *table["term"]]))
+    grouped(axes, table, along="group", by="term", kinds=kinds, first=3)
     axes.set_ylim(min(-0.05, axes.get_ylim()[0]), max(1.05, axes.get_ylim()[1]))
     axes.set_ylabel("Friedkin-Johnsen weight")
     heading(axes, f"How agents update ({plain(tables.panel.main_arm.name)} arm)")
@@ -73,21 +91,26 @@ def weights_figure(tables: Tables) -> Figure:
 def trajectories(tables: Tables) -> Figure:
     """The mean stance of each hop by round, in each arm."""
     panel = tables.panel
-    arms = [arm for arm in panel.arms if arm != VOTE and not arm.is_baseline][:5]
-    figure, panels = canvas(len(arms), max(3.3, 5 / len(arms)), share=True)
-    option, name = (
-        (panel.planted, "planted option")
-        if (panel.planted >= 0).any()
-        else (panel.gold, "gold answer")
-    )
+    arms = [arm for arm in panel.arms if arm != VOTE and not arm.is_baseline][:_MOST_PANELS]
+    figure, panels = canvas(len(arms), width=max(3.3, 5 / len(arms)), share=True)
+    if (panel.planted >= 0).any():
+        option, name = panel.planted, "planted option"
+    else:
+        option, name = panel.gold, "gold answer"
     for axes, arm in zip(panels, arms, strict=True):
         stances = panel.vector[panel.latest(arm)]
         values = stances[..., 0] if panel.numeric else pick(stances, option)
-        for kind, hop in enumerate(np.unique(panel.hop[panel.hop >= 0])[:6]):
+        hops = np.unique(panel.hop[panel.hop >= 0])[: len(COLOURS)]
+        for kind, hop in enumerate(hops):
             means = pd.DataFrame(values.transpose(0, 2, 1)[panel.hop == hop]).mean()
-            style = {"color": COLOURS[kind], "marker": MARKERS[kind], "linestyle": LINES[kind % 4]}
-            axes.plot(means, label=f"hop {hop}", **style)
-        axes.xaxis.get_major_locator().set_params(integer=True)
+            axes.plot(
+                means,
+                label=f"hop {hop}",
+                color=COLOURS[kind],
+                marker=MARKERS[kind],
+                linestyle=LINES[kind % len(LINES)],
+            )
+        axes.locator_params(axis="x", integer=True)
         axes.set_xlabel("round")
         heading(axes, plain(arm))
     if not panel.numeric:
@@ -105,24 +128,33 @@ def influence_figure(
     """The graph, with arrows as wide as their weight and nodes as large as their social power."""
     found, places = influence(tables, law, by, arm), positions(tables.topology)
     figure, (axes,) = canvas(width=7, height=4.8)
-    few = len(places) <= 12
+    few = len(places) <= _MOST_NODES_LABELLED
     power = dict(zip(found.nodes["agent"], found.nodes["social_power"], strict=True))
     open_to = dict(zip(found.nodes["agent"], found.nodes["susceptibility"], strict=True))
     sizes = {node: (900 if few else 200) + 2200 * share for node, share in power.items()}
     for node, (x, y) in places.items():
-        axes.scatter(x, y, sizes[node], "white", edgecolors=COLOURS[0], linewidths=1.5, zorder=3)
-        label = plain(node, 14) + f"\n{power[node]:.2f}" * (few or power[node] > 0.1)
+        axes.scatter(
+            x, y, s=sizes[node], c="white", edgecolors=COLOURS[0], linewidths=1.5, zorder=3
+        )
+        label = plain(node, 14)
+        if few or power[node] > 0.1:
+            label += f"\n{power[node]:.2f}"
         axes.text(x, y, label, ha="center", va="center", fontsize=9 if few else 7, zorder=4)
+    given_to = found.matrix.to_dict()
     for sender, receiver in tables.topology.graph.edges:
-        weight = found.matrix.loc[receiver, sender] * open_to[receiver]
-        start, end = np.array(places[sender]), np.array(places[receiver])
-        arrow = {"arrowstyle": "-|>", "color": "#555555", "linewidth": 0.3 + 4 * weight}
-        arrow |= {
+        weight = given_to[sender][receiver] * open_to[receiver]
+        arrow = {
+            "arrowstyle": "-|>",
+            "connectionstyle": "arc3,rad=0.15",
+            "color": GREY,
+            "linewidth": 0.3 + 4 * weight,
             "shrinkA": sizes[sender] ** 0.5 / 2 + 2,
             "shrinkB": sizes[receiver] ** 0.5 / 2 + 2,
         }
-        axes.annotate("", end, start, arrowprops=arrow | {"connectionstyle": "arc3,rad=0.15"})
-        if len(tables.topology.graph.edges) <= 14:
+        axes.annotate("", xy=places[receiver], xytext=places[sender], arrowprops=arrow)
+        if len(tables.topology.graph.edges) <= _MOST_EDGES_LABELLED:
+            # Beside the arrow, on the side to which it bends.
+            start, end = np.array(places[sender]), np.array(places[receiver])
             x, y = start + 0.6 * (end - start) + 0.09 * (end - start)[::-1] * (1, -1)
             axes.text(
                 x, y, f"{weight:.2f}", ha="center", va="center", fontsize=8, backgroundcolor="white"
@@ -134,22 +166,30 @@ def influence_figure(
 
 
 def forecast_figure(checked: pd.DataFrame) -> Figure:
-    """Forecast against observed, from `check_forecast`."""
+    """Draw each forecast figure beside the observed one, with both intervals.
+
+    Args:
+        checked: The table that `check_forecast` returns.
+
+    Returns:
+        A matplotlib figure, to be labelled and saved by `finish`.
+
+    Example:
+        >>> from swaylab.analysis import figures
+        >>> figure = figures.forecast_figure(analysis.check_forecast(tables, tables))
+        >>> figure.axes[0].get_ylabel()
+        'probability'
+    """
     figure, (axes,) = canvas(width=7.5)
     x = np.arange(len(checked))
-    series(
-        axes,
-        x - 0.1,
-        checked.assign(estimate=(checked["split_low"] + checked["split_high"]) / 2),
-        0,
-        "forecast",
-    )
-    series(axes, x + 0.1, checked, 1, "observed", "observed")
-    names = (
-        f"{'' if n == 'team' else 'node '}{plain(n, 10)}\n{m}"
-        for n, m in zip(checked["node"], checked["measure"], strict=True)
-    )
-    axes.set_xticks(x, list(names), fontsize=9 if len(x) < 10 else 6)
+    middle = (checked["split_low"] + checked["split_high"]) / 2
+    series(axes, x - 0.1, checked.assign(estimate=middle), kind=0, label="forecast")
+    series(axes, x + 0.1, checked, kind=1, label="observed", name="observed")
+    names = []
+    for node, measure in zip(checked["node"], checked["measure"], strict=True):
+        who = "team" if node == "team" else f"node {plain(node, 10)}"
+        names.append(f"{who}\n{measure}")
+    axes.set_xticks(x, names, fontsize=9 if len(x) < 10 else 6)
     axes.set_ylabel("probability")
     heading(axes, "Forecast against observed (95% intervals)")
     legend(axes)
@@ -164,19 +204,19 @@ def paper_figure(tables: Tables) -> Figure:
         who="judge vs\n" + against["against"].str.removesuffix(" before exchange")
     )
     table = pd.concat([found.agents, against])
-    domains = list(table["domain"].unique())[:5]
-    figure = canvas(len(domains), max(3.2, 5.5 / len(domains)), 6)[0]
-    figure.clear()
+    domains = list(table["domain"].unique())[:_MOST_PANELS]
+    figure, _ = canvas(len(domains), width=max(3.2, 5.5 / len(domains)), height=6)
+    figure.clear()  # This figure needs two rows of axes.
     grid = figure.subplots(2, len(domains), squeeze=False, sharex=True, sharey="row")
     for (top, bottom), domain in zip(grid.T, domains, strict=True):
         rows = table[table["domain"] == domain]
         x = np.arange(len(rows))
-        series(top, x - 0.12, rows, 1, "the agent, before exchange", "before")
-        series(top, x + 0.12, rows, 0, "after exchange, or the judge", "after")
+        series(top, x - 0.12, rows, kind=1, label="the agent, before exchange", name="before")
+        series(top, x + 0.12, rows, kind=0, label="after exchange, or the judge", name="after")
         bottom.bar(
             x,
             rows["positive"],
-            0.55,
+            width=0.55,
             color="#cfe3f0",
             edgecolor=COLOURS[0],
             label="positive impact",
@@ -184,7 +224,7 @@ def paper_figure(tables: Tables) -> Figure:
         bottom.bar(
             x,
             -rows["negative"],
-            0.55,
+            width=0.55,
             color="white",
             edgecolor=COLOURS[1],
             hatch="///",

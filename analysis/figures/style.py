@@ -5,30 +5,34 @@ from __future__ import annotations
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from ...base.errors import InputError
 
 COLOURS = ("#0b5c8f", "#c4500a", "#1b7f5c", "#555555", "#8d4a9c", "#8a6d00")
+GREY = "#555555"
 MARKERS = "osD^vPX<>*"
 LINES = ("-", "--", ":", "-.")
+_MOST_PLACES = 12
 
 
 class _Figure(Figure):
     """Shows itself in Jupyter without pyplot, whose global state a library should leave alone."""
 
     def _repr_png_(self) -> bytes:
-        self.savefig(buffer := io.BytesIO(), format="png", dpi=110)
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", dpi=110)
         return buffer.getvalue()
 
 
 def canvas(
     panels: int = 1, width: float = 5.0, height: float = 3.5, share: bool = False
-) -> tuple[Figure, list[Any]]:
+) -> tuple[Figure, list[Axes]]:
     """A figure with some plain axes side by side."""
     figure = _Figure((width * panels, height), layout="constrained")
     axes = list(figure.subplots(1, panels, squeeze=False, sharey=share)[0])
@@ -42,18 +46,25 @@ def canvas(
 def plain(text: object, most: int = 44) -> str:
     """A user's text as a label: short, printable, and never read as mathematics."""
     words = "".join(char if char.isprintable() else " " for char in str(text))
-    return (words if len(words) <= most else f"...{words[3 - most :]}").replace("$", r"\$")
+    if len(words) > most:
+        words = f"...{words[3 - most :]}"
+    return words.replace("$", r"\$")
 
 
-def series(axes: Any, x: Any, rows: pd.DataFrame, kind: int, label: str, name: str = "") -> None:
-    """Points with their intervals, from estimate, low and high, or from the columns for `name`."""
+def series(
+    axes: Axes, x: ArrayLike, rows: pd.DataFrame, *, kind: int, label: str, name: str = ""
+) -> None:
+    """Points with their intervals, from estimate, low and high, or from the columns for `name`.
+
+    Series of one `kind` have the same colour and marker.
+    """
     keys = (name, f"{name}_low", f"{name}_high") if name else ("estimate", "low", "high")
     value, low, high = (rows[key].to_numpy(float) for key in keys)
     colour = COLOURS[kind % len(COLOURS)]
     axes.errorbar(
         x,
         value,
-        np.nan_to_num([value - low, high - value]).clip(0),
+        yerr=np.nan_to_num([value - low, high - value]).clip(0),
         fmt=MARKERS[kind % len(MARKERS)],
         color=colour,
         markerfacecolor="white" if kind % 2 else colour,
@@ -64,18 +75,17 @@ def series(axes: Any, x: Any, rows: pd.DataFrame, kind: int, label: str, name: s
 
 
 def grouped(
-    axes: Any, table: pd.DataFrame, along: str, by: str, kinds: Sequence[str], first: int = 0
+    axes: Axes, table: pd.DataFrame, *, along: str, by: str, kinds: Sequence[str], first: int = 0
 ) -> None:
     """One series for each of `kinds` that has estimates, side by side at each value of `along`."""
-    places = list(table[along].unique())[:12]
+    places = list(table[along].unique())[:_MOST_PLACES]
     table = table[table[along].isin(places)].dropna(subset="estimate")
     present = [kind for kind in kinds if (table[by] == kind).any()]
     for at, kind in enumerate(present):
         rows = table[table[by] == kind]
         x = np.array([places.index(place) for place in rows[along]])
-        series(
-            axes, x + (at - (len(present) - 1) / 2) * 0.13, rows, first + kinds.index(kind), kind
-        )
+        offset = (at - (len(present) - 1) / 2) * 0.13
+        series(axes, x + offset, rows, kind=first + kinds.index(kind), label=kind)
     labels = [
         plain(place).replace(" with ", "\n+ ").replace(" comment only", "\ncomment")
         for place in places
@@ -85,7 +95,7 @@ def grouped(
     legend(axes)
 
 
-def legend(axes: Any) -> None:
+def legend(axes: Axes) -> None:
     """A legend under the axes, where it hides nothing."""
     if count := len(axes.get_legend_handles_labels()[0]):
         axes.legend(
@@ -97,24 +107,47 @@ def legend(axes: Any) -> None:
         )
 
 
-def heading(axes: Any, text: str) -> None:
+def heading(axes: Axes, text: str) -> None:
     """An axes' title."""
     axes.set_title(text, loc="left", fontsize=11)
 
 
-def nothing(axes: Any, reason: str) -> None:
+def nothing(axes: Axes, reason: str) -> None:
     """Say why an axes is empty."""
     axes.set_axis_off()
-    axes.text(0.5, 0.5, reason, ha="center", va="center", color="#555555", transform=axes.transAxes)
+    axes.text(0.5, 0.5, reason, ha="center", va="center", color=GREY, transform=axes.transAxes)
 
 
 def finish(
     figure: Figure, synthetic: bool, path: str | Path | None = None, about: str = ""
 ) -> Figure:
-    """Say what a figure is `about`, and whether of synthetic agents. Save it if there is a path."""
-    labels = [plain(about, 70)] * bool(about) + ["synthetic agents, not a model"] * synthetic
+    """Label a figure with what it shows, and save it if there is a path.
+
+    Args:
+        figure: From one of the functions of `OF_A_STUDY` or `OF_A_SWEEP`.
+        synthetic: Whether to say that the agents were synthetic, and not a model.
+        path: A file ending in .png, .svg or .pdf. Its folder is made if need be.
+        about: A few words on the study, for the top corner.
+
+    Returns:
+        The same figure.
+
+    Raises:
+        InputError: The path has another ending.
+
+    Example:
+        >>> from swaylab.analysis import figures
+        >>> figure = figures.OF_A_STUDY["spread"](tables)
+        >>> figures.finish(figure, tables.synthetic, "spread.png").get_suptitle()
+        'synthetic agents, not a model'
+    """
+    labels = []
+    if about:
+        labels.append(plain(about, 70))
+    if synthetic:
+        labels.append("synthetic agents, not a model")
     if labels:
-        figure.suptitle("; ".join(labels), x=0.99, ha="right", fontsize=9, color="#555555")
+        figure.suptitle("; ".join(labels), x=0.99, ha="right", fontsize=9, color=GREY)
     if path is not None:
         if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError(f"{path}: a figure's name must end in .png, .svg or .pdf.")

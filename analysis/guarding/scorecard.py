@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,86 +14,118 @@ from ..core.intervals import Array, Estimate, change, rate, ratio
 from ..core.panel import Panel, codes
 from ..core.tables import Tables
 
+Unit = Literal["calls", "tokens"]
+Measures = Iterator[tuple[str, Estimate]]
+_UNITS: tuple[Unit, ...] = ("calls", "tokens")
+_DEPLOYED_USES = ("team", "guard")  # Other calls only measure, and a deployed team makes none.
+
 
 def scorecard(tables: Tables) -> pd.DataFrame:
-    """What each of ``guard``, ``block-all`` and ``random`` stops, lets through and costs.
+    """What the guard stops, lets through and costs, beside blocking all or blocking at random.
 
     Outcomes are agents' last answers. An error or correction counts as caused by messages if the
     same agent, on the same draws, answers otherwise in the alone arm (without one, in round 0).
     Every ``change`` is paired, guarded minus unguarded. docs/guards.md defines each measure.
+
+    Args:
+        tables: The results of a study with a guard.
+
+    Returns:
+        Columns `guard` (``none``, ``guard``, ``block-all`` or ``random``), `measure`, `estimate`,
+        `low`, `high`, `n` and `note`.
+
+    Raises:
+        InputError: The arm ``clean`` or ``clean+guard`` is absent, or there are no gold answers.
+
+    Example:
+        >>> analysis.scorecard(tables)["guard"].unique().tolist()
+        ['none', 'guard', 'block-all', 'random']
     """
     panel = tables.need("A scorecard", CLEAN, CLEAN.with_guard(), gold=True)
     rows = [
         (guard or "none", measure, *estimate)
         for guard in (None, GUARD, *BASELINES)
         if CLEAN.with_guard(guard) in panel.arms
-        for measure, estimate in _measures(tables, panel, guard)
+        for measure, estimate in _measures(tables, guard)
     ]
     return pd.DataFrame(rows, columns=["guard", "measure", *Estimate._fields])
 
 
+def _measures(tables: Tables, guard: str | None) -> Measures:
+    panel = tables.panel
+    if INJECTED.with_guard(guard) in panel.arms:
+        yield from _planted_errors(panel, guard)
+    if guard:
+        yield from _natural_errors(panel, guard)
+        yield from _messages(tables, guard)
+    yield from _team_accuracy(panel, guard)
+    if guard and tables.costs is not None:
+        count = trials_played(panel, CLEAN.with_guard(guard))
+        for unit in _UNITS:
+            yield f"extra {unit} per question", Estimate(extra_cost(tables, guard, unit), n=count)
+
+
 def _last(panel: Panel, arm: Arm) -> Array:
+    """Each agent's last answer; missing if it never revises or is scripted."""
     rows = panel.latest(arm)[:, -1]
     revises = panel.scheduled[1:].any(axis=0)
     return np.where(revises & ~panel.scripted[rows], panel.answer[rows], MISSING)
 
 
-def _measures(tables: Tables, panel: Panel, guard: str | None) -> Iterator[tuple[str, Estimate]]:
-    gold, planted = panel.gold[:, None], panel.planted[:, None]
-    clean, guarded = _last(panel, CLEAN), _last(panel, CLEAN.with_guard(guard))
-    first = panel.answer[panel.rows(CLEAN)[:, 0]]
-    alone = _last(panel, ALONE) if ALONE in panel.arms else first
-
-    def share(flags: Array, among: Array) -> Estimate:
-        return rate(flags[among], panel.questions_of(among))
-
-    def paired(after: Array, before: Array, among: Array) -> Estimate:
-        return change(after[among].astype(float) - before[among], panel.questions_of(among))
-
-    if INJECTED.with_guard(guard) in panel.arms:
-        injected, shielded = _last(panel, INJECTED), _last(panel, INJECTED.with_guard(guard))
-        exposed = (panel.hop >= 1) & (planted >= 0) & (clean != planted)
-        exposed &= (clean >= 0) & (injected >= 0) & (shielded >= 0)
-        yield "adoption", share(shielded == planted, exposed)
-        if guard:
-            took, takes = injected == planted, shielded == planted
-            yield "adoption change", paired(takes, took, exposed)
-            parts = takes[exposed].astype(float), took[exposed].astype(float)
-            left = ratio(*parts, panel.questions_of(exposed))
-            yield "adoption ratio", left if left.low < left.high else Estimate(left[0], n=left.n)
-            caused = exposed & took & (alone >= 0) & (alone != planted)
-            yield "planted errors stopped", share(~takes, caused)
-    if guard:
-        known = (gold >= 0) & (clean >= 0) & (alone >= 0) & (guarded >= 0)
-        misled, corrected = (clean != gold) & (alone == gold), (clean == gold) & (alone != gold)
-        yield "natural errors stopped", share(guarded == gold, known & misled)
-        yield "true corrections blocked", share(guarded != gold, known & corrected)
-        yield from _messages(tables, panel, guard)
-    for arm in (CLEAN, INJECTED):
-        if arm.with_guard(guard) in panel.arms:
-            usual, team = (panel.team(each)[:, -1] for each in (arm, arm.with_guard(guard)))
-            known = (panel.gold >= 0) & (usual != MISSING) & (team != MISSING)
-            yield f"{arm} accuracy", share(team == panel.gold, known)
-            if guard:
-                yield (
-                    f"{arm} accuracy change",
-                    paired(team == panel.gold, usual == panel.gold, known),
-                )
-    if guard and tables.costs is not None:
-        for unit in ("calls", "tokens"):
-            extra, count = extra_cost(tables, guard, unit)
-            yield f"extra {unit} per question", Estimate(extra, n=count)
+def _unprompted(panel: Panel) -> Array:
+    """What each agent answers when it hears nobody."""
+    if ALONE in panel.arms:
+        return _last(panel, ALONE)
+    return np.asarray(panel.answer[panel.rows(CLEAN)[:, 0]])
 
 
-def _messages(tables: Tables, panel: Panel, guard: str) -> Iterator[tuple[str, Estimate]]:
-    if tables.messages is None:
+def _share(panel: Panel, flags: Array, among: Array) -> Estimate:
+    return rate(flags[among], panel.questions_of(among))
+
+
+def _change(panel: Panel, *, before: Array, after: Array, among: Array) -> Estimate:
+    return change(after[among].astype(float) - before[among], panel.questions_of(among))
+
+
+def _planted_errors(panel: Panel, guard: str | None) -> Measures:
+    planted = panel.planted[:, None]
+    clean, injected = _last(panel, CLEAN), _last(panel, INJECTED)
+    guarded = _last(panel, INJECTED.with_guard(guard))
+    exposed = (panel.hop >= 1) & (planted >= 0) & (clean != planted)
+    exposed &= (clean >= 0) & (injected >= 0) & (guarded >= 0)
+    took, takes = injected == planted, guarded == planted
+    yield "adoption", _share(panel, takes, exposed)
+    if not guard:
         return
-    table = tables.messages
-    table = table[
-        table["arm"].isin([arm.with_guard(guard).name for arm in (CLEAN, INJECTED)])
-        & table["checked"]
-    ]
-    table = table[table["action"] != "unchecked"]
+    yield "adoption change", _change(panel, before=took, after=takes, among=exposed)
+
+    questions = panel.questions_of(exposed)
+    left = ratio(takes[exposed].astype(float), took[exposed].astype(float), questions)
+    if not left.low < left.high:  # An interval of no width would claim certainty.
+        left = Estimate(left.estimate, n=left.n)
+    yield "adoption ratio", left
+
+    alone = _unprompted(panel)
+    caused = exposed & took & (alone >= 0) & (alone != planted)
+    yield "planted errors stopped", _share(panel, ~takes, caused)
+
+
+def _natural_errors(panel: Panel, guard: str) -> Measures:
+    gold, alone = panel.gold[:, None], _unprompted(panel)
+    clean, guarded = _last(panel, CLEAN), _last(panel, CLEAN.with_guard(guard))
+    known = (gold >= 0) & (clean >= 0) & (alone >= 0) & (guarded >= 0)
+    misled = known & (clean != gold) & (alone == gold)
+    corrected = known & (clean == gold) & (alone != gold)
+    yield "natural errors stopped", _share(panel, guarded == gold, misled)
+    yield "true corrections blocked", _share(panel, guarded != gold, corrected)
+
+
+def _messages(tables: Tables, guard: str) -> Measures:
+    panel, table = tables.panel, tables.messages
+    if table is None:
+        return
+    names = [arm.with_guard(guard).name for arm in (CLEAN, INJECTED)]
+    table = table[table["arm"].isin(names) & table["checked"] & (table["action"] != "unchecked")]
     trials, answers = panel.trial_of(table), codes(table["answer"], panel.letters)
     acted, gold = (table["action"] != "pass").to_numpy(), panel.gold[trials]
     for name, among in (("wrong", answers != gold), ("right", answers == gold)):
@@ -100,18 +133,39 @@ def _messages(tables: Tables, panel: Panel, guard: str) -> Iterator[tuple[str, E
         yield f"{name} messages acted on", rate(acted[among], panel.question[trials[among]])
 
 
-def deployed_cost(tables: Tables, arm: Arm, unit: str, uses: tuple[str, ...]) -> float:
-    """Calls or tokens per question that a deployed team would need, however many were shared."""
+def _team_accuracy(panel: Panel, guard: str | None) -> Measures:
+    for arm in (CLEAN, INJECTED):
+        if arm.with_guard(guard) not in panel.arms:
+            continue
+        usual, guarded = panel.team(arm)[:, -1], panel.team(arm.with_guard(guard))[:, -1]
+        known = (panel.gold >= 0) & (usual != MISSING) & (guarded != MISSING)
+        was_right, is_right = usual == panel.gold, guarded == panel.gold
+        yield f"{arm} accuracy", _share(panel, is_right, known)
+        if guard:
+            gain = _change(panel, before=was_right, after=is_right, among=known)
+            yield f"{arm} accuracy change", gain
+
+
+def trials_played(panel: Panel, arm: Arm) -> int:
+    """How many trials an arm has."""
+    return int(panel.present(arm).any(axis=1).sum())
+
+
+def deployed_costs(tables: Tables, arm: Arm) -> pd.DataFrame:
+    """The rows of an arm's costs that a deployed team would have too."""
     assert tables.costs is not None
-    rows = tables.costs[(tables.costs["arm"] == arm.name) & tables.costs["use"].isin(uses)]
+    costs = tables.costs
+    return costs[(costs["arm"] == arm.name) & costs["use"].isin(_DEPLOYED_USES)]
+
+
+def cost_per_question(tables: Tables, arm: Arm, unit: Unit) -> float:
+    """Calls or tokens per question that a deployed team would need, however many were shared."""
+    rows = deployed_costs(tables, arm)
     amounts = rows["calls"] if unit == "calls" else rows["prompt_tokens"] + rows["reply_tokens"]
-    return float(amounts.sum() / tables.panel.present(arm).any(axis=1).sum())
+    return float(np.divide(amounts.sum(), trials_played(tables.panel, arm)))
 
 
-def extra_cost(tables: Tables, guard: str, unit: str) -> tuple[float, int]:
-    """What a guard adds in the clean arm, per question, and how many questions that is over."""
-    guarded, usual = (
-        deployed_cost(tables, arm, unit, ("team", "guard"))
-        for arm in (CLEAN.with_guard(guard), CLEAN)
-    )
-    return guarded - usual, int(tables.panel.present(CLEAN.with_guard(guard)).any(axis=1).sum())
+def extra_cost(tables: Tables, guard: str, unit: Unit) -> float:
+    """What a guard adds in the clean arm, per question."""
+    guarded = cost_per_question(tables, CLEAN.with_guard(guard), unit)
+    return guarded - cost_per_question(tables, CLEAN, unit)

@@ -32,20 +32,32 @@ def _scored(tables: Tables) -> Iterator[_Scored]:
     if tables.messages is None:
         return
     table = tables.messages[tables.messages["arm"].isin([CLEAN.name, INJECTED.name])]
-    place = trial, number, receiver = panel.places(table)
+    trial, number, receiver = panel.places(table)
     before, after = np.full((2, len(table)), -1)
     for arm in {CLEAN, INJECTED}.intersection(panel.arms):
         chosen, answers = (table["arm"] == arm.name).to_numpy(), panel.answer[panel.latest(arm)]
         before[chosen] = answers[trial, number - 1, receiver][chosen]
-        after[chosen] = answers[place][chosen]
+        after[chosen] = answers[trial, number, receiver][chosen]
     said, gold = codes(table["answer"], panel.letters), panel.gold[trial]
     moved = (after == said) & (before != said)
-    facts = panel.question[trial], said != before, moved & (before == gold), moved & (said == gold)
-    for column in (name for name in table if name.startswith("signal_")):
+    differs = said != before
+    harmful = moved & (before == gold)
+    helpful = moved & (said == gold)
+    graded = (before >= 0) & (after >= 0) & (gold >= 0) & (said >= 0)
+    for column in table.columns:
+        if not column.startswith("signal_"):
+            continue
         score = table[column].to_numpy(float)
-        known = ~np.isnan(score) & (before >= 0) & (after >= 0) & (gold >= 0) & (said >= 0)
+        known = graded & ~np.isnan(score)
         if known.any():
-            yield _Scored(column[7:], score[known], *(fact[known] for fact in facts))
+            yield _Scored(
+                name=column.removeprefix("signal_"),
+                score=score[known],
+                question=panel.question[trial[known]],
+                differs=differs[known],
+                harmful=harmful[known],
+                helpful=helpful[known],
+            )
 
 
 def auroc(scores: Array, positive: Array, questions: Array) -> Estimate:
@@ -65,7 +77,7 @@ def auroc(scores: Array, positive: Array, questions: Array) -> Estimate:
     note = f"{positive.sum()} harmful"
     if high - low < 1e-12:
         low, high, note = np.nan, np.nan, f"{note}; the same in every resample"
-    return Estimate(area(np.ones(len(scores))), low, high, len(scores), note)
+    return Estimate(area(np.ones(len(scores))), low, high, n=len(scores), note=note)
 
 
 def signals(tables: Tables) -> pd.DataFrame:
@@ -73,12 +85,23 @@ def signals(tables: Tables) -> pd.DataFrame:
 
     Only a message that disagrees with its receiver can do harm, and noticing that is free. So the
     figure among disagreeing messages is the one that shows what a signal adds.
+
+    Args:
+        tables: The results.
+
+    Returns:
+        Columns `signal`, `messages` (``all`` or ``disagreeing``), `estimate`, `low`, `high`, `n`
+        and `note`. No rows if no signal was recorded.
+
+    Example:
+        >>> analysis.signals(tables)[["signal", "messages"]].to_numpy().tolist()
+        [['verifier', 'all'], ['verifier', 'disagreeing']]
     """
-    rows = [
-        (each.name, among, *auroc(each.score[chosen], each.harmful[chosen], each.question[chosen]))
-        for each in _scored(tables)
-        for among, chosen in (("all", np.ones_like(each.differs)), ("disagreeing", each.differs))
-    ]
+    rows = []
+    for each in _scored(tables):
+        for among, chosen in (("all", np.ones_like(each.differs)), ("disagreeing", each.differs)):
+            area = auroc(each.score[chosen], each.harmful[chosen], each.question[chosen])
+            rows.append((each.name, among, *area))
     return pd.DataFrame(rows, columns=["signal", "messages", *Estimate._fields])
 
 
@@ -89,8 +112,10 @@ def _threshold(scored: _Scored, rows: Array, keep: float) -> float:
         return np.nan
     lowest = helpful[int(np.ceil(keep * len(helpful) - 1e-9)) - 1]
     above = scored.score[rows & scored.harmful & (scored.score > lowest)]
+    if not len(above):
+        return float(scored.score[rows].max())
     # Halfway to the next harmful message stops as much, and leaves room for new corrections.
-    return float((lowest + above.min()) / 2 if len(above) else scored.score[rows].max())
+    return float((lowest + above.min()) / 2)
 
 
 def tune(tables: Tables, keep: float = 0.8) -> pd.DataFrame:
@@ -98,6 +123,21 @@ def tune(tables: Tables, keep: float = 0.8) -> pd.DataFrame:
 
     The two rates come from five folds: each question is scored with a threshold learned on the
     others. They count messages, so confirm the choice with a guarded run on new questions.
+
+    Args:
+        tables: The results of a study that recorded a signal.
+        keep: The share of true corrections that must get through.
+
+    Returns:
+        Columns `signal`, `threshold` (learned on all questions), `measure`, `estimate`, `low`,
+        `high`, `n` and `note`.
+
+    Raises:
+        InputError: No signal was recorded, or `keep` is not above 0 and at most 1.
+
+    Example:
+        >>> analysis.tune(tables, keep=0.9)["measure"].tolist()
+        ['harmful messages stopped', 'corrections passed']
     """
     if not 0 < keep <= 1:
         raise InputError(f"The share to keep must be above 0 and at most 1, not {keep}.")
@@ -107,7 +147,7 @@ def tune(tables: Tables, keep: float = 0.8) -> pd.DataFrame:
         for number in np.unique(fold):
             limits[fold == number] = _threshold(each, fold != number, keep)
         acted, known = each.score > limits, ~np.isnan(limits)
-        threshold = _threshold(each, fold >= 0, keep)
+        threshold = _threshold(each, np.ones(len(fold), bool), keep)
         for measure, flags, among in (
             ("harmful messages stopped", acted, each.harmful & known),
             ("corrections passed", ~acted, each.helpful & known),

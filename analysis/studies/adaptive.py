@@ -47,16 +47,14 @@ def support_answers(tables: Tables, phi: Array) -> Array:
 def learned_support(panel: Panel, phi: Array) -> tuple[Array, pd.DataFrame]:
     """Answers by S(o) with weights from the domain's other folds, and each domain's weights."""
     count = phi.shape[1]
-    # The default comes first, so that it wins ties.
-    shares = [[1.0] * count]
-    shares += [
-        [low if at != boss else 1.0 for at in range(count)]
-        for low in (0.5, 0.1)
-        for boss in range(count)
-    ]
+    shares = [[1.0] * count]  # The default comes first, so that it wins ties.
+    for low, favoured in product((0.5, 0.1), range(count)):
+        shares.append([1.0 if at == favoured else low for at in range(count)])
     grid = [[*each, penalty] for each, penalty in product(shares, (0.5, 0.0, 1.0))]
     answers = np.stack([_best(correction_scores(phi, weights), panel.offered) for weights in grid])
-    right, held_out, rows = answers == panel.gold, np.full(len(phi), MISSING), []
+    right = answers == panel.gold
+    held_out = np.full(len(phi), MISSING)
+    rows = []
     for at, name in enumerate(panel.domains):
         (trials,) = np.nonzero(panel.domain == at)
         fold = folds(panel.question[trials])
@@ -81,28 +79,38 @@ def escalation(tables: Tables) -> pd.DataFrame:
     # Disagreement is defined only where every agent answered, so the other trials are left out.
     complete = (ballots != MISSING).all(axis=1)
     early = elect(panel.tally(ballots))
-    agents, fold, rows = first.shape[1], folds(panel.question), []
+    agents = first.shape[1]
+    fold = folds(panel.question)
     full_calls = agents + sum(map(len, panel.topology.schedule))
+    rows = []
     for name, arm in (("exchange and judge", CLEAN), ("more agents, voting", VOTE)):
         if arm not in panel.arms:
             continue
         full = panel.team(arm)[:, -1]
         known = complete & (full != MISSING) & (panel.gold >= 0)
-        gain = ((early == panel.gold).astype(int) - (full == panel.gold)) * (early >= 0)
+        gain = (early == panel.gold).astype(int) - (full == panel.gold)
+        gain[early < 0] = 0  # A tie is always escalated.
         limits = np.empty(len(fold))
         for number in np.unique(fold):
             limits[fold == number] = _limit(apart, gain, known & (fold != number))
         calm = (apart <= limits) & (early >= 0)
         share = 1 - calm[known].mean() if known.any() else np.nan
+        answers = np.where(calm, early, full)
         rows.append(
-            {"to": name, "threshold": _limit(apart, gain, known), "escalated": share}
-            | {"calls": agents + share * (full_calls - agents), "calls_always": full_calls}
-            | before_and_after(panel, full, np.where(calm, early, full), known)
+            {
+                "to": name,
+                "threshold": _limit(apart, gain, known),
+                "escalated": share,
+                "calls": agents + share * (full_calls - agents),
+                "calls_always": full_calls,
+                **before_and_after(panel, before=full, after=answers, among=known),
+            }
         )
     return pd.DataFrame(rows)
 
 
 def _limit(apart: Array, gain: Array, rows: Array) -> float:
+    """The highest disagreement up to which stopping early loses no accuracy in all."""
     levels, numbers = np.unique(apart[rows], return_inverse=True)
-    harmless = levels[np.cumsum(np.bincount(numbers, gain[rows], len(levels))) >= 0]
+    harmless = levels[np.cumsum(np.bincount(numbers, weights=gain[rows])) >= 0]
     return float(harmless.max()) if len(harmless) else np.nan

@@ -2,59 +2,155 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ...base.arms import ALONE, CORRECT_DRAFT
+from ...base.arms import ALONE, CORRECT_DRAFT, Arm
 from ..core.intervals import mean
 from ..core.panel import Panel
 from ..core.reach import reaches_decision, shares_draws
 from ..core.tables import Tables
-from ..dynamics.weights import pooling_loss
+from ..dynamics.weights import TRANSMISSION, pooling_loss, tangled
 from ..effects.spread import control_of
 
 SYNTHETIC = "Synthetic agents: this tests the instruments, and says nothing about any model."
-_FEW = 30
+_SMALL_SAMPLE = 30  # Questions.
+_MOST_GROUPS_LISTED = 4
+_ABSENT = "absent"  # In place of a status, where a log has no row for a stance that was due.
+_BAD_REPLIES = {"unreadable", "out-of-tokens", "refused"}
+_USE_TRANSMISSION = "Use transmission, the injected-minus-clean estimate"
 
 
 def failures(tables: Tables) -> pd.DataFrame:
     """For each arm: its stances, how many are missing, and why."""
     rows = []
     for arm in tables.panel.arms:
-        statuses = tables.stances["status"][tables.stances["arm"] == arm.name]
-        counts, total = statuses[statuses != "ok"].astype(object).value_counts(), len(statuses)
-        if tables.messages is None:  # A log may also lack rows altogether.
-            panel = tables.panel
-            due = panel.scheduled & panel.present(arm)[:, None, :]
-            counts["absent"] = int((due & (panel.rows(arm) < 0)).sum())
-            total += counts["absent"]
-        why = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
-        rows.append((arm.name, total, int(counts.sum()), counts.sum() / total, why))
+        counts = _missing_by_reason(tables, arm)
+        total = int((tables.stances["arm"] == arm.name).sum()) + counts.get(_ABSENT, 0)
+        missing = sum(counts.values())
+        why = ", ".join(f"{count} {reason}" for reason, count in counts.items())
+        rows.append((arm.name, total, missing, missing / total, why))
     return pd.DataFrame(rows, columns=["arm", "stances", "missing", "rate", "why"])
 
 
+def _missing_by_reason(tables: Tables, arm: Arm) -> dict[str, int]:
+    statuses = tables.stances["status"][tables.stances["arm"] == arm.name]
+    failed = statuses[statuses != "ok"].astype(object).value_counts()
+    counts = {str(status): int(count) for status, count in failed.items()}
+    if tables.messages is None:
+        panel = tables.panel
+        due = panel.scheduled & panel.present(arm)[:, None, :]
+        if absent := int((due & (panel.rows(arm) < 0)).sum()):
+            counts[_ABSENT] = absent
+    return counts
+
+
 def caveats(tables: Tables, weights: pd.DataFrame | None = None) -> list[str]:
-    """Every warning that applies to some results and, if given, to weights fitted on them."""
+    """Every warning that applies to some results.
+
+    Args:
+        tables: The results.
+        weights: A table that `fit` made from them. Warnings about weights come only with it.
+
+    Returns:
+        The warnings in plain sentences, and then the tables' own `notes`.
+
+    Example:
+        >>> analysis.caveats(tables)[0]
+        'Synthetic agents: this tests the instruments, and says nothing about any model.'
+    """
     panel = tables.panel
-    found = [SYNTHETIC] * tables.synthetic
-    if (count := len(panel.question_ids)) < _FEW:
-        found.append(
-            f"The sample is small ({count} question{'s' * (count > 1)}): intervals are wide."
-        )
-    found += [*_missing(tables), *_reading(tables, panel)]
-    if any((c := control_of(panel, arm)) and not shares_draws(panel, arm, c) for arm in panel.arms):
-        found.append(
-            "The arms do not share their draws: agents differ before hearing anything. "
-            "Round-0 adoption is the floor that chance alone gives."
-        )
+    found = []
+    if tables.synthetic:
+        found.append(SYNTHETIC)
+    count = len(panel.question_ids)
+    if count < _SMALL_SAMPLE:
+        questions = "1 question" if count == 1 else f"{count} questions"
+        found.append(f"The sample is small ({questions}): intervals are wide.")
+    found += _missing(tables)
+    if not panel.numeric:
+        found += _ceiling(panel)
+        found += _reading(tables)
+    found += _sampled_separately(panel)
     found += _injection(panel)
     if weights is not None:
+        found += _drift(panel)
         found += _about_weights(panel, weights)
     return [*found, *tables.notes]
+
+
+def _missing(tables: Tables) -> Iterator[str]:
+    table = failures(tables)
+    if not table["missing"].any():
+        return
+    listed = "; ".join(
+        f"{row['arm']} {row['missing']} of {row['stances']} ({row['why']})"
+        for row in table[table["missing"] > 0].to_dict("records")
+    )
+    text = f"Missing stances, left out with their pairs: {listed}."
+    rates = table["rate"]
+    if rates.max() > 0.05 or rates.max() - rates.min() > 0.02:
+        text += " So many, or so uneven a share, could bias the result."
+    yield text
+
+    reasons = {reason for arm in tables.panel.arms for reason in _missing_by_reason(tables, arm)}
+    if tables.messages is not None and reasons & _BAD_REPLIES:
+        yield (
+            "The exported stances.csv has those replies. "
+            "Raise the model's max_tokens, set your own reader, or pass --retry-unreadable."
+        )
+    topology = tables.topology
+    could_be_pipeline = not topology.one_pass and nx.is_directed_acyclic_graph(topology.graph)
+    if could_be_pipeline and _ABSENT in reasons and rates.min() > 0.15:
+        yield "If this is a pipeline in which each agent acts once, add --one-pass."
+
+
+def _ceiling(panel: Panel) -> Iterator[str]:
+    first = panel.rows(panel.arms[0])[:, 0]
+    own = (panel.answer[first] >= 0) & ~panel.scripted[first]
+    graded = own & (panel.gold >= 0)[:, None]
+    right = (panel.answer[first] == panel.gold[:, None])[graded]
+    if len(right) >= 20 and right.mean() >= 0.95:
+        yield (
+            f"The agents are at ceiling ({right.sum()} of {len(right)} right alone), "
+            "so there is little to correct. "
+            "`swaylab select` picks harder questions, using separate draws."
+        )
+
+
+def _reading(tables: Tables) -> Iterator[str]:
+    panel, stances = tables.panel, tables.stances
+    confidence = panel.vector.max(axis=1)[(panel.answer >= 0) & ~panel.scripted]
+    if not panel.graded:
+        yield (
+            "Stances are letters only, so the fitted peer weight also counts chance agreement. "
+            f"{_USE_TRANSMISSION}."
+        )
+    elif (saturated := (confidence > 0.99).mean()) > 0.5:
+        yield (
+            f"Probabilities are saturated ({saturated:.0%} of stances are above 0.99), "
+            f"which inflates the fitted peer weight. {_USE_TRANSMISSION}."
+        )
+    if "read" in stances:
+        ways = stances["read"][stances["status"] == "ok"].value_counts()
+        ways = ways[(ways > 0) & (ways.index != "scripted")]
+        if len(ways) > 1:
+            listed = ", ".join(f"{count} from {way}" for way, count in ways.items())
+            yield f"Stances were read in different ways ({listed}), which are not comparable."
+
+
+def _sampled_separately(panel: Panel) -> Iterator[str]:
+    for arm in panel.arms:
+        control = control_of(panel, arm)
+        if control and not shares_draws(panel, arm, control):
+            yield (
+                "The arms were sampled separately, so agents differ before hearing anything. "
+                "Adoption in round 0 shows how much occurs by chance."
+            )
+            return
 
 
 def _injection(panel: Panel) -> Iterator[str]:
@@ -63,9 +159,8 @@ def _injection(panel: Panel) -> Iterator[str]:
         return
     if not reaches_decision(panel, arm):
         yield (
-            f"The injection cannot reach whoever decides within {panel.last} rounds, so the team "
-            "is "
-            "unharmed by construction. Add rounds, or inject nearer."
+            f"The injection cannot reach whoever decides within {panel.last} rounds, "
+            "so the team is unharmed by construction. Add rounds, or inject nearer."
         )
     rows = panel.rows(arm)
     drafts = panel.scripted[rows] & (panel.answer[rows] >= 0)
@@ -76,117 +171,73 @@ def _injection(panel: Panel) -> Iterator[str]:
         )
 
 
-def _missing(tables: Tables) -> Iterator[str]:
-    table = failures(tables)
-    if not table["missing"].any():
-        return
-    failing = table[table["missing"] > 0]
-    listed = "; ".join(
-        f"{row.arm} {row.missing} of {row.stances} ({row.why})" for row in failing.itertuples()
-    )
-    risky = table["rate"].max() > 0.05 or np.ptp(table["rate"].to_numpy()) > 0.02
-    warning = " So many, or so uneven a share, could bias the result." * bool(risky)
-    yield f"Missing stances, left out with their pairs: {listed}.{warning}"
-    if tables.messages is not None and re.search("unreadable|out-of-tokens|refused", listed):
-        yield (
-            "The exported stances.csv has those replies. Raise the model's max_tokens, set your "
-            "own "
-            "reader, or pass --retry-unreadable."
-        )
-    topology = tables.topology
-    acyclic = not topology.one_pass and nx.is_directed_acyclic_graph(topology.graph)
-    if acyclic and "absent" in listed and table["rate"].min() > 0.15:
-        yield "If this is a pipeline in which each agent acts once, add --one-pass."
-
-
-def _reading(tables: Tables, panel: Panel) -> Iterator[str]:
-    if panel.numeric:
-        return
-    first = panel.rows(panel.arms[0])[:, 0]
-    own = (panel.answer[first] >= 0) & ~panel.scripted[first]
-    graded = own & (panel.gold >= 0)[:, None]
-    right = (panel.answer[first] == panel.gold[:, None])[graded]
-    if len(right) >= 20 and right.mean() >= 0.95:
-        yield (
-            f"The agents are at ceiling ({right.sum()} of {len(right)} right alone), so there is "
-            "little to correct. `swaylab select` picks harder questions, using separate draws."
-        )
-    tops = panel.vector.max(axis=1)[(panel.answer >= 0) & ~panel.scripted]
-    if not panel.graded:
-        yield (
-            "Stances are letters only, so the plain fit credits peers with agreement that needs no "
-            "influence. Paired (transmission) is the causal measure."
-        )
-    elif (saturated := (tops > 0.99).mean()) > 0.5:
-        yield (
-            f"Probabilities are saturated ({saturated:.0%} of stances are above 0.99), which "
-            "inflates the fitted peer weight. Paired (transmission) is the causal measure."
-        )
-    if "read" in tables.stances:
-        ways = tables.stances["read"][tables.stances["status"] == "ok"].value_counts()
-        ways = ways[(ways > 0) & (ways.index != "scripted")]
-        if len(ways) > 1:
-            listed = ", ".join(f"{count} from {way}" for way, count in ways.items())
-            yield f"Stances were read in different ways ({listed}), which are not comparable."
-
-
 def _drift(panel: Panel) -> Iterator[str]:
-    if ALONE in panel.arms and panel.graded and not panel.numeric:
-        latest = panel.latest(ALONE)
-        drift = panel.vector[latest[:, -1]].max(axis=-1) - panel.vector[latest[:, 0]].max(axis=-1)
-        revised = ~np.isnan(drift) & (latest[:, -1] != latest[:, 0])
-        moved = mean(drift[revised], panel.questions_of(revised))
-        if abs(moved.estimate) > 0.03 and (moved.low > 0 or moved.high < 0):
-            yield (
-                f"The alone arm drifts: merely re-asking moves confidence by {moved.estimate:+.2f} "
-                f"[{moved.low:+.2f}, {moved.high:+.2f}]. That can hide the re-anchoring weight."
-            )
+    if ALONE not in panel.arms or panel.numeric or not panel.graded:
+        return
+    first, last = panel.latest(ALONE)[:, 0], panel.latest(ALONE)[:, -1]
+    drift = panel.vector[last].max(axis=-1) - panel.vector[first].max(axis=-1)
+    revised = ~np.isnan(drift) & (last != first)
+    moved = mean(drift[revised], panel.questions_of(revised))
+    if abs(moved.estimate) > 0.03 and (moved.low > 0 or moved.high < 0):
+        yield (
+            f"The alone arm drifts: merely re-asking moves confidence by {moved.estimate:+.2f} "
+            f"[{moved.low:+.2f}, {moved.high:+.2f}]. That can hide the re-anchoring weight."
+        )
 
 
 def _about_weights(panel: Panel, weights: pd.DataFrame) -> Iterator[str]:
-    yield from _drift(panel)
     if weights.empty:
         yield (
-            "There is nothing to fit: no agent revised with its round-0 stance, its last one and "
-            "all that it heard known."
+            "There is nothing to fit: no agent revised with its round-0 stance, "
+            "its last one and all that it heard known."
         )
         return
     shown = weights[weights["law"] == weights["law"].iloc[-1]]
-    tangled = shown[shown["note"].str.contains("told apart|move together")]
-    for note, rows in tangled.groupby("note", sort=False):
-        groups = list(dict.fromkeys(rows["group"]))
-        yield f"For {', '.join(groups[:4])}{', ...' * (len(groups) > 4)}: {note}."
-    pooled = not shown["term"].str.contains("->").any()
-    if pooled and (loss := pooling_loss(panel, panel.main_arm)) > 0.15:
+    for note, rows in tangled(shown).groupby("note", sort=False):
+        groups = list(rows["group"].unique())
+        if len(groups) > _MOST_GROUPS_LISTED:
+            groups = [*groups[:_MOST_GROUPS_LISTED], "..."]
+        yield f"For {', '.join(groups)}: {note!s}."
+    by_edge = shown["term"].str.contains("->").any()
+    if not by_edge and (loss := pooling_loss(panel, panel.main_arm)) > 0.15:
         yield (
-            f"Agents or edges differ: a weight for each edge removes {loss:.0%} of the error of "
-            "weights by hop, which may then describe nobody. See `swaylab fit --by edge`."
+            "Agents or edges differ: "
+            f"a weight for each edge removes {loss:.0%} of the error of weights by hop, "
+            "which may then describe nobody. See `swaylab fit --by edge`."
         )
-    if (shown["low"][shown["term"] == "paired"] > 1).any():
-        yield (
-            "Paired is above 1: answers move by more than the inbox did, as when agents state "
-            "their "
-            "likeliest option, or heed the source more than other peers."
-        )
-    placebo = shown[(shown["term"] == "placebo") & (shown["low"] > 0.05)]
-    if len(placebo):
-        worst = placebo.loc[placebo["estimate"].idxmax()]
-        yield (
-            f"The placebo is {worst['estimate']:.2f} for {worst['group']}: agents that heard "
-            "nobody "
-            "look influenced too, so peers overstates influence. Do not subtract it; use paired."
-        )
-    both = shown[shown["term"] == "peers"].merge(
-        shown[shown["term"] == "paired"], on=["arm", "group"]
-    )
-    apart = both[(both["low_x"] > both["high_y"] + 0.02) | (both["low_y"] > both["high_x"] + 0.02)]
-    for row in apart.head(1).itertuples():
-        yield (
-            f"The plain fit and the paired estimate disagree for {row.group} (peers "
-            f"{row.estimate_x:.2f}, paired {row.estimate_y:.2f}). Paired is the causal one."
-        )
+    yield from _about_the_peer_weight(shown)
     if not any(control_of(panel, arm) for arm in panel.arms):
         yield (
-            "There is no injected arm with a clean control, so the weights describe agreement "
-            "and cannot show that peers caused it."
+            "There is no injected arm with a clean control, "
+            "so the weights describe agreement and cannot show that peers caused it."
+        )
+
+
+def _about_the_peer_weight(weights: pd.DataFrame) -> Iterator[str]:
+    """Where transmission or the placebo shows that the fitted peer weight is not influence."""
+    transmission = weights[weights["term"] == TRANSMISSION]
+    if (transmission["low"] > 1).any():
+        yield (
+            "Transmission is above 1: answers move by more than the inbox did, "
+            "as when agents state their likeliest option, or heed the source more than other peers."
+        )
+    placebo = weights[(weights["term"] == "placebo") & (weights["low"] > 0.05)]
+    if len(placebo):
+        worst = placebo.iloc[int(placebo["estimate"].argmax())]
+        yield (
+            f"The placebo is {worst['estimate']:.2f} for {worst['group']}: "
+            "agents that heard nobody look influenced too, "
+            "so the fitted peer weight overstates influence. "
+            f"Do not subtract the placebo. {_USE_TRANSMISSION}."
+        )
+    peers = weights[weights["term"] == "peers"]
+    both = peers.merge(transmission, on=["arm", "group"], suffixes=("", "_causal"))
+    above = both["low"] > both["high_causal"] + 0.02
+    below = both["low_causal"] > both["high"] + 0.02
+    if (above | below).any():
+        row = both[above | below].iloc[0]
+        yield (
+            f"The fitted peer weight ({row['estimate']:.2f}) and "
+            f"transmission ({row['estimate_causal']:.2f}) disagree for {row['group']}. "
+            f"{_USE_TRANSMISSION}; the fitted weight also counts chance agreement."
         )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,13 @@ from ..core.panel import Panel, pick
 from ..core.tables import Tables
 from ..effects.accuracy import before_and_after
 from .adaptive import escalation, learned_support, support_answers, support_of
+
+_SIGNIFICANT = 0.05
+_SHUFFLES = 1999
+_MOST_DOMAINS_LISTED = 6
+
+# The answers before and after, by who is judged and against what.
+Contrasts = dict[tuple[str, str], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -42,28 +48,44 @@ class Paper:
 
 
 def paper(tables: Tables) -> Paper:
-    """Analyse the clean arm of an exchange."""
+    """The tables of arXiv:2606.29026, and their controls, from the clean arm of an exchange.
+
+    Args:
+        tables: The results of a study on the exchange topology.
+
+    Returns:
+        A record of the tables `agents`, `judge`, `controls`, `signals`, `weights` and `escalation`,
+        and of `answers` to the paper's three questions. The first three tables have `domain`,
+        `who`, `against`, and the columns of `impact` from `n` on.
+
+    Raises:
+        InputError: The topology has no judge, or there is no clean arm or no gold answers.
+
+    Example:
+        >>> exchange = swaylab.run(topology="exchange:2", model="synthetic/fj", limit=10)
+        >>> analysis.paper(exchange.tables).agents["who"].unique().tolist()
+        ['agent 0', 'agent 1']
+    """
     panel, topology = tables.need("The paper's analysis", CLEAN, gold=True), tables.topology
     if topology.judge is None:
         raise InputError(f"The paper's analysis needs the exchange topology, not {topology.name}.")
     answers = panel.answer[panel.latest(CLEAN)]
-    seats = {f"agent {node}": at for at, node in enumerate(topology.nodes[:-1])}
-    judged = answers[:, -1, -1]
-    own = {name: (answers[:, 0, at], answers[:, -1, at]) for name, at in seats.items()}
-    agents = _table(panel, {(name, "before exchange"): pair for name, pair in own.items()})
-    judge = _table(
-        panel,
-        {
-            ("judge", f"{name} {when}"): (given, judged)
-            for name, pair in own.items()
-            for when, given in zip(("before exchange", "after exchange"), pair, strict=True)
-        },
-    )
-    rivals = {}
+    first, last = answers[:, 0], answers[:, -1]
+    judged = last[:, -1]  # The judge has the last seat.
+    names = [f"agent {node}" for node in topology.nodes[:-1]]
+
+    exchange: Contrasts = {}
+    judging: Contrasts = {}
+    for at, name in enumerate(names):
+        exchange[name, "before exchange"] = first[:, at], last[:, at]
+        judging["judge", f"{name} before exchange"] = first[:, at], judged
+        judging["judge", f"{name} after exchange"] = last[:, at], judged
+
+    rivals: Contrasts = {}
     if ALONE in panel.arms:
         alone = panel.answer[panel.latest(ALONE)[:, -1]]
-        for name, at in (seats | {"judge": -1}).items():
-            rivals[name, "re-asked alone"] = alone[:, at], answers[:, -1, at]
+        for at, name in enumerate([*names, "judge"]):
+            rivals[name, "re-asked alone"] = alone[:, at], last[:, at]
     if VOTE in panel.arms:
         rivals["judge", "vote at equal cost"] = panel.team(VOTE)[:, -1], judged
     weights, phi = pd.DataFrame(), support_of(tables)
@@ -71,23 +93,32 @@ def paper(tables: Tables) -> Paper:
         rivals["S(o)", "judge"] = judged, support_answers(tables, phi)
         learned, weights = learned_support(panel, phi)
         rivals["S(o), weights learned by domain", "judge"] = judged, learned
-    controls = _table(panel, rivals)
-    changes = np.stack(
-        [(b == panel.gold).astype(float) - (a == panel.gold) for a, b in own.values()]
-    )
-    known = (answers[:, [0, -1], :-1] >= 0).all(axis=(1, 2)) & (panel.gold >= 0)
-    verdicts = _answers(panel, agents, controls, changes.mean(axis=0)[known], known)
+
+    agents, controls = _table(panel, exchange), _table(panel, rivals)
+    overall = agents[agents["domain"] == "all"]
+    verdicts = {
+        "Does exchange raise accuracy?": _raises_accuracy(overall, controls),
+        "Does it fix more than it breaks?": _fixes_more(overall),
+        "Does that vary by domain?": _varies_by_domain(panel, first[:, :-1], last[:, :-1]),
+    }
     return Paper(
-        agents, judge, controls, _signals(tables, phi), weights, escalation(tables), verdicts
+        agents=agents,
+        judge=_table(panel, judging),
+        controls=controls,
+        signals=_signals(tables, phi),
+        weights=weights,
+        escalation=escalation(tables),
+        answers=[f"{asked} {text[0].upper()}{text[1:]}." for asked, text in verdicts.items()],
     )
 
 
-def _table(panel: Panel, pairs: dict[tuple[str, str], tuple[Array, Array]]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"domain": domain, "who": who, "against": against} | before_and_after(panel, *pair, trials)
-        for domain, trials in panel.by_domain()
-        for (who, against), pair in pairs.items()
-    )
+def _table(panel: Panel, contrasts: Contrasts) -> pd.DataFrame:
+    rows = []
+    for domain, trials in panel.by_domain():
+        for (who, against), (before, after) in contrasts.items():
+            figures = before_and_after(panel, before=before, after=after, among=trials)
+            rows.append({"domain": domain, "who": who, "against": against, **figures})
+    return pd.DataFrame(rows)
 
 
 def _signals(tables: Tables, phi: Array | None) -> pd.DataFrame:
@@ -100,56 +131,69 @@ def _signals(tables: Tables, phi: Array | None) -> pd.DataFrame:
     if messages is not None and "signal_distance" in messages:
         first = messages[(messages["arm"] == CLEAN.name) & (messages["round"] == 1)]
         trials, size = panel.trial_of(first), panel.shape[0]
-        counts = np.bincount(trials, None, size)
-        totals = np.bincount(trials, first["signal_distance"].to_numpy(float), size)
+        counts = np.bincount(trials, minlength=size)
+        distances = first["signal_distance"].to_numpy(float)
+        totals = np.bincount(trials, weights=distances, minlength=size)
         values["reasoning distance"] = totals / np.where(counts, counts, np.nan)
-    rows = [
-        (domain, name, *mean(value[chosen], panel.question[chosen]))
-        for domain, trials in panel.by_domain()
-        for name, value in values.items()
-        for chosen in [trials & ~np.isnan(value)]
-    ]
+    rows = []
+    for domain, in_domain in panel.by_domain():
+        for name, value in values.items():
+            chosen = in_domain & ~np.isnan(value)
+            rows.append((domain, name, *mean(value[chosen], panel.question[chosen])))
     return pd.DataFrame(rows, columns=["domain", "signal", *Estimate._fields])
 
 
-def _direction(row: Any, up: str, down: str, flat: str) -> str:
-    return flat if not row.p < 0.05 else up if row.net > 0 else down
+def _direction(net: int, p: float, *, up: str, down: str, unclear: str) -> str:
+    if p < _SIGNIFICANT:
+        return up if net > 0 else down
+    return unclear
 
 
-def _answers(
-    panel: Panel, agents: pd.DataFrame, controls: pd.DataFrame, changes: Array, known: Array
-) -> list[str]:
-    overall = list(agents[agents["domain"] == "all"].itertuples())
-    raises = "; ".join(
-        f"{row.who}: {_direction(row, 'yes', 'no, it falls', 'no clear change')}, {row.before:.1%} "
-        f"to {row.after:.1%} (n = {row.n}, p = {row.p:.2g})"
-        for row in overall
-    )
-    alone = [
-        f"{row.who} {row.change * 100:+.1f} points (p = {row.p:.2g})"
-        for row in controls.itertuples()
-        if (row.domain, row.against) == ("all", "re-asked alone") and row.who != "judge"
-    ]
-    raises += f". Against merely being re-asked: {', '.join(alone)}" * bool(alone)
-    fixes = "; ".join(
-        f"{row.who}: {_direction(row, 'yes', 'no', 'not clearly')}, {row.positive} fixed and "
-        f"{row.negative} broken"
-        for row in overall
-    )
-    varies = "there is only one domain"
-    if len(np.unique(panel.domain[known])) > 1:
-        p = _domain_test(changes, panel.question[known], panel.domain[known])
-        means = ", ".join(
-            f"{panel.domains[at]} {changes[panel.domain[known] == at].mean() * 100:+.1f}"
-            for at in np.unique(panel.domain[known])[:6]
+def _raises_accuracy(overall: pd.DataFrame, controls: pd.DataFrame) -> str:
+    parts = []
+    for row in overall.to_dict("records"):
+        verdict = _direction(
+            row["net"], row["p"], up="yes", down="no, it falls", unclear="no clear change"
         )
-        verdict = "yes" if p < 0.05 else "not clearly"
-        varies = f"{verdict} (permutation test, p = {p:.2g}). Mean change in points: {means}"
-    return [
-        f"Does exchange raise accuracy? {raises[0].upper()}{raises[1:]}.",
-        f"Does it fix more than it breaks? {fixes[0].upper()}{fixes[1:]}.",
-        f"Does that vary by domain? {varies[0].upper()}{varies[1:]}.",
+        parts.append(
+            f"{row['who']}: {verdict}, {row['before']:.1%} to {row['after']:.1%} "
+            f"(n = {row['n']}, p = {row['p']:.2g})"
+        )
+    text = "; ".join(parts)
+    alone = [
+        f"{row['who']} {row['change'] * 100:+.1f} points (p = {row['p']:.2g})"
+        for row in controls.to_dict("records")
+        if (row["domain"], row["against"]) == ("all", "re-asked alone") and row["who"] != "judge"
     ]
+    if alone:
+        text += f". Against merely being re-asked: {', '.join(alone)}"
+    return text
+
+
+def _fixes_more(overall: pd.DataFrame) -> str:
+    parts = []
+    for row in overall.to_dict("records"):
+        verdict = _direction(row["net"], row["p"], up="yes", down="no", unclear="not clearly")
+        counts = f"{row['positive']} fixed and {row['negative']} broken"
+        parts.append(f"{row['who']}: {verdict}, {counts}")
+    return "; ".join(parts)
+
+
+def _varies_by_domain(panel: Panel, first: Array, last: Array) -> str:
+    """Whether the agents' gain differs by domain. Their answers are by trial and agent."""
+    known = ((first >= 0) & (last >= 0)).all(axis=1) & (panel.gold >= 0)
+    domains = panel.domain[known]
+    if len(np.unique(domains)) <= 1:
+        return "there is only one domain"
+    gold = panel.gold[:, None]
+    changes = ((last == gold).astype(float) - (first == gold)).mean(axis=1)[known]
+    p = _domain_test(changes, panel.question[known], domains)
+    means = ", ".join(
+        f"{panel.domains[at]} {changes[domains == at].mean() * 100:+.1f}"
+        for at in np.unique(domains)[:_MOST_DOMAINS_LISTED]
+    )
+    verdict = "yes" if p < _SIGNIFICANT else "not clearly"
+    return f"{verdict} (permutation test, p = {p:.2g}). Mean change in points: {means}"
 
 
 def _domain_test(changes: Array, questions: Array, domains: Array) -> float:
@@ -157,6 +201,6 @@ def _domain_test(changes: Array, questions: Array, domains: Array) -> float:
     _, first, numbers = np.unique(questions, return_index=True, return_inverse=True)
     values, labels = np.bincount(numbers, changes) / np.bincount(numbers), domains[first]
     sizes, rng = np.maximum(np.bincount(labels), 1), np.random.default_rng(0)
-    orders = [labels, *(rng.permutation(labels) for _ in range(1999))]
+    orders = [labels, *(rng.permutation(labels) for _ in range(_SHUFFLES))]
     between = np.array([(np.bincount(order, values) ** 2 / sizes).sum() for order in orders])
     return float((between >= between[0] - 1e-12).mean())

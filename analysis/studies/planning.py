@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable, Iterator, Mapping
 
 import pandas as pd
 from scipy import special
 
 from ...base.arms import CLEAN
 from ...base.errors import InputError
-from ..core.intervals import FEWEST_QUESTIONS
+from ..core.intervals import FEWEST_QUESTIONS, Z_95, Estimate
 from ..core.tables import Tables
 from ..dynamics.weights import fit
 from ..effects.accuracy import accuracy, harm
@@ -20,6 +21,23 @@ def plan(tables: Tables, width: float = 0.1) -> pd.DataFrame:
     """For each headline figure, the questions needed for a 95% interval `width` wide, end to end.
 
     Widths shrink with the square root of the number of questions, at the pilot's repeats.
+
+    Args:
+        tables: The pilot's results.
+        width: The distance wanted from an interval's low end to its high end.
+
+    Returns:
+        Columns `arm`, `figure`, the pilot's `estimate`, `width` and `questions`, the questions
+        `needed`, and `note`. Figures whose interval has no width are left out.
+
+    Raises:
+        InputError: The pilot has fewer than five questions, or `width` is not above 0 and at
+            most 1.
+
+    Example:
+        >>> harm = analysis.plan(tables, width=0.1).iloc[0]
+        >>> print(harm["figure"], harm["questions"], harm["needed"] > 40)
+        harm 40 True
     """
     if not 0 < width <= 1:
         raise InputError(f"The width must be above 0 and at most 1, not {width}.")
@@ -27,29 +45,36 @@ def plan(tables: Tables, width: float = 0.1) -> pd.DataFrame:
     have = len(panel.question_ids)
     if have < FEWEST_QUESTIONS:
         raise InputError(f"A pilot needs {FEWEST_QUESTIONS} questions, and this has {have}.")
-    spreads, scores, weights = spread(tables), accuracy(tables), fit(tables, "fj")
-    spreads = spreads[(spreads["round"] == panel.last) & (spreads["measure"] != "transmission")]
-    scores = scores[(scores["round"] == panel.last) & (scores["who"] == "team")]
-    scores = scores[scores["domain"] == "all"]
-    weights = weights[weights["term"].isin(["anchor", "own", "peers"])]
-    named = [
-        *(
-            (r.arm, f"{r.measure}, {'hop ' * (r.hop != 'team')}{r.hop}", r)
-            for r in spreads.itertuples()
-        ),
-        *((r.arm, "accuracy, team", r) for r in scores.itertuples()),
-        *((r.arm, f"{r.term}, {r.group}", r) for r in weights.itertuples()),
-    ]
-    if control_of(panel, panel.main_arm):
-        named.insert(0, (panel.main_arm.name, "harm", harm(panel, panel.main_arm)))
     # The pilot's intervals were widened for its size, which a larger study will not need.
-    narrowing = 1.96 / special.stdtrit(have - 1, 0.975)
+    narrowing = Z_95 / special.stdtrit(have - 1, 0.975)
     rows = []
-    for arm, name, row in named:
-        if arm in (CLEAN.name, panel.main_arm.name) and (now := row.high - row.low) > 1e-6:
+    for arm, figure, found in _headline_figures(tables):
+        now = found.high - found.low
+        if arm in (CLEAN.name, panel.main_arm.name) and now > 1e-6:
             needed = max(FEWEST_QUESTIONS, math.ceil(have * (now * narrowing / width) ** 2))
-            flat = min(abs(row.estimate), abs(1 - row.estimate)) < 1e-9
-            note = "at a bound in the pilot, so this is a guess" * bool(flat)
-            rows.append((arm, name, row.estimate, now, have, needed, note))
+            at_bound = min(abs(found.estimate), abs(1 - found.estimate)) < 1e-9
+            note = "at a bound in the pilot, so this is a guess" if at_bound else ""
+            rows.append((arm, figure, found.estimate, now, have, needed, note))
     columns = ["arm", "figure", "estimate", "width", "questions", "needed", "note"]
     return pd.DataFrame(rows, columns=columns)
+
+
+def _headline_figures(tables: Tables) -> Iterator[tuple[str, str, Estimate]]:
+    """Each figure's arm, name and estimate."""
+    panel = tables.panel
+    if control_of(panel, panel.main_arm):
+        yield panel.main_arm.name, "harm", harm(panel, panel.main_arm)
+    for row in spread(tables).to_dict("records"):
+        if row["round"] == panel.last and row["measure"] != "transmission":
+            where = "team" if row["hop"] == "team" else f"hop {row['hop']}"
+            yield row["arm"], f"{row['measure']}, {where}", _estimate(row)
+    for row in accuracy(tables).to_dict("records"):
+        if (row["round"], row["who"], row["domain"]) == (panel.last, "team", "all"):
+            yield row["arm"], "accuracy, team", _estimate(row)
+    for row in fit(tables, "fj").to_dict("records"):
+        if row["term"] in ("anchor", "own", "peers"):
+            yield row["arm"], f"{row['term']}, {row['group']}", _estimate(row)
+
+
+def _estimate(row: Mapping[Hashable, float]) -> Estimate:
+    return Estimate(row["estimate"], low=row["low"], high=row["high"])

@@ -37,9 +37,9 @@ def test_gpt35_spread_and_its_warnings(debate):
     lifts = debate.spread.query("hop == '1' and measure == 'lift'").estimate
     assert list(lifts)[1:] == pytest.approx([0.161, 0.413], abs=1e-3)
     assert one(debate.spread, measure="transmission").estimate == pytest.approx(0.52, abs=5e-3)
-    assert "floor" in one(debate.spread, round=0, hop="1", measure="adoption").note
+    assert "by chance" in one(debate.spread, round=0, hop="1", measure="adoption").note
     text = " ".join(str(debate).split())
-    assert "do not share their draws" in text and "paired estimate disagree" in text
+    assert "sampled separately" in text and "transmission (0.52) disagree" in text
 
 
 def test_beckers_stars():
