@@ -45,7 +45,9 @@ def read_text(path: Path) -> str:
         threshold=0.1,
     ).best()
     if match is None or "\0" in str(match):
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+        raise InputError(
+            f"{path} is not recognised as UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
+        )
     text = str(match).lstrip("\ufeff").rstrip("\x1a")  # A byte-order mark, and DOS's end of file.
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
