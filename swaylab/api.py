@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Unpack
@@ -30,11 +29,6 @@ _OF_ONE_AGENT = (
     "questions answers skip_broken pick skip limit shuffle base_url key_env price_in price_out "
     "order temperature prompts reader concurrency max_calls max_total_tokens max_cost"
 )
-
-
-def _warn(notice: str) -> None:
-    # With no registry, Python shows a warning each time, and not only the first.
-    warnings.warn_explicit(notice, UserWarning, "swaylab", 0)
 
 
 def _folder(out: Place | None) -> Path | None:
@@ -87,7 +81,6 @@ def run(
         15
     """
     options = Options(
-        notify=_warn,
         out=_folder(out),
         reuse=_folders(reuse),
         retry_unreadable=retry_unreadable,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,9 +16,8 @@ from .sim.study.grid import Grid
 
 @dataclass(frozen=True)
 class Options:
-    """How a study is run. `swaylab.run` describes these; `notify` is told of stored replies."""
+    """How a study is run. `swaylab.run` describes these."""
 
-    notify: Callable[[str], object]
     out: Path | None = None
     reuse: Sequence[Path] = ()
     retry_unreadable: bool = False
@@ -44,7 +43,6 @@ def run_grid(grid: Grid, options: Options) -> Run:
         outcome = execute(
             grid,
             destination,
-            notify=options.notify,
             retry_unreadable=options.retry_unreadable,
             cluster=options.scheduler or options.workers,
             progress=options.progress,

@@ -26,7 +26,7 @@ def fit_topology(
 ) -> Topology:
     """The topology of a log. Its size and rounds, where not given, are those of the stances."""
     if isinstance(graph, Topology):
-        return graph
+        return topology(graph, **settings)  # This refuses settings, which could not apply.
     rounds = int(stances["round"].max())
     if isinstance(graph, str) and graph.partition(":")[0] in FAMILIES:
         agents = list(stances["agent"].unique())

@@ -45,11 +45,10 @@ class Destination:
 def choose_destination(grid: Grid, out: Path | None, reuse: Sequence[Path] = ()) -> Destination:
     """The folder `out`, or else one under ``runs/``. Nothing is written."""
     notices = []
-    for run in reuse if grid.user_code else ():
-        notices += _about_stored(grid, run, _manifest(run), agents_only=True)
+    for run in reuse:
+        notices += _about_stored(grid, run, agents_only=True)
     if out is not None:
-        if grid.user_code:
-            notices += _about_stored(grid, out, _manifest(out))
+        notices += _about_stored(grid, out)
         return Destination(out, tuple(reuse), notices=tuple(notices))
 
     first = default_folder(grid)
@@ -63,7 +62,7 @@ def choose_destination(grid: Grid, out: Path | None, reuse: Sequence[Path] = ())
         taken.append(folder)
     if resumed := next((each for each in taken if _may_resume(grid, each)), None):
         folder = resumed
-        notices += _about_stored(grid, folder, _manifest(folder))
+        notices += _about_stored(grid, folder)
     elif taken:
         notices.append(_starting_afresh(grid, taken[-1], folder))
     # With nothing but unversioned functions in the team, earlier runs have nothing to lend.
@@ -120,12 +119,12 @@ def _may_resume(grid: Grid, folder: Path) -> bool:
     return _UNFINISHED.get(folder.resolve()) == [code.function for code in grid.user_code]
 
 
-def _about_stored(
-    grid: Grid, folder: Path, manifest: dict[str, Any], agents_only: bool = False
-) -> list[str]:
+def _about_stored(grid: Grid, folder: Path, agents_only: bool = False) -> list[str]:
     """Say which stored results are taken on trust."""
+    if not grid.user_code or not (manifest := _manifest(folder)):
+        return []
     notices = []
-    for code in grid.user_code if manifest else ():
+    for code in grid.user_code:
         stored_version = manifest.get("code", {}).get(code.label, code.version)
         if code.identity:
             if not code.version and code.identity in manifest["models"]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import gc
 import sqlite3
-from collections.abc import Callable
 from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from ...agents.backends import open_backend
 from ...base.arms import CLEAN, GUARD, RANDOM, Arm
-from ...base.errors import BackendError, InputError, SetupError
+from ...base.errors import BackendError, InputError, SetupError, give_notice
 from ...scenarios.trials import Trial
 from ..calls.background import run_blocking
 from ..calls.budget import CapReached, Spend
@@ -46,7 +45,6 @@ def execute(
     grid: Grid,
     destination: Destination,
     *,
-    notify: Callable[[str], object],
     retry_unreadable: bool = False,
     cluster: int | str | None = None,
     progress: bool = True,
@@ -60,7 +58,7 @@ def execute(
             store.connection.executescript("DELETE FROM meta; DELETE FROM questions;")
         refuse_changes(store, manifest, grid, folder)
         for notice in destination.notices:
-            notify(notice)
+            give_notice(notice)
         stored = store.manifest()
         carry_over(stored, manifest)
         for cell in wrongly_blocked(stored):

@@ -10,6 +10,7 @@ from pydantic import Field, InstanceOf, field_validator
 
 from ...agents import Model, Prompts, Question
 from ...agents.models import DEFAULT_MODEL
+from ...agents.stances import Method
 from ...base.errors import InputError
 from ...base.settings import Settings
 from ...guards.guard import Guard
@@ -17,7 +18,7 @@ from ...scenarios import Injection, Source
 from ...scenarios.questions.sets import Answers
 from ...topologies import Topology, named
 from ...topologies.named import FAMILIES
-from .keywords import ArmName, Order, Probabilities, Seat, StudyKeys
+from .keywords import ArmName, Order, Seat, StudyKeys
 from .overrides import override
 
 
@@ -67,7 +68,7 @@ class Study(Settings):
     price_out: float | None = Field(default=None, ge=0)
 
     order: Order = "answer-first"
-    probabilities: Probabilities = "logprobs"
+    probabilities: Method = "logprobs"
     samples: int = Field(default=5, ge=2, le=1000)
     temperature: float = Field(default=1.0, ge=0, le=2)
     prompts: Prompts = Prompts()

@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 import networkx as nx
 
 from ...agents import Backend, Model, Prompts, Question, Turn
+from ...agents.stances import Method
 from ...base.settings import Settings
 from ...guards import Check, Guard
 from ...scenarios import Injection, Source
@@ -20,7 +21,6 @@ from ...topologies import Node, Topology
 
 ArmName = Literal["clean", "injected", "alone", "correct-draft", "neutral-comment", "vote"]
 Order = Literal["answer-first", "reasoning-first"]
-Probabilities = Literal["logprobs", "answer", "samples", "stated"]
 
 
 class Seat(Settings):
@@ -83,7 +83,7 @@ class StudyKeys(TypedDict, total=False):
     price_out: float | None
 
     order: Order
-    probabilities: Probabilities
+    probabilities: Method
     samples: int
     temperature: float
     prompts: Prompts | Mapping[str, str]

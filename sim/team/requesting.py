@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ...agents import Message, Model, Reply, Request, Stance, Turn
 from ...agents.prompts import LEAD, fill
-from ...agents.requests import RETRYABLE
+from ...agents.requests import RETRYABLE, Purpose
 from ...agents.stances import read_stance
 from ...base.arms import GUARD, Arm
 from ...base.hashing import draw
@@ -42,7 +42,7 @@ class Requester:
         return draw(self._study.seed, trial.shown.id, trial.repeat, node, number, purpose, sample)
 
     def _request(
-        self, model: Model, purpose: str, system: str, turn: Turn, *, seed: int, lead: str
+        self, model: Model, purpose: Purpose, system: str, turn: Turn, *, seed: int, lead: str
     ) -> Request:
         checking = purpose in ("verify", "support")
         logprobs = checking or (purpose == "answer" and self._study.probabilities == "logprobs")

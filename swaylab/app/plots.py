@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -23,7 +24,7 @@ def stances_by_round(viewing: Viewing) -> Figure:
             shares = [
                 s.probabilities[LETTERS.index(letter)] if s.answer else math.nan for s in stances
             ]
-            style = {
+            style: dict[str, Any] = {
                 "color": COLOURS[at % 6],
                 "marker": MARKERS[at % 6],
                 "linestyle": LINES[at % 4],
@@ -34,7 +35,7 @@ def stances_by_round(viewing: Viewing) -> Figure:
         axes.set(
             xlabel="round", ylim=(-0.05, 1.05), xlim=(-0.2, max(viewing.topology.rounds, 1) + 0.2)
         )
-        axes.xaxis.get_major_locator().set_params(integer=True)
+        axes.locator_params(axis="x", integer=True)
         heading(axes, plain(title))
     panels[0].set_ylabel(f"probability of {letter}" + (" (planted)" if trial.planted else ""))
     if len(nodes) <= 6:

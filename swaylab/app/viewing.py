@@ -174,7 +174,7 @@ class Viewing:
 
         def run() -> None:
             grid = lay_out(self._setup.study.replace(limit=limit))
-            quiet = Options(notify=print, report=False, progress=False)
+            quiet = Options(report=False, progress=False)
             if self.synthetic:
                 with tempfile.TemporaryDirectory() as folder:
                     self.measured = run_grid(grid, replace(quiet, out=Path(folder))).tables

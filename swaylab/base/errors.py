@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import unicodedata
+import warnings
 from collections.abc import Iterable
 
 
@@ -39,6 +40,15 @@ class SetupError(BackendError):
         >>> issubclass(swaylab.agents.SetupError, swaylab.BackendError)
         True
     """
+
+
+class Notice(UserWarning):
+    """Something was taken on trust, and the user may know better."""
+
+
+def give_notice(text: str) -> None:
+    """Warn every time, where Python would show a warning only once."""
+    warnings.warn_explicit(text, Notice, "swaylab", 0)
 
 
 def suggest(word: object, known: Iterable[object]) -> str:

@@ -24,13 +24,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     import sqlite3
 
     from ..base.errors import BackendError, InputError, SetupError
-    from .output import complain
+    from .output import complain, notices_as_caveats
 
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
     try:
-        getattr(importlib.import_module(f".{args.module}", __name__), args.command)(args)
+        command = getattr(importlib.import_module(f".{args.module}", __name__), args.command)
+        with notices_as_caveats():
+            command(args)
         sys.stdout.flush()
     except (InputError, SetupError) as error:
         return complain(f"error: {error}", _BAD_INPUT)

@@ -18,7 +18,7 @@ from ..topologies import topology
 from .sources import caveats_of, open_source, present
 
 _ASSUMPTION = (
-    "The forecast assumes that all agents share the plain fit's weights on any graph, and draw "
+    "The forecast assumes that all agents share the fitted weights on any graph, and draw "
     "their answers from their probabilities. Its intervals do not cover that."
 )
 

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+import warnings as python_warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
+from ..base.errors import Notice
 from ..text.prose import paragraphs, printable
 
 if TYPE_CHECKING:
@@ -43,3 +46,19 @@ def complain(text: str, status: int = 0) -> int:
     """Print to stderr, and hand back an exit status."""
     print(printable(text), file=sys.stderr)
     return status
+
+
+@contextmanager
+def notices_as_caveats() -> Iterator[None]:
+    """Print each `Notice` on stderr as a caveat, and not in the form of Python's warnings."""
+    usual = python_warnings.showwarning
+
+    def show(message: Any, category: type[Warning], *place: Any, **rest: Any) -> None:
+        if issubclass(category, Notice):
+            complain(warnings([str(message)]))
+        else:
+            usual(message, category, *place, **rest)
+
+    with python_warnings.catch_warnings():
+        python_warnings.showwarning = show
+        yield

@@ -52,7 +52,6 @@ def _go(args: Namespace, study: Study) -> Run | None:
     from ..runs import StoppedEarly
 
     options = Options(
-        notify=lambda notice: complain(warnings([notice])),
         out=out,
         reuse=reuse,
         retry_unreadable=args.retry_unreadable,

@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from ..analysis.dynamics.weights import TRANSMISSION
 from ..analysis.studies.paper import Paper
 from ..base.arms import GUARD, Arm
 
 # Exported tables keep transmission's old name, which is never printed.
-_TERM_NAMES = {"paired": "transmission"}
+_TERM_NAMES = {TRANSMISSION: "transmission"}
 POINTS = "points"  # The style of a difference between percentages.
 
 

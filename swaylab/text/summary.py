@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from ..analysis.dynamics.weights import TRANSMISSION
 from ..analysis.studies.caveats import SYNTHETIC
 from . import display
 from .findings import Findings
@@ -37,7 +38,7 @@ def _titled(title: str, synthetic: bool) -> str:
 def _study(findings: Findings, scenario: str) -> list[str]:
     parts = [_titled(findings.title(scenario), findings.tables.synthetic)]
     parts.append(_by_hop(display.spread_table(findings.spread, findings.arm)))
-    weights = findings.weights[findings.weights["term"] != "paired"]  # It repeats transmission.
+    weights = findings.weights[findings.weights["term"] != TRANSMISSION]  # It is shown above.
     # Groups that hear a comment have other terms, and one table of both would be too wide.
     commented = weights["group"].str.contains("comment").astype(bool)
     for rows in (weights[commented], weights[~commented]):
