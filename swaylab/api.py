@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -20,7 +21,7 @@ from .sim.runs.estimate import estimate
 from .sim.runs.folders import choose_destination
 from .sim.runs.reread import copy_and_reread
 from .sim.study.file import as_study
-from .sim.study.grid import lay_out, require_axes
+from .sim.study.grid import as_sweep, lay_out
 from .sim.study.keywords import Axes, StudyKeys
 
 Place = str | Path
@@ -133,11 +134,8 @@ def sweep(
     """
     if axes:
         keys["sweep"] = axes
-    study = as_study(study, {})
-    if not keys.get("sweep"):
-        require_axes(study)
     return run(
-        study,
+        as_sweep(as_study(study, {}), keys),
         out,
         reuse=reuse,
         retry_unreadable=retry_unreadable,
@@ -145,7 +143,6 @@ def sweep(
         scheduler=scheduler,
         progress=progress,
         report=report,
-        **keys,
     )
 
 
@@ -225,9 +222,9 @@ def select_hard(
         >>> len(swaylab.select_hard(model="synthetic/fj", limit=10, most=1))
         10
     """
-    if not isinstance(draws, int) or draws < 1:
+    if not isinstance(draws, Integral) or draws < 1:
         raise InputError(f"draws must be a whole number from 1, not {draws!r:.40}.")
-    if not isinstance(most, int | float):
+    if not isinstance(most, Real):
         raise InputError(f"most must be a share, such as 0.8, not {most!r:.40}.")
     study = as_study(study, keys)
     alone = Study(**{key: getattr(study, key) for key in _OF_ONE_AGENT.split()})

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 
 from .base.errors import BackendError, InputError
@@ -29,7 +30,7 @@ class Options:
     def __post_init__(self) -> None:
         if self.workers is not None and self.scheduler:
             raise InputError("Give either workers or a scheduler, not both.")
-        if not isinstance(self.workers, int | None):
+        if not isinstance(self.workers, Integral | None):
             raise InputError(f"workers must be a whole number, not {self.workers!r:.40}.")
 
 

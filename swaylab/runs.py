@@ -17,8 +17,8 @@ from .base.paths import as_path
 from .results import Results
 from .scenarios.questions.sets import BUNDLED
 from .sim.calls.database import FILE, open_database
+from .sim.runs.corrections import wrongly_blocked
 from .sim.runs.frames import Frames, priced
-from .sim.runs.manifest import wrongly_blocked
 from .sim.runs.store import RunStore
 from .sim.team.episode import Episode
 from .text.summary import summarise
@@ -116,7 +116,7 @@ class Run(Results):
         if wrongly_blocked(manifest):
             notes.append(
                 "The release that stored this run blocked every message under block-all, whatever "
-                "its action. Resume the run to correct the guarded arms."
+                "its action. Resuming the original run corrects that."
             )
         if "reread" in manifest:
             notes.append(

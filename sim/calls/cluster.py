@@ -47,6 +47,7 @@ class Cluster:
             import distributed
         except ImportError:
             raise InputError("Workers need Dask. Install swaylab with its [dask] extra.") from None
+        where = where if isinstance(where, str) else int(where)
         if isinstance(where, int) and not 1 <= where <= 256:
             raise InputError(f"--workers must be from 1 to 256, not {where}.")
         self._dask, self._where, self._concurrency = distributed, where, concurrency

@@ -22,10 +22,15 @@ def decode_reply(text: str) -> Reply:
 
 @dataclass(frozen=True)
 class Lender:
-    """Another run whose calls may be used, but for those of the `withheld` models."""
+    """Another run whose calls may be used, but for those that are withheld."""
 
     connection: sqlite3.Connection
-    withheld: Collection[str] = ()
+    withheld_models: Collection[str] = ()
+    withheld_keys: Collection[str] = ()
+
+    def lends(self, request: Request) -> bool:
+        """Whether its reply to a request may be used."""
+        return request.model not in self.withheld_models and request.key not in self.withheld_keys
 
 
 class CallStore:
@@ -50,7 +55,7 @@ class CallStore:
         """The stored reply, unless it is worth asking again. One from another run is copied."""
         if request.model in self._afresh and request.key not in self._fresh_keys:
             return None
-        others = [each.connection for each in self._lenders if request.model not in each.withheld]
+        others = [each.connection for each in self._lenders if each.lends(request)]
         for connection in (self.connection, *others):
             row = connection.execute(
                 "SELECT status, reply FROM calls WHERE key = ?", (request.key,)

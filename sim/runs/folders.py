@@ -74,13 +74,21 @@ def choose_destination(grid: Grid, out: Path | None, reuse: Sequence[Path] = ())
     return Destination(folder, tuple(reuse), earlier, tuple(notices))
 
 
-def open_lenders(grid: Grid, destination: Destination, stack: ExitStack) -> list[Lender]:
+def open_lenders(
+    grid: Grid, destination: Destination, stack: ExitStack, retry_unreadable: bool = False
+) -> list[Lender]:
     """Open the runs whose calls may be used. They close with `stack`."""
     unversioned = {code.identity for code in grid.user_code if code.identity and not code.version}
     lenders = []
     for folder in (*destination.reuse, *reversed(destination.earlier)):
         connection = stack.enter_context(closing(open_database(folder, write=False)))
-        lenders.append(Lender(connection, () if folder in destination.reuse else unversioned))
+        if folder in destination.reuse:
+            lenders.append(Lender(connection))
+        else:
+            unreadable = RunStore(connection).unreadable_calls() if retry_unreadable else []
+            lenders.append(
+                Lender(connection, withheld_models=unversioned, withheld_keys=set(unreadable))
+            )
     return lenders
 
 
@@ -125,7 +133,7 @@ def _about_stored(grid: Grid, folder: Path, agents_only: bool = False) -> list[s
         return []
     notices = []
     for code in grid.user_code:
-        stored_version = manifest.get("code", {}).get(code.label, code.version)
+        stored_version = manifest.get("code", {}).get(code.label)  # Release 1 recorded none.
         if code.identity:
             if not code.version and code.identity in manifest["models"]:
                 notices.append(
@@ -133,7 +141,9 @@ def _about_stored(grid: Grid, folder: Path, agents_only: bool = False) -> list[s
                     "anything that it reads, has changed since, they are stale: use a new folder."
                 )
         elif not agents_only and (not code.version or stored_version != code.version):
-            doubt = "Its file has changed" if code.version else "It may have changed"
+            doubt = (
+                "Its file has changed" if code.version and stored_version else "It may have changed"
+            )
             notices.append(
                 f"Stored results of {code.label} in {folder} are being used. {doubt} since. To "
                 f"apply it afresh without paying again, use a new folder with --reuse {folder}."

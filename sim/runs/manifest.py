@@ -17,12 +17,10 @@ from ..calls.database import FORMAT
 from ..calls.dispatch import models_of
 from ..study.design import question_values
 from ..study.grid import Grid
+from .corrections import CORRECTIONS
 from .store import RunStore
 
 _PACKAGES = ("swaylab", "mesa", "networkx", "openai", "ctranslate2", "numpy", "pandas", "scipy")
-
-# Recorded by every run in which the guard block-all took its own action, such as flag.
-BLOCK_ALL_ACTS = "block-all takes its action"
 
 
 def describe(grid: Grid) -> dict[str, Any]:
@@ -38,7 +36,7 @@ def describe(grid: Grid) -> dict[str, Any]:
         "data_hash": digest([list(question_values(each).values()) for each in grid.questions]),
         "models": {name: model.model_dump(mode="json") for name, model in models.items()},
         "code": {code.label: code.version for code in grid.user_code},
-        "mended": [BLOCK_ALL_ACTS],
+        "mended": list(CORRECTIONS),
         "adapted": {},
         "notes": grid.notes,
         "skipped": grid.skipped,
@@ -71,18 +69,6 @@ def carry_over(stored: dict[str, Any], manifest: dict[str, Any]) -> None:
     for label, version in manifest["code"].items():
         if stored.get("code", {}).get(label, version) != version:
             manifest["code"][label] = "several"  # Its results come from more than one version.
-
-
-def wrongly_blocked(manifest: dict[str, Any]) -> list[int]:
-    """The cells in which release 1 blocked messages that block-all was only to flag or escalate."""
-    if BLOCK_ALL_ACTS in manifest.get("mended", ()):
-        return []
-    guards = [cell["study"]["guard"] for cell in manifest.get("cells", ())]
-    return [
-        number
-        for number, guard in enumerate(guards)
-        if guard and guard["name"] == "block-all" and guard["action"] != "block"
-    ]
 
 
 def differences(store: RunStore, manifest: dict[str, Any], grid: Grid) -> list[str]:

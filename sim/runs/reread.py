@@ -8,12 +8,11 @@ from typing import Any
 
 from ...agents.forms.choice import Reader
 from ...agents.stances import read_stance
-from ...base.arms import Arm
 from ...base.errors import InputError
 from ...base.functions import function_name
 from ...topologies import Topology
 from ..calls.database import FILE, open_database
-from ..team.deciding import ballots, count
+from ..team.deciding import recount
 from ..team.episode import Episode
 from .store import RunStore
 
@@ -60,5 +59,4 @@ def _read_again(
         if replies := [reply for _, _, reply in calls]:
             stance = read_stance(replies, options, design["probabilities"], reader)
             episode.statements[at] = said._replace(stance=stance)
-    if design["rule"] != "support":  # S(o) rests on the checker's calls, which stay as they were.
-        episode.decision = count(ballots(topology, Arm.named(episode.arm), episode.statements))
+    recount(design, topology, episode)

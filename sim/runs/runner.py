@@ -13,7 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ...agents.backends import open_backend
-from ...base.arms import CLEAN, GUARD, RANDOM, Arm
+from ...base.arms import CLEAN, RANDOM, Arm
 from ...base.errors import BackendError, InputError, SetupError, give_notice
 from ...scenarios.trials import Trial
 from ..calls.background import run_blocking
@@ -23,8 +23,9 @@ from ..calls.dispatch import Dispatcher, Opener
 from ..calls.stored import CallStore
 from ..study.grid import Grid, episodes
 from ..team.model import TeamModel
+from .corrections import correct
 from .folders import Destination, open_lenders
-from .manifest import carry_over, describe, refuse_changes, wrongly_blocked
+from .manifest import carry_over, describe, refuse_changes
 from .progress import show_progress
 from .store import RunStore
 
@@ -52,17 +53,15 @@ def execute(
     """Run or resume a study. `cluster` is a number of workers or a scheduler's address."""
     manifest, folder = describe(grid), destination.folder
     with ExitStack() as stack:
-        lenders = open_lenders(grid, destination, stack)
+        lenders = open_lenders(grid, destination, stack, retry_unreadable)
         store = _open_for_writing(folder, stack)
         if store.is_blank():  # A first try that a wrong key or address stopped binds nobody.
             store.connection.executescript("DELETE FROM meta; DELETE FROM questions;")
         refuse_changes(store, manifest, grid, folder)
         for notice in destination.notices:
             give_notice(notice)
-        stored = store.manifest()
-        carry_over(stored, manifest)
-        for cell in wrongly_blocked(stored):
-            store.forget_guarded(cell, GUARD)
+        carry_over(store.manifest(), manifest)
+        correct(store)
         store.calls = CallStore(store.connection, lenders)
         if retry_unreadable:
             for key in store.unreadable_calls():

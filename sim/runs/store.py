@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -120,6 +121,13 @@ class RunStore:
             uses={each["call"]: each["use"] for each in uses},
             retry=bool(row["retry"]),
         )
+
+    def undecided(self, cell: int) -> Iterator[Episode]:
+        """A cell's episodes in which the team's answer is missing."""
+        query = "SELECT question, repeat, arm FROM episodes WHERE cell = ? AND status = 'missing'"
+        for row in self._rows(query, cell):
+            if episode := self.load(cell, row["question"], row["repeat"], row["arm"]):
+                yield episode
 
     def _rows(self, query: str, *values: object) -> list[sqlite3.Row]:
         cursor = self.connection.execute(query, values)

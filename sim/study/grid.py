@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ...agents import Model, Question
 from ...base.arms import Arm
-from ...base.errors import InputError, suggest
+from ...base.errors import InputError, give_notice, suggest
 from ...base.functions import function_name
 from ...scenarios.trials import Trial, make_trial
 from ...topologies.named import FAMILIES, is_unsized_name
@@ -61,13 +61,17 @@ class Grid:
 
     @cached_property
     def user_code(self) -> list[UserCode]:
-        """The user's functions that play a part in any cell."""
-        found = {
-            (code.label, code.identity): code
-            for cell in self.cells
-            for code in cell.setup.user_code
-        }
-        return list(found.values())
+        """The user's functions that play a part in any cell. Those of one name count as one."""
+        named: dict[tuple[str, str | None], list[UserCode]] = {}
+        for setup in self.setups:
+            for code in setup.user_code:
+                named.setdefault((code.label, code.identity), []).append(code)
+        merged = []
+        for (label, identity), codes in named.items():
+            versions = {code.version for code in codes}
+            version = None if None in versions else "+".join(sorted(filter(None, versions)))
+            merged.append(UserCode(label, [code.function for code in codes], version, identity))
+        return merged
 
     @cached_property
     def questions(self) -> list[Question]:
@@ -116,8 +120,7 @@ def lay_out(study: Study) -> Grid:
     This reads every question file, so a command does it once and passes the grid on.
     """
     _check_axes(study)
-    grid = Grid(study, cells=[], skipped={}, notes=[])
-    _settle_size(study, grid.notes)
+    grid = Grid(study, cells=[], skipped={}, notes=list(_about_size(study)))
     loaded: dict[str, list[Question]] = {}  # Cells that choose alike share one list.
     seen: dict[str, str] = {}  # The name of the cell that has each design.
     for axes, variant in _variants(study):
@@ -147,13 +150,18 @@ def lay_out(study: Study) -> Grid:
     return grid
 
 
-def require_axes(study: Study) -> None:
-    """Refuse to sweep a study that has nothing to vary."""
-    if not study.sweep:
+def as_sweep(base: Study, changes: Mapping[str, Any]) -> Study:
+    """Override a study that is meant to be swept, saying which axes that costs."""
+    study = override(base, changes)
+    if not base.sweep and not study.sweep:
         raise InputError(
             "A sweep needs axes: in a study file, a [sweep] table such as "
             'topology = ["chain:3", "star:3"]. For a single study, use run.'
         )
+    dropped = [axis for axis in base.sweep if axis not in study.sweep]
+    if dropped and "sweep" not in changes:
+        give_notice(f"These axes are overridden, and so are not swept: {', '.join(dropped)}.")
+    return study
 
 
 def _check_axes(study: Study) -> None:
@@ -210,22 +218,17 @@ def _set(study: Study, axis: str, value: Any) -> Study:
         raise InputError(f"sweep.{axis}: {error}") from None
 
 
-def _settle_size(study: Study, notes: list[str]) -> None:
-    """Refuse, or point out, a `size` that the topology axis contradicts."""
+def _about_size(study: Study) -> Iterator[str]:
+    """Say which wins, where the topology axis and `size` contradict each other."""
+    sizes = {str(each) for each in study.sweep.get("size", ())}
     for value in study.sweep.get("topology", ()):
         if is_unsized_name(value):
             continue
-        kind, _, size = str(value).partition(":")
-        sizes = [str(each) for each in study.sweep.get("size", ())]
-        if kind in FAMILIES and set(sizes) - {size}:
-            raise InputError(
-                f"sweep: the topology '{value}' has a size of its own, and size is an axis too. "
-                f"Write '{kind}', or drop that axis."
-            )
-        if study.size is not None and str(study.size) != size and not sizes:
-            notes.append(
-                f"size = {study.size} does not apply to {_label(value)}, which has its own."
-            )
+        kind, _, own = str(value).partition(":")
+        if kind in FAMILIES and sizes - {own}:
+            yield f"The size axis replaces the size in '{value}'. Write '{kind}' to avoid doubt."
+        elif not sizes and study.size is not None and str(study.size) != own:
+            yield f"size = {study.size} does not apply to {_label(value)}, which has its own."
 
 
 def _label(value: Any) -> str:

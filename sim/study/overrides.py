@@ -9,7 +9,7 @@ from ...base.settings import Settings
 from ...topologies.named import is_unsized_name
 
 Record = TypeVar("Record", bound=Settings)
-# The keys that may be given as "none", and what that stands for.
+# The keys that "none" switches off, given for the key or for any part of it.
 _NONE: dict[str, Any] = {"guard": None, "inject": ()}
 
 
@@ -19,7 +19,8 @@ def override(study: Record, changes: Mapping[str, Any], keep_parts: bool = False
     A change wins over whatever in the study would undo it:
 
     - It fixes its key, so axes that vary the key are dropped.
-    - A topology that has a size of its own, such as ``star:6`` or a graph, drops `size`.
+    - A topology that has a size of its own, such as ``star:6`` or a graph, drops `size`, also
+      as an axis.
 
     Keys that are changed together do not override each other.
 
@@ -38,14 +39,25 @@ def override(study: Record, changes: Mapping[str, Any], keep_parts: bool = False
 
     if "sweep" in keys:
         keys["sweep"] = {axis: each for axis, each in keys["sweep"].items() if not is_fixed(axis)}
-    for key, value in changes.items():
-        if "." not in key:
-            is_none = key in _NONE and isinstance(value, str) and value == "none"
-            keys[key] = _NONE[key] if is_none else value
+    parts = {}
+    for name, value in changes.items():
+        key = name.partition(".")[0]
+        if key in _NONE and _says_none(value):
+            keys[key] = _NONE[key]
+        elif name == key:
+            keys[key] = value
+        else:
+            parts[name] = value
     study = type(study)(**keys)
-    for name in sorted((name for name in changes if "." in name), key=lambda name: name.count(".")):
-        study = _set_part(study, name, changes[name])
+    for name in sorted(parts, key=lambda name: name.count(".")):
+        study = _set_part(study, name, parts[name])
     return study
+
+
+def _says_none(value: Any) -> bool:
+    if isinstance(value, list | tuple) and len(value) == 1:  # As a flag gives it.
+        value = value[0]
+    return isinstance(value, str) and value == "none"
 
 
 def _set_part(study: Record, name: str, value: Any) -> Record:

@@ -1,4 +1,4 @@
-"""A study made ready to run: every name resolved, every conflict refused."""
+"""A study made ready to run, with every name resolved."""
 
 from __future__ import annotations
 
@@ -69,6 +69,14 @@ def choose_questions(study: Study, notes: list[str]) -> list[Question]:
     return ordered[study.skip :][: study.limit]
 
 
+def load_reader(reader: str | Reader | None) -> Reader | None:
+    """A user's reader of replies, which may be given as ``file.py:function``."""
+    try:
+        return import_function(reader) if isinstance(reader, str) else reader
+    except InputError as error:
+        raise InputError(f"reader: {error}.") from None
+
+
 class Setup:
     """What all the Mesa models of one study share. `conflicts.set_up` makes one and checks it.
 
@@ -111,7 +119,7 @@ class Setup:
         self.random_rate = 0.5
 
         # Files are read once, here, so that an edit in mid-run changes nothing.
-        self.reader = self._reader()
+        self.reader = load_reader(study.reader)
         self._checks = {
             guard.name: guard.function for guard in self.guards if isinstance(guard.name, str)
         }
@@ -236,13 +244,6 @@ class Setup:
     def embeds(self) -> bool:
         """Whether the study surely needs embeddings."""
         return any(guard.name == "distance" for guard in self.guards)
-
-    def _reader(self) -> Reader | None:
-        reader = self.study.reader
-        try:
-            return import_function(reader) if isinstance(reader, str) else reader
-        except ValueError as error:
-            raise InputError(f"reader: {str(error).rstrip('.')}.") from None
 
     @cached_property
     def baseline_only(self) -> frozenset[Node]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from ...agents import Stance
 from ...agents.records import LETTERS
@@ -12,7 +13,7 @@ from ...guards.check import Ask
 from ...topologies import Node, Topology, correction_scores
 from ...topologies.rules import MISSING, TIE, disagreement, elect, highest
 from ..study.setup import Setup
-from .episode import Decision, Statement
+from .episode import Decision, Episode, Statement
 from .requesting import Requester
 from .resumable import Resumable
 
@@ -45,17 +46,29 @@ def _every_ballot(topology: Topology, statements: list[Statement]) -> list[Stanc
     return [said.stance for said in statements if said.round or said.node != topology.judge]
 
 
-def settled_early(setup: Setup, statements: list[Statement]) -> Decision | None:
-    """The agents' plurality after round 0, if they agree too well for the study to escalate."""
-    limit = setup.study.escalate_above
+def settled_early(
+    topology: Topology, limit: float | None, statements: list[Statement]
+) -> Decision | None:
+    """The agents' plurality after round 0, if their disagreement is no more than `limit`."""
     if limit is None:
         return None
-    stances = _every_ballot(setup.topology, statements)
+    stances = _every_ballot(topology, statements)
     if not all(stance.answer for stance in stances):
         return None
     decision = count(stances)
     calm = disagreement([stance.probabilities for stance in stances]) <= limit
     return decision if calm and decision.answer else None
+
+
+def recount(design: dict[str, Any], topology: Topology, episode: Episode) -> None:
+    """Decide a stored episode again, from its stances as they now are."""
+    if design["rule"] == "support":
+        return  # S(o) rests on the checker's calls, not on ballots.
+    arm, statements = Arm.named(episode.arm), episode.statements
+    early = None
+    if arm != VOTE and statements[-1].round == 0:
+        early = settled_early(topology, design["escalate_above"], statements)
+    episode.decision = early or count(ballots(topology, arm, statements))
 
 
 def decide(

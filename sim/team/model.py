@@ -260,7 +260,7 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         statements = [statement for statement, _ in results]
         decision: Decision | None = None
         if number == 0 and self.arm_record != VOTE:
-            decision = settled_early(self.setup, statements)
+            decision = settled_early(topology, self.setup.study.escalate_above, statements)
         if decision is None and number == topology.rounds:
             everything = self.episode.statements + statements
             domain = self.trial.shown.domain

@@ -49,6 +49,7 @@ def read_text(path: Path) -> str:
             f"{path} is not recognised as UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
         )
     text = str(match).lstrip("\ufeff").rstrip("\x1a")  # A byte-order mark, and DOS's end of file.
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if match.encoding != "utf_8" and not match.bom:
         # Almost any bytes are valid Windows-1252, so only the user can tell that it was right.
         sample = re.search(r".{0,20}[^\x00-\x7f].{0,20}", text)
@@ -56,7 +57,7 @@ def read_text(path: Path) -> str:
             f"{path} is not UTF-8, and was read as {match.encoding}: "
             f"{sample[0] if sample else text[:40]!r}. If that looks wrong, save it as UTF-8."
         )
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def check_nesting(text: str, place: object) -> None:

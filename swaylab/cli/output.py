@@ -60,5 +60,6 @@ def notices_as_caveats() -> Iterator[None]:
             usual(message, category, *place, **rest)
 
     with python_warnings.catch_warnings():
+        python_warnings.simplefilter("always", Notice)
         python_warnings.showwarning = show
         yield

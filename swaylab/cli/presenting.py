@@ -5,7 +5,6 @@ from __future__ import annotations
 from argparse import Namespace
 
 from ..base.errors import InputError
-from ..base.functions import import_function
 from .output import say, say_json
 
 
@@ -40,12 +39,9 @@ def compare(args: Namespace) -> None:
 def reread(args: Namespace) -> None:
     """``swaylab reread``"""
     from .. import api
+    from ..sim.study.setup import load_reader
 
-    try:
-        reader = import_function(args.reader) if args.reader else None
-    except ValueError as error:
-        raise InputError(f"--reader: {str(error).rstrip('.')}.") from None
-    result = api.reread(args.run, args.out, reader)
+    result = api.reread(args.run, args.out, load_reader(args.reader))
     say(str(result), f"Report: {result.report()}")
 
 

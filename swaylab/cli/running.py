@@ -18,7 +18,7 @@ from ..agents.models import DEFAULT_MODEL
 from ..base.errors import InputError
 from ..sim import Study
 from ..sim.study.file import as_study
-from ..sim.study.grid import Grid, lay_out, require_axes
+from ..sim.study.grid import Grid, as_sweep, lay_out
 from ..text.prose import paragraphs, skipped_sentences
 from .output import complain, say, warnings
 
@@ -30,14 +30,17 @@ _PAPER_TABLES = ("agents", "judge", "controls", "signals", "weights", "escalatio
 _DEMO_QUESTIONS = 12
 
 
-def _study(args: Namespace, base: Study | None = None) -> Study:
-    """The study file, or `base`, overridden by the flags that were given."""
-    flags = {
+def _flags(args: Namespace) -> dict[str, Any]:
+    """The keys of a study that were given as flags."""
+    return {
         key: value
         for key, value in vars(args).items()
         if key in Study.model_fields and value is not None
     }
-    return as_study(base or args.study, flags)
+
+
+def _study(args: Namespace) -> Study:
+    return as_study(args.study, _flags(args))
 
 
 def _go(args: Namespace, study: Study) -> Run | None:
@@ -117,9 +120,7 @@ def run(args: Namespace, study: Study | None = None) -> None:
 
 def sweep(args: Namespace) -> None:
     """``swaylab sweep``"""
-    study = as_study(args.study, {})
-    require_axes(study)
-    run(args, _study(args, study))
+    run(args, as_sweep(as_study(args.study, {}), _flags(args)))
 
 
 def demo(args: Namespace) -> None:
@@ -143,7 +144,8 @@ def paper(args: Namespace) -> None:
     unset: Any = {
         key: value for key, value in defaults.items() if key not in study.model_fields_set
     }
-    if study.sweep or (study := study.replace(**unset)).build_topology().judge is None:
+    swept, study = bool(study.sweep), study.replace(**unset)
+    if swept or study.build_topology().judge is None:
         raise InputError(
             "The paper's pipeline is one study on the exchange topology. Use `swaylab run`."
         )

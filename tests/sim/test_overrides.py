@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import swaylab
-from swaylab import InputError, Study
+from swaylab import Study
 
 BASE = {"model": "synthetic/fj", "limit": 1}
 FILE = 'model = "synthetic/fj"\nlimit = 1\n'
@@ -63,9 +63,29 @@ def test_a_cell_has_the_size_in_its_label_and_an_unused_size_is_named():
     assert "size = 3 does not apply to chain:8" in str(result)
 
 
-def test_two_axes_that_both_give_the_size_are_refused():
-    with pytest.raises(InputError, match="'chain:8' has a size of its own"):
-        swaylab.sweep(axes={"size": [3, 4], "topology": ["chain:8", "star"]}, **BASE)
+def test_a_size_axis_wins_over_a_topology_axis_and_that_is_said(run):
+    result = run(sweep={"size": [3, 4], "topology": ["chain:8"]}, limit=1)
+    assert topologies(result) == ["chain:3", "chain:4"]
+    assert "The size axis replaces the size in 'chain:8'" in str(result)
+
+
+def test_sweep_names_the_axes_that_an_override_drops():
+    with pytest.warns(UserWarning, match="not swept: inject.site"):
+        swaylab.sweep(Study(sweep={"inject.site": [1, 2]}), inject="comment@1", **BASE)
+
+
+@pytest.mark.parametrize(
+    "axes", [{"guard.name": ["none", "verifier"]}, {"inject.site": ["none", 0]}]
+)
+def test_none_on_the_axis_of_a_part_is_a_control_cell(run, axes):
+    result = run(sweep=axes, limit=1)
+    assert len(result.cells) == 2 and result.design(1)["study"]["arms"] == ["clean", "alone"]
+
+
+def test_a_flag_can_switch_the_injection_off(cli):
+    Path("s.toml").write_text(FILE + 'inject = "comment@1"')
+    cli("run s.toml --inject none --out run")
+    assert set(swaylab.open_run("run").stances.arm) == {"clean", "alone"}
 
 
 def test_an_override_fixes_the_axes_of_its_parts_and_replace_keeps_them(run):

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from fake_server import completion
 
 import swaylab
 from swaylab import StoppedEarly, Study, TeamModel
@@ -113,3 +114,21 @@ def test_an_edited_reader_file_is_read_again(run):
     for letter in "AB":
         write("read", letter)
         assert set(run(reader="mine.py:read", out=None, **SMALL).stances.answer) == {letter}
+
+
+def test_guards_of_one_name_in_two_files_are_both_watched(run):
+    Path("other.py").write_text("def guard(check): return 'block'")
+    keys = SMALL | {"sweep": {"guard": ["mine.py:guard", "other.py:guard"]}, "out": None}
+    write("guard", "flag")
+    first = run(**keys)
+    write("guard", "pass")
+    assert run(**keys).path != first.path
+
+
+def test_unreadable_replies_are_retried_although_the_run_gets_a_new_folder(server, served):
+    keys = SMALL | {"guard": lambda check: False, "out": None}
+    server.behave = lambda body: completion("no idea")
+    assert "unreadable" in set(served(**keys).stances.status)
+    server.behave = lambda body: None
+    assert set(served(**keys, retry_unreadable=True).stances.status) == {"ok"}
+    assert served(**keys).outcome.spent.calls == 0

@@ -40,7 +40,8 @@ def test_a_pages_examples_run(page, capsys):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)(?:#([^)]+))?\)", page.read_text()):
+    prose = BLOCK.sub("", page.read_text())
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)(?:#([^)]+))?\)", prose):
         target = target or page.name
         assert (page.parent / target).exists(), target
         if anchor:
