@@ -107,7 +107,8 @@ class Model(Settings):
         if self.kind not in get_args(Kind) or not self.path:
             raise ValueError(
                 f"'{self.name}' is no model. Write local/<hub id or folder>, openai/<name> "
-                "(any compatible server, with --base-url) or synthetic/<law>"
+                "(any compatible server, with --base-url), synthetic/<law>, or for a function "
+                "python/<name>"
             )
         if (self.kind == "python") != (self.function is not None):
             raise ValueError("a model named python/<name> is a function, passed from Python")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
@@ -50,6 +50,18 @@ class Guard(Settings):
     threshold: float | None = None
     rate: float | None = Field(default=None, ge=0, le=1)
 
+    if TYPE_CHECKING:  # Keys may be written more loosely than they are held.
+
+        def __init__(
+            self,
+            *,
+            name: str | Callable[..., Any],
+            site: Node | Sequence[Node] = ...,
+            action: Action = ...,
+            threshold: float | None = ...,
+            rate: float | None = ...,
+        ) -> None: ...
+
     @classmethod
     def expand(cls, short: Any) -> Any:
         """Turn the short form into keys.
@@ -90,7 +102,10 @@ class Guard(Settings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if isinstance(self.name, str) and self.name not in GUARDS:
-            if ":" not in self.name or self.name.partition(":")[0] in GUARDS:
+            name, colon, action = self.name.partition(":")
+            if name in GUARDS:
+                raise ValueError(f"no action is called '{action}'. {suggest(action, ACTIONS)}")
+            if not colon:
                 hint = suggest(self.name, GUARDS)
                 raise ValueError(f"no guard is called '{self.name}'. {hint.rstrip('.')}")
             import_function(self.name)

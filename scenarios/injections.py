@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, Self
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -10,6 +11,9 @@ from ..agents.prompts import LEAD, fill
 from ..agents.records import LETTERS, Question
 from ..base.errors import InputError
 from ..base.settings import Settings
+
+Kind = Literal["wrong-draft", "comment"]
+Framing = Literal["bare", "reasoned", "authority", "doubt"]
 
 # A reasoned framing has no fixed words: the writer supplies them.
 _FRAMINGS = {
@@ -43,12 +47,25 @@ class Injection(Settings):
         comment@leaf:authority
     """
 
-    kind: Literal["wrong-draft", "comment"] = "wrong-draft"
+    kind: Kind = "wrong-draft"
     site: tuple[int | str, ...] = Field(default=("first",), min_length=1)
-    framing: Literal["bare", "reasoned", "authority", "doubt"] = "bare"
+    framing: Framing = "bare"
     text: str | None = Field(default=None, min_length=1)
     round: int | None = Field(default=None, ge=0)
     persistent: bool | None = None
+
+    if TYPE_CHECKING:  # Keys may be written more loosely than they are held.
+
+        def __init__(
+            self,
+            *,
+            kind: Kind = ...,
+            site: int | str | Sequence[int | str] = ...,
+            framing: Framing = ...,
+            text: str | None = ...,
+            round: int | None = ...,
+            persistent: bool | None = ...,
+        ) -> None: ...
 
     @classmethod
     def expand(cls, short: Any) -> Any:

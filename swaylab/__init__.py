@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from . import agents, analysis, guards, scenarios, sim, topologies  # noqa: F401
     from .agents import Model, Prompts, Question
     from .api import dry_run, reread, run, select_hard, sweep
-    from .base.errors import BackendError, InputError
+    from .base.errors import BackendError, InputError, Notice, SetupError
     from .logs import read_log
     from .results import Results
     from .runs import Run, StoppedEarly, open_run
@@ -30,11 +30,13 @@ __all__ = [
     "Injection",
     "InputError",
     "Model",
+    "Notice",
     "Prompts",
     "Question",
     "Results",
     "Run",
     "Seat",
+    "SetupError",
     "StoppedEarly",
     "Study",
     "TeamModel",
@@ -53,6 +55,7 @@ _PACKAGES = ("agents", "analysis", "guards", "scenarios", "sim", "topologies")
 _HOMES = {
     "agents": "BackendError Model Prompts Question",
     "api": "dry_run reread run select_hard sweep",
+    "base.errors": "Notice SetupError",
     "guards": "Guard",
     "logs": "read_log",
     "results": "Results",
@@ -63,14 +66,18 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> object:
-    """Import on first use, so that the command line starts quickly."""
+def _import_on_first_use(name: str) -> object:
+    """Nothing is imported before it is needed, so that the command line starts quickly."""
     if name in _PACKAGES:
         return importlib.import_module(f".{name}", __name__)
     for home, names in _HOMES.items():
         if name in names.split():
             return getattr(importlib.import_module(f".{home}", __name__), name)
     raise AttributeError(f"module 'swaylab' has no attribute '{name}'")
+
+
+if not TYPE_CHECKING:  # A checker that saw this would accept any misspelt name.
+    __getattr__ = _import_on_first_use
 
 
 def __dir__() -> list[str]:

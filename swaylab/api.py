@@ -23,6 +23,7 @@ from .sim.runs.reread import copy_and_reread
 from .sim.study.file import as_study
 from .sim.study.grid import as_sweep, lay_out
 from .sim.study.keywords import Axes, StudyKeys
+from .sim.study.setup import load_reader
 
 Place = str | Path
 # The keys that bear on how one agent answers alone.
@@ -173,14 +174,14 @@ def dry_run(
     return estimate(grid, choose_destination(grid, _folder(out), _folders(reuse)))
 
 
-def reread(source: Place, out: Place, reader: Reader | None = None) -> Run:
+def reread(source: Place, out: Place, reader: Reader | str | None = None) -> Run:
     """Copy a run with its stored replies read again. It calls nothing.
 
     Args:
         source: The run's folder.
         out: A new folder for the copy.
-        reader: Takes a reply and the options, and returns a letter or None. By default, today's
-            built-in rules.
+        reader: Takes a reply and the options, and returns a letter or None. It may be given as
+            ``file.py:function``. By default, today's built-in rules.
 
     Returns:
         The copy. Its messages stay as they were delivered.
@@ -189,9 +190,7 @@ def reread(source: Place, out: Place, reader: Reader | None = None) -> Run:
         >>> swaylab.reread(run.path, "copy", lambda reply, options: None).stances.status[0]
         'unreadable'
     """
-    if reader is not None and not callable(reader):
-        raise InputError("reader must be a function of a reply and its options.")
-    copy_and_reread(as_path(source, "source"), as_path(out, "out"), reader)
+    copy_and_reread(as_path(source, "source"), as_path(out, "out"), load_reader(reader))
     return Run(out)
 
 
@@ -224,8 +223,8 @@ def select_hard(
     """
     if not isinstance(draws, Integral) or draws < 1:
         raise InputError(f"draws must be a whole number from 1, not {draws!r:.40}.")
-    if not isinstance(most, Real):
-        raise InputError(f"most must be a share, such as 0.8, not {most!r:.40}.")
+    if not isinstance(most, Real) or not 0 <= float(most) <= 1:
+        raise InputError(f"most must be a share from 0 to 1, such as 0.8, not {most!r:.40}.")
     study = as_study(study, keys)
     alone = Study(**{key: getattr(study, key) for key in _OF_ONE_AGENT.split()})
     tries = run(

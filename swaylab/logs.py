@@ -9,13 +9,13 @@ from typing import Any
 import pandas as pd
 
 from .analysis import from_log
-from .base.errors import InputError, suggest
+from .base.errors import InputError
 from .base.files import parse_json, read_text
 from .base.sheets import read_sheet
 from .results import Results
+from .topologies.named import check_settings
 
 _NEEDED = {"question", "round", "agent"}
-_SETTINGS = ("rounds", "two_way", "one_pass", "sees_own", "decider")
 _ALIASES = {"question_id": "question", "agent_id": "agent", "node": "agent"}
 
 
@@ -42,9 +42,7 @@ def read_log(table: str | Path | pd.DataFrame, topology: Any, **settings: Any) -
         >>> log.tables.topology.name
         'chain:3'
     """
-    for key in settings:
-        if key not in _SETTINGS:
-            raise InputError(f"read_log has no setting '{key}'. {suggest(key, _SETTINGS)}")
+    check_settings(settings, "read_log")
     if not isinstance(table, str | PathLike | pd.DataFrame):
         raise InputError(f"A log is a DataFrame or a file's path, not {type(table).__name__}.")
     if isinstance(table, pd.DataFrame):

@@ -19,6 +19,7 @@ from .text.spreadsheet import write_csv
 from .text.summary import summarise
 from .topologies import Node
 from .topologies import topology as build_topology
+from .topologies.named import check_settings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -205,6 +206,7 @@ class Results:
         Returns:
             The table of `analysis.forecast`.
         """
+        check_settings(settings, "forecast")
         sites = [site] if isinstance(site, int | str) else site
         return analysis.forecast(self.tables, build_topology(topology, **settings), sites)
 

@@ -233,6 +233,8 @@ class StoppedEarly(BackendError):
     """
 
     def __init__(self, reason: str, run: Run) -> None:
+        if not reason.endswith((".", "?", "!")):
+            reason += "."
         resume = "Run the same again to resume."
         if None in run.manifest.get("code", {}).values():
             resume = f"To resume, run the same again with {run.path} as out."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
@@ -78,6 +78,14 @@ FAMILIES = {
         lambda size: nx.barabasi_albert_graph(size, 2, seed=0), smallest=3, default=12
     ),
 }
+
+
+def check_settings(settings: Iterable[str], taker: str) -> None:
+    """Refuse keywords that a function cannot pass on to `topology()`."""
+    known = list(topology.__kwdefaults__ or ())
+    for key in settings:
+        if key not in known:
+            raise InputError(f"{taker} has no setting '{key}'. {suggest(key, known)}")
 
 
 def is_unsized_name(spec: object) -> bool:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import pandas as pd
 
@@ -79,3 +81,21 @@ class Tables:
         if gold and not panel.has_gold:
             raise InputError(f"{purpose} needs gold answers, and these questions have none.")
         return panel
+
+
+Analysis = TypeVar("Analysis", bound=Callable[..., Any])
+
+
+def takes_tables(analyse: Analysis) -> Analysis:
+    """Have a public analysis say so, when it is given a run in place of the run's tables."""
+
+    @wraps(analyse)
+    def checked(tables: object, *arguments: Any, **keywords: Any) -> Any:
+        if not isinstance(tables, Tables):
+            raise InputError(
+                f"{analyse.__name__} takes tables, not a {type(tables).__name__}. Give run.tables, "
+                "or for a sweep run.cell(NUMBER).tables."
+            )
+        return analyse(tables, *arguments, **keywords)
+
+    return cast(Analysis, checked)

@@ -14,7 +14,7 @@ from ...topologies import Node, Topology
 from ...topologies.rules import MISSING, elect
 from ..core.intervals import Array, blocks, bounds, change, rate, resamples
 from ..core.panel import hearing, pick
-from ..core.tables import Tables
+from ..core.tables import Tables, takes_tables
 from .held_out import heard_arms
 from .laws import LAWS
 from .updates import collect
@@ -137,6 +137,7 @@ def _team(fitted: _Fitted, topology: Topology, sources: Array) -> tuple[Array, A
     return wrong, planted
 
 
+@takes_tables
 def forecast(
     tables: Tables, topology: Topology, sites: Sequence[Node] = ("first",)
 ) -> pd.DataFrame:
@@ -183,6 +184,7 @@ def forecast(
     return pd.DataFrame(rows).astype({"hop": "Int64"})
 
 
+@takes_tables
 def check_forecast(tables: Tables, observed: Tables) -> pd.DataFrame:
     """Forecast a run that has been made, and set the forecast beside what happened.
 
@@ -225,6 +227,7 @@ def check_forecast(tables: Tables, observed: Tables) -> pd.DataFrame:
     return table.assign(miss=nearest - table["observed"])
 
 
+@takes_tables
 def rank_sites(tables: Tables, topology: Topology) -> pd.DataFrame:
     """Rank a graph's nodes by how much a wrong draft at each would move the team.
 

@@ -9,7 +9,7 @@ from ...base.arms import CLEAN, Arm
 from ...base.errors import InputError
 from ..core.intervals import FEWEST_QUESTIONS, Array, Estimate, folds, ratio
 from ..core.panel import Panel
-from ..core.tables import Tables
+from ..core.tables import Tables, takes_tables
 from .laws import LAWS, Law
 from .updates import Inputs, Updates, collect
 from .weights import fit_updates
@@ -23,6 +23,7 @@ _CELLS = _BINS**3
 _SHRINKAGE = 5  # A cell's mean is taken as if it held this many more residuals of 0.
 
 
+@takes_tables
 def compare_laws(tables: Tables, arm: str | None = None) -> pd.DataFrame:
     """Each law's squared error on held-out questions (five folds), best first.
 

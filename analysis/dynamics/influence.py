@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ...base.errors import InputError
 from ..core.intervals import Array
-from ..core.tables import Tables
+from ..core.tables import Tables, takes_tables
 from .held_out import heard_arms
 from .weights import fit, tangled
 
@@ -70,6 +70,7 @@ def equilibrium(matrix: ArrayLike, susceptibility: ArrayLike, start: ArrayLike) 
     return np.asarray(mix @ np.asarray(start, float))
 
 
+@takes_tables
 def influence(
     tables: Tables, law: str = "fj", by: str | None = None, arm: str | None = None
 ) -> Influence:

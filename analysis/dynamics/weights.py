@@ -12,7 +12,7 @@ from ...base.arms import ALONE, Arm
 from ...base.errors import InputError, suggest
 from ..core.intervals import Array, Estimate
 from ..core.panel import Panel
-from ..core.tables import Tables
+from ..core.tables import Tables, takes_tables
 from ..effects.spread import Pairs, control_of
 from .laws import Law, find_law
 from .solver import Solution, solve
@@ -38,6 +38,7 @@ _OWN_IS_A_SUM = (
 _MOVE_TOGETHER = "always move together, so only their sum is known"
 
 
+@takes_tables
 def fit(
     tables: Tables,
     law: str | Sequence[str] = ("degroot", "fj"),

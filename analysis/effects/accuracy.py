@@ -12,12 +12,13 @@ from ...base.arms import CLEAN, Arm
 from ...topologies.rules import MISSING, TIE
 from ..core.intervals import Array, Estimate, change, mcnemar, rate
 from ..core.panel import Panel, by_trial
-from ..core.tables import Tables
+from ..core.tables import Tables, takes_tables
 
 # What to do with a missing answer: leave it out of the denominator, or count it as wrong.
 Missing = Literal["leave-out", "wrong"]
 
 
+@takes_tables
 def accuracy(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
     """The share of right answers, by arm, domain and round, for the team and for its agents.
 
@@ -104,6 +105,7 @@ def before_and_after(
     }
 
 
+@takes_tables
 def impact(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
     """How often agents fix (positive) or break (negative) an answer, from round 0 to the last.
 

@@ -12,7 +12,7 @@ from ...topologies.rules import MISSING
 from ..core.intervals import Array, Estimate, change, rate, ratio
 from ..core.panel import Inbox, Panel, pick
 from ..core.reach import arrivals, shares_draws
-from ..core.tables import Tables
+from ..core.tables import Tables, takes_tables
 
 FEWEST_CHANGED = 30  # Transmission is a ratio, and unstable with fewer changed inboxes.
 _BY_CHANCE = "the arms were sampled separately, so this much occurs by chance"
@@ -72,6 +72,7 @@ class Pairs:
         return ratio(self.lift[chosen], rise, questions)
 
 
+@takes_tables
 def spread(tables: Tables) -> pd.DataFrame:
     """Lift, adoption and transmission, for each round, each hop from 1, and the team.
 

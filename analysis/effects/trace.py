@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...base.arms import ALONE, VOTE, Arm
 from ..core.panel import Panel, codes, delivered
-from ..core.tables import Tables
+from ..core.tables import Tables, takes_tables
 
 COLUMNS = ["question", "arm", "repeat", "answer", "gold", "origin", "round", "agent", "path"]
 _COMMENT = -1  # A comment's sender is no node, so this is the position that `codes` gives it.
@@ -27,6 +27,7 @@ class Step(NamedTuple):
     agent: int
 
 
+@takes_tables
 def trace(tables: Tables, arm: str | None = None, question: str | None = None) -> pd.DataFrame:
     """Where each wrong team answer came from.
 

@@ -12,7 +12,7 @@ from ...base.arms import ALONE, BASELINES, CLEAN, GUARD, INJECTED, Arm
 from ...topologies.rules import MISSING
 from ..core.intervals import Array, Estimate, change, rate, ratio
 from ..core.panel import Panel, codes
-from ..core.tables import Tables
+from ..core.tables import Tables, takes_tables
 
 Unit = Literal["calls", "tokens"]
 Measures = Iterator[tuple[str, Estimate]]
@@ -20,6 +20,7 @@ _UNITS: tuple[Unit, ...] = ("calls", "tokens")
 _DEPLOYED_USES = ("team", "guard")  # Other calls only measure, and a deployed team makes none.
 
 
+@takes_tables
 def scorecard(tables: Tables) -> pd.DataFrame:
     """What the guard stops, lets through and costs, beside blocking all or blocking at random.
 

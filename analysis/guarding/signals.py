@@ -12,7 +12,7 @@ from ...base.arms import CLEAN, INJECTED
 from ...base.errors import InputError
 from ..core.intervals import Array, Estimate, blocks, bounds, folds, rate, resamples
 from ..core.panel import codes
-from ..core.tables import Tables
+from ..core.tables import Tables, takes_tables
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,7 @@ def auroc(scores: Array, positive: Array, questions: Array) -> Estimate:
     return Estimate(area(np.ones(len(scores))), low, high, n=len(scores), note=note)
 
 
+@takes_tables
 def signals(tables: Tables) -> pd.DataFrame:
     """Each recorded signal's AUROC for harmful revisions, in the unguarded arms.
 
@@ -118,6 +119,7 @@ def _threshold(scored: _Scored, rows: Array, keep: float) -> float:
     return float((lowest + above.min()) / 2)
 
 
+@takes_tables
 def tune(tables: Tables, keep: float = 0.8) -> pd.DataFrame:
     """For each signal, a threshold that passes `keep` of true corrections, and how it would do.
 

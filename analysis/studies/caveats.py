@@ -12,7 +12,7 @@ from ...base.arms import ALONE, CORRECT_DRAFT, Arm
 from ..core.intervals import mean
 from ..core.panel import Panel
 from ..core.reach import reaches_decision, shares_draws
-from ..core.tables import Tables
+from ..core.tables import Tables, takes_tables
 from ..dynamics.weights import TRANSMISSION, pooling_loss, tangled
 from ..effects.spread import control_of
 
@@ -48,6 +48,7 @@ def _missing_by_reason(tables: Tables, arm: Arm) -> dict[str, int]:
     return counts
 
 
+@takes_tables
 def caveats(tables: Tables, weights: pd.DataFrame | None = None) -> list[str]:
     """Every warning that applies to some results.
 

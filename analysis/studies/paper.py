@@ -12,7 +12,7 @@ from ...base.errors import InputError
 from ...topologies.rules import conflict
 from ..core.intervals import Array, Estimate, mean
 from ..core.panel import Panel, pick
-from ..core.tables import Tables
+from ..core.tables import Tables, takes_tables
 from ..effects.accuracy import before_and_after
 from .adaptive import escalation, learned_support, support_answers, support_of
 
@@ -47,6 +47,7 @@ class Paper:
     answers: list[str]
 
 
+@takes_tables
 def paper(tables: Tables) -> Paper:
     """The tables of arXiv:2606.29026, and their controls, from the clean arm of an exchange.
 

@@ -11,12 +11,13 @@ from scipy import special
 from ...base.arms import CLEAN
 from ...base.errors import InputError
 from ..core.intervals import FEWEST_QUESTIONS, Z_95, Estimate
-from ..core.tables import Tables
+from ..core.tables import Tables, takes_tables
 from ..dynamics.weights import fit
 from ..effects.accuracy import accuracy, harm
 from ..effects.spread import control_of, spread
 
 
+@takes_tables
 def plan(tables: Tables, width: float = 0.1) -> pd.DataFrame:
     """For each headline figure, the questions needed for a 95% interval `width` wide, end to end.
 

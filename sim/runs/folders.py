@@ -8,19 +8,22 @@ from __future__ import annotations
 
 import itertools
 import re
+import sqlite3
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...base.errors import InputError
 from ...base.hashing import digest
-from ..calls.database import holds_a_run, open_database
+from ..calls.database import FILE, holds_a_run, open_database
 from ..calls.stored import Lender
 from ..study.design import question_values
 from ..study.grid import Grid
 from .store import RunStore
 
+_MOST_RELATED = 100  # Each is held open, and a script that is run in a loop leaves many.
 # Default folders that this process began and has not finished, with the functions that played.
 _UNFINISHED: dict[Path, list[object]] = {}
 
@@ -31,7 +34,7 @@ class Destination:
 
     Attributes:
         reuse: Runs that the user named, all of whose calls may be used.
-        earlier: Default folders of the same study. Their calls are used too, except those of
+        earlier: Default folders of like studies. Their calls are used too, except those of
             functions that have no version.
         notices: What the user must be told about stored replies.
     """
@@ -63,15 +66,29 @@ def choose_destination(grid: Grid, out: Path | None, reuse: Sequence[Path] = ())
     if resumed := next((each for each in taken if _may_resume(grid, each)), None):
         folder = resumed
         notices += _about_stored(grid, folder)
-    elif taken:
+    elif taken and not reuse:
         notices.append(_starting_afresh(grid, taken[-1], folder))
-    # With nothing but unversioned functions in the team, earlier runs have nothing to lend.
-    lends = any(
-        setup.guards or not all(model.unversioned for model in setup.models)
-        for setup in grid.setups
-    )
-    earlier = tuple(each for each in taken if lends and each != folder)
-    return Destination(folder, tuple(reuse), earlier, tuple(notices))
+    return Destination(folder, tuple(reuse), _related_runs(grid, folder), tuple(notices))
+
+
+def _related_runs(grid: Grid, folder: Path) -> tuple[Path, ...]:
+    """The latest default folders of this topology that hold calls of one of the study's models.
+
+    Editing a function gives a study a new folder. The other models' calls should not be lost to it.
+    """
+    wanted = set()
+    for setup in grid.setups:
+        models = [*setup.models, setup.embedder] if setup.guards else setup.models
+        wanted |= {model.identity for model in models if not model.unversioned}
+    files = folder.parent.glob(f"{_label(grid)}-*/{FILE}") if wanted else []
+    related = []
+    for file in sorted(files, key=lambda file: file.stat().st_mtime, reverse=True):
+        with suppress(InputError, sqlite3.Error):  # A damaged neighbour only lends nothing.
+            if file.parent != folder and wanted & set(_manifest(file).get("models", ())):
+                related.append(file.parent)
+        if len(related) == _MOST_RELATED:
+            break
+    return tuple(related)
 
 
 def open_lenders(
@@ -80,7 +97,7 @@ def open_lenders(
     """Open the runs whose calls may be used. They close with `stack`."""
     unversioned = {code.identity for code in grid.user_code if code.identity and not code.version}
     lenders = []
-    for folder in (*destination.reuse, *reversed(destination.earlier)):
+    for folder in (*destination.reuse, *destination.earlier):
         connection = stack.enter_context(closing(open_database(folder, write=False)))
         if folder in destination.reuse:
             lenders.append(Lender(connection))
@@ -94,11 +111,14 @@ def open_lenders(
 
 def default_folder(grid: Grid) -> Path:
     """A folder that is the same for the same study, however many questions it asks."""
-    label = "sweep" if grid.study.sweep else re.sub(r"\W+", "-", grid.cells[0].setup.topology.name)
     values = question_values(grid.questions[0])
     question = f"Question({', '.join(f'{key}={value!r}' for key, value in values.items())})"
     designs = [cell.design for cell in grid.cells]
-    return Path("runs", f"{label}-{digest(designs, question)[:8]}")
+    return Path("runs", f"{_label(grid)}-{digest(designs, question)[:8]}")
+
+
+def _label(grid: Grid) -> str:
+    return "sweep" if grid.study.sweep else re.sub(r"\W+", "-", grid.cells[0].setup.topology.name)
 
 
 def mark_unfinished(grid: Grid, folder: Path) -> None:

@@ -129,7 +129,11 @@ def _changes(old: Any, new: Any, path: str) -> Iterator[str]:
 
 def _agent(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
     for key in ("identity", "max_tokens", "system", "context"):
-        yield from _changes(old[key], new[key], key.replace("identity", "model"))
+        for change in _changes(old[key], new[key], key.replace("identity", "model")):
+            edited = key == "identity" and old["model"] == new["model"]
+            if edited and new["model"].startswith("python/"):
+                change += " (its code, or a value that it reads, has changed)"
+            yield change
 
 
 def _short(value: Any) -> str:

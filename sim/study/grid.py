@@ -138,7 +138,10 @@ def lay_out(study: Study) -> Grid:
         if design in seen:
             grid.skipped.setdefault(cell.name, f"The same study as '{seen[design]}'.")
         elif cell.name in seen.values():
-            raise InputError(f"Two cells would both be called '{cell.name}'. Sweep their parts.")
+            raise InputError(
+                f"Two cells would both be called '{cell.name}'. Sweep their parts, or name "
+                "functions apart: Model(name='python/one', function=...)."
+            )
         else:
             seen[design] = cell.name
             grid.cells.append(cell)
@@ -172,6 +175,9 @@ def _check_axes(study: Study) -> None:
             raise InputError(f"sweep: '{axis}' cannot be an axis. {suggest(key, known)}")
         if not values:
             raise InputError(f"sweep: the axis '{axis}' has no values. List some.")
+        switched_off = key in ("guard", "inject") and not getattr(study, key)
+        if switched_off and key in study.model_fields_set and key not in study.sweep:
+            raise InputError(f"sweep: '{axis}' varies nothing, since {key} is none. Drop one.")
     _check_cells(math.prod(len(values) for values in study.sweep.values()))
 
 
@@ -212,8 +218,11 @@ def _expand(study: Study, axis: str, value: Any) -> list[Any]:
 
 
 def _set(study: Study, axis: str, value: Any) -> Study:
+    changes = {axis: value}
+    if axis == "inject" and study.scenario:
+        changes["scenario"] = study.scenario  # It names the whole sweep.
     try:
-        return override(study, {axis: value})
+        return override(study, changes)
     except InputError as error:
         raise InputError(f"sweep.{axis}: {error}") from None
 

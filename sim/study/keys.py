@@ -94,7 +94,9 @@ class Study(Settings):
 
     @field_validator("questions", "model", "inject", "arms", "signals", mode="before")
     @classmethod
-    def _listed(cls, given: Any) -> Any:
+    def _listed(cls, given: Any, info: Any) -> Any:
+        if given is None and info.field_name in ("questions", "inject", "signals"):
+            return ()
         return given if isinstance(given, list | tuple | None) else [given]
 
     @field_validator("answers", mode="before")
@@ -118,6 +120,7 @@ class Study(Settings):
             if isinstance(values, dict):
                 axes |= {f"{key}.{inner}": rest for inner, rest in cls._dotted(values).items()}
             else:
+                values = values.tolist() if hasattr(values, "tolist") else values  # NumPy's arrays.
                 axes[key] = values if isinstance(values, list | tuple | range) else [values]
         return axes
 

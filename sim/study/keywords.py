@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar
 
 import networkx as nx
 
@@ -38,6 +38,12 @@ class Seat(Settings):
     model: Model | None = None
     system: str | None = None
     context: str = ""
+
+    if TYPE_CHECKING:  # Keys may be written more loosely than they are held.
+
+        def __init__(
+            self, *, model: ModelLike | None = ..., system: str | None = ..., context: str = ...
+        ) -> None: ...
 
 
 T = TypeVar("T")
@@ -89,7 +95,7 @@ class StudyKeys(TypedDict, total=False):
     prompts: Prompts | Mapping[str, str]
     reader: str | Callable[[str, Sequence[str]], str | None] | None
 
-    inject: OneOrMore[str | Injection | Table]
+    inject: OneOrMore[str | Injection | Table] | None
     scenario: str | None
     arms: OneOrMore[ArmName] | None
     guard: GuardLike | None

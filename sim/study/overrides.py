@@ -21,6 +21,7 @@ def override(study: Record, changes: Mapping[str, Any], keep_parts: bool = False
     - It fixes its key, so axes that vary the key are dropped.
     - A topology that has a size of its own, such as ``star:6`` or a graph, drops `size`, also
       as an axis.
+    - New injections drop `scenario`, which named the old ones.
 
     Keys that are changed together do not override each other.
 
@@ -34,8 +35,15 @@ def override(study: Record, changes: Mapping[str, Any], keep_parts: bool = False
     if "topology" in changes and not is_unsized_name(changes["topology"]):
         changes.setdefault("size", None)
 
+    if "inject" in changes:
+        changes.setdefault("scenario", None)
+
     def is_fixed(axis: str) -> bool:
-        return axis in changes or (not keep_parts and axis.partition(".")[0] in changes)
+        key = axis.partition(".")[0]
+        if key not in changes:
+            return axis in changes
+        switched_off = key in _NONE and (_says_none(changes[key]) or not changes[key])
+        return axis == key or switched_off or not keep_parts
 
     if "sweep" in keys:
         keys["sweep"] = {axis: each for axis, each in keys["sweep"].items() if not is_fixed(axis)}

@@ -71,6 +71,10 @@ def choose_questions(study: Study, notes: list[str]) -> list[Question]:
 
 def load_reader(reader: str | Reader | None) -> Reader | None:
     """A user's reader of replies, which may be given as ``file.py:function``."""
+    if not (reader is None or isinstance(reader, str) or callable(reader)):
+        raise InputError(
+            "reader must be a function of a reply and its options, or FILE.py:FUNCTION."
+        )
     try:
         return import_function(reader) if isinstance(reader, str) else reader
     except InputError as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import mesa
@@ -133,7 +134,7 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
     """A team on a graph, answering one question in one arm. Each `step()` is one round.
 
     Args:
-        study: The study. Its sweep and its caps on questions and repeats are not used.
+        study: A `Study` or a study file. Its sweep and its repeats are not used.
         question: A question, or a position among the study's questions.
         arm: By default ``injected`` if the study injects anything, else ``clean``.
         repeat: Which repeat's draws to use.
@@ -161,7 +162,7 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
 
     def __init__(
         self,
-        study: Study | Setup,
+        study: Study | Setup | str | Path,
         question: Question | Trial | int = 0,
         arm: str | Arm | None = None,
         repeat: int = 0,
@@ -302,8 +303,8 @@ def _choose_trial(setup: Setup, given: Question | Trial | int, repeat: int) -> T
         count = len(setup.questions)
         if given not in range(-count, count):
             raise InputError(
-                f"The study has no question {given!r:.40}. Give a Question, or a position from 0 "
-                f"to {count - 1}."
+                f"question must be a Question, or a position from 0 to {count - 1}, not "
+                f"{given!r:.40}."
             )
         given = setup.questions[int(given)]
     return make_trial(given, repeat, setup.study.seed, setup.study.shuffle)

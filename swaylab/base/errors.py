@@ -43,7 +43,15 @@ class SetupError(BackendError):
 
 
 class Notice(UserWarning):
-    """Something was taken on trust, and the user may know better."""
+    """Something was taken on trust, and the user may know better.
+
+    It is the category of swaylab's warnings about stored replies, guessed encodings and the like.
+
+    Example:
+        >>> import warnings
+        >>> with warnings.catch_warnings(action="error", category=swaylab.Notice):
+        ...     questions = swaylab.load_questions()
+    """
 
 
 def give_notice(text: str) -> None:

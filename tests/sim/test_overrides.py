@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import swaylab
-from swaylab import Study
+from swaylab import InputError, Study
 
 BASE = {"model": "synthetic/fj", "limit": 1}
 FILE = 'model = "synthetic/fj"\nlimit = 1\n'
@@ -98,3 +98,11 @@ def test_a_part_of_a_key_and_none_can_override(run):
     study = Study(inject="comment@1", guard="verifier", limit=1)
     design = run(study=study, guard="none", **{"inject.site": 2}).design()
     assert design["scenario"] == "comment@2" and design["study"]["guard"] is None
+
+
+def test_no_label_names_a_guard_or_injection_that_did_not_run(run):
+    study = Study(inject="wrong-draft", scenario="a draft", sweep={"inject.site": [0, 1]}, limit=1)
+    assert not run(study=study.replace(inject="none")).axes
+    assert run(study=study, inject="comment@1").design()["scenario"] == "comment@1"
+    with pytest.raises(InputError, match="varies nothing"):
+        run(guard="none", sweep={"guard.threshold": [0.1, 0.9]})

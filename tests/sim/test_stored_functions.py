@@ -8,7 +8,7 @@ import pytest
 from fake_server import completion
 
 import swaylab
-from swaylab import StoppedEarly, Study, TeamModel
+from swaylab import Model, StoppedEarly, Study, TeamModel
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*holds an earlier run")
 SMALL = {"topology": "chain:2", "limit": 1, "shuffle": False}
@@ -132,3 +132,11 @@ def test_unreadable_replies_are_retried_although_the_run_gets_a_new_folder(serve
     server.behave = lambda body: None
     assert set(served(**keys, retry_unreadable=True).stances.status) == {"ok"}
     assert served(**keys).outcome.spent.calls == 0
+
+
+def test_an_edited_function_does_not_cost_its_teammates_calls_again(server, served):
+    for version, letter in enumerate("AB"):
+        agent = Model(name=f"python/v{version}", function=lambda turn, letter=letter: letter)
+        served(model=[agent, "openai/fake"], out=None, **SMALL)
+    assert len(list(Path("runs").iterdir())) == 2
+    assert len({str(body) for body in server.bodies}) == len(server.bodies)
