@@ -134,7 +134,6 @@ def test_a_new_topology_plays_to_its_end_with_blocked_messages_marked(app, visit
 def test_every_topology_plays_in_turn_without_a_reload_and_resets_after_a_change(app, visit):
     page = visit(app)
     step_button = page.get_by_role("button", name="Step")
-    place = step_button.bounding_box()
     for name, rounds in (("handoff", 3), ("chain", 3), ("star", 2), ("vote", 2)):
         choose(page, "topology", name)
         expect(page.locator(".stage")).to_have_text(f"{name}:4, press Step to ask the agents")
@@ -145,7 +144,7 @@ def test_every_topology_plays_in_turn_without_a_reload_and_resets_after_a_change
             page.get_by_role("button", name="▶").click()
         expect(page.locator(".stage")).to_have_text(f"{name}:4, round {rounds} of {rounds}")
         expect(step_button).to_be_disabled()
-    assert step_button.bounding_box()["y"] == pytest.approx(place["y"], abs=30)
+        assert step_button.bounding_box()["y"] < page.locator(".choices").bounding_box()["y"]
     choose(page, "framing", "authority")
     step(page, 0)
     page.get_by_role("button", name="Reset").click()
