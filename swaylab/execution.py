@@ -1,4 +1,4 @@
-"""Running or estimating a study that has been laid out. Python and the commands both end here."""
+"""Running a study that has been laid out. Python and the commands both end here."""
 
 from __future__ import annotations
 

@@ -131,6 +131,11 @@ class Panel:
         injected = (arm for arm in self.arms if arm.control and not arm.guard)
         return next(injected, self.arms[0])
 
+    @property
+    def guarded(self) -> bool:
+        """Whether the study has a guard."""
+        return CLEAN.with_guard() in self.arms
+
     def _trial_keys(self, table: pd.DataFrame) -> Array:
         questions = codes(table["question"], self.question_ids)
         return np.asarray(questions * len(self._repeats) + codes(table["repeat"], self._repeats))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...base.arms import ALONE, CORRECT_DRAFT, Arm
+from ...base.errors import first_few
 from ..core.intervals import mean
 from ..core.panel import Panel
 from ..core.reach import reaches_decision, shares_draws
@@ -195,10 +196,8 @@ def _about_weights(panel: Panel, weights: pd.DataFrame) -> Iterator[str]:
         return
     shown = weights[weights["law"] == weights["law"].iloc[-1]]
     for note, rows in tangled(shown).groupby("note", sort=False):
-        groups = list(rows["group"].unique())
-        if len(groups) > _MOST_GROUPS_LISTED:
-            groups = [*groups[:_MOST_GROUPS_LISTED], "..."]
-        yield f"For {', '.join(groups)}: {note!s}."
+        groups = first_few(list(rows["group"].unique()), _MOST_GROUPS_LISTED)
+        yield f"For {groups}: {note!s}."
     by_edge = shown["term"].str.contains("->").any()
     if not by_edge and (loss := pooling_loss(panel, panel.main_arm)) > 0.15:
         yield (

@@ -125,7 +125,7 @@ def _route(tables: Tables) -> dict[str, float]:
 def _tested_arm(panel: Panel) -> Arm:
     """The arm that a cell is ranked by: with its injection and its guard, where it has them."""
     arm = INJECTED if INJECTED in panel.arms else CLEAN
-    return arm.with_guard() if CLEAN.with_guard() in panel.arms else arm
+    return arm.with_guard() if panel.guarded else arm
 
 
 def _outcomes(tables: Tables) -> pd.DataFrame:

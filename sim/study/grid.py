@@ -18,7 +18,7 @@ from ...topologies.named import FAMILIES, is_unsized_name
 from .conflicts import MAX_CALLS, set_up
 from .design import design_of
 from .keys import Study
-from .overrides import override
+from .overrides import is_switched_off, override
 from .setup import Setup, UserCode, choose_questions
 
 MAX_CELLS = 5_000
@@ -175,8 +175,7 @@ def _check_axes(study: Study) -> None:
             raise InputError(f"sweep: '{axis}' cannot be an axis. {suggest(key, known)}")
         if not values:
             raise InputError(f"sweep: the axis '{axis}' has no values. List some.")
-        switched_off = key in ("guard", "inject") and not getattr(study, key)
-        if switched_off and key in study.model_fields_set and key not in study.sweep:
+        if is_switched_off(study, key) and key not in study.sweep:
             raise InputError(f"sweep: '{axis}' varies nothing, since {key} is none. Drop one.")
     _check_cells(math.prod(len(values) for values in study.sweep.values()))
 
@@ -189,9 +188,10 @@ def _check_cells(count: int) -> None:
 def _variants(study: Study) -> Iterator[tuple[dict[str, str], Study]]:
     # Whole keys are set before their parts. The size and the sites depend on the topology.
     order = sorted(study.sweep, key=lambda axis: (axis in _EVERY, axis.count("."), axis == "size"))
+    unswept = study.replace(sweep={})
     for values in itertools.product(*study.sweep.values()):
         chosen = dict(zip(study.sweep, values, strict=True))
-        variants: list[tuple[dict[str, str], Study]] = [({}, study.replace(sweep={}))]
+        variants: list[tuple[dict[str, str], Study]] = [({}, unswept)]
         for axis in order:
             variants = [
                 (labels | {axis: _label(value)}, _set(variant, axis, value))
@@ -204,7 +204,7 @@ def _variants(study: Study) -> Iterator[tuple[dict[str, str], Study]]:
 
 def _expand(study: Study, axis: str, value: Any) -> list[Any]:
     """The values that one value of an axis stands for: ``every node`` is several."""
-    if axis == "guard.site" and study.guard is None and "guard" in study.model_fields_set:
+    if axis == "guard.site" and is_switched_off(study, "guard"):
         return ["none"]
     if value not in _EVERY.get(axis, ()):
         return [value]

@@ -68,13 +68,18 @@ def _says_none(value: Any) -> bool:
     return isinstance(value, str) and value == "none"
 
 
+def is_switched_off(study: Settings, key: str) -> bool:
+    """Whether a study was told to have no guard or injection, and did not just leave it out."""
+    return key in _NONE and key in study.model_fields_set and not getattr(study, key)
+
+
 def _set_part(study: Record, name: str, value: Any) -> Record:
     key, *path = name.split(".")
+    if is_switched_off(study, key):
+        return study  # It has no part to set.
     whole = getattr(study, key, None)
     if key in _NONE and not whole:
-        if key in study.model_fields_set:
-            return study  # It was switched off, so it has no part to set.
-        whole = None
+        whole = None  # The part is the first key of a new guard or injection.
     return type(study)(**keys_of(study) | {key: _with_part(whole, path, value)})
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import unicodedata
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class InputError(ValueError):
@@ -59,14 +59,20 @@ def give_notice(text: str) -> None:
     warnings.warn_explicit(text, Notice, "swaylab", 0)
 
 
+def first_few(names: Sequence[str], most: int, separator: str = ", ") -> str:
+    """Some names, ending in dots if there are more than `most`."""
+    shown = list(names[:most])
+    if len(names) > most:
+        shown.append("...")
+    return separator.join(shown)
+
+
 def suggest(word: object, known: Iterable[object]) -> str:
     """End an error message with the nearest known spelling, or with the list of them."""
     names = [str(name) for name in known]
     if close := difflib.get_close_matches(str(word), names, n=1, cutoff=0.65):
         return f"Did you mean '{close[0]}'?"
-    if len(names) > 30:
-        names = [*names[:30], "..."]
-    return f"Choose from: {', '.join(names)}."
+    return f"Choose from: {first_few(names, 30)}."
 
 
 def check_lookalikes(names: Iterable[object], place: object) -> None:

@@ -8,9 +8,9 @@ from collections import Counter
 from typing import Any
 
 from ..agents import Question
+from ..base.errors import first_few
 from ..scenarios import load_questions
 from ..scenarios.questions.sets import BUNDLED
-from ..text.prose import first_few
 from .output import complain, say, warnings
 
 _PREVIEWS = 3

@@ -14,8 +14,8 @@ from ..analysis import Tables
 from ..analysis.effects.accuracy import harm
 from ..analysis.effects.spread import control_of
 from ..base.arms import ALONE, CLEAN, GUARD, Arm
+from ..base.errors import first_few
 from .display import POINTS, find, interval
-from .prose import first_few
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Findings:
     @cached_property
     def scorecard(self) -> pd.DataFrame | None:
         """The guard's scorecard, if there is one."""
-        scored = is_guarded(self.tables) and len(self.accuracy)
+        scored = self.tables.panel.guarded and len(self.accuracy)
         return analysis.scorecard(self.tables) if scored else None
 
     @cached_property
@@ -154,11 +154,6 @@ class Findings:
                 parts.append(f"{verb} {_count(row)} {what}")
         if parts:
             yield f"The guard {', '.join(parts)}."
-
-
-def is_guarded(tables: Tables) -> bool:
-    """Whether a study has a guard to score."""
-    return CLEAN.with_guard() in tables.panel.arms
 
 
 def _count(row: Any) -> str:

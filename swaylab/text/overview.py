@@ -10,11 +10,10 @@ import pandas as pd
 from .. import analysis
 from ..analysis import Tables
 from ..analysis.studies.comparison import prevention
-from ..base.errors import InputError
+from ..base.errors import InputError, first_few
 from ..sim.study.grid import name_cell
 from .display import POINTS, shown
-from .findings import Findings, is_guarded
-from .prose import first_few
+from .findings import Findings
 
 # Columns of a comparison in which cells may be unlike, and how a sentence names each.
 _UNLIKE = {
@@ -53,7 +52,7 @@ class Overview:
     @cached_property
     def guarded(self) -> list[str]:
         """The cells that have a guard."""
-        return [name for name, tables in self.cells.items() if is_guarded(tables)]
+        return [name for name, tables in self.cells.items() if tables.panel.guarded]
 
     @cached_property
     def comparison(self) -> pd.DataFrame:

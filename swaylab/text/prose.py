@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 WIDTH = 100
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -29,14 +29,6 @@ def paragraphs(sentences: Iterable[str], mark: str = "") -> str:
         )
         for text in sentences
     )
-
-
-def first_few(names: Sequence[str], most: int, separator: str = ", ") -> str:
-    """Some names, ending in dots if there are more than `most`."""
-    shown = list(names[:most])
-    if len(names) > most:
-        shown.append("...")
-    return separator.join(shown)
 
 
 def skipped_sentences(skipped: Mapping[str, str]) -> list[str]:
