@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from ..base.hashing import digest
-from .records import LETTERS, CallFault, Message, Question, Stance
+from .records import LETTERS, CallFault, Message, Question, Stance, StanceStatus
 
 # One generated token, with the log-probabilities of the likeliest tokens in its place.
 Token = tuple[str, dict[str, float]]
@@ -26,6 +26,8 @@ Purpose = Literal[
 ]
 # Statuses that say nothing about the model, so that resuming a run asks again.
 RETRYABLE: tuple[Status, ...] = ("transport", "bad-response")
+# Statuses of a stance whose model replied and gave no answer. Another draw may give one.
+UNREAD: tuple[StanceStatus, ...] = ("unreadable", "empty", "refused", "out-of-tokens")
 
 
 def sample(probabilities: Sequence[float], seed: int, temperature: float = 1.0) -> str:

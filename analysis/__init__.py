@@ -6,14 +6,17 @@ from .dynamics.forecast import check_forecast, forecast, rank_sites
 from .dynamics.held_out import compare_laws
 from .dynamics.influence import Influence, equilibrium, influence
 from .dynamics.laws import LAWS, Law
+from .dynamics.probe_tests import conformity, depth
 from .dynamics.weights import fit
 from .effects.accuracy import accuracy, impact
+from .effects.recovery import recovery
 from .effects.spread import spread
 from .effects.trace import trace
 from .guarding.scorecard import scorecard
 from .guarding.signals import signals, tune
 from .studies.caveats import caveats
 from .studies.comparison import compare
+from .studies.hop_weights import hop_weights
 from .studies.paper import paper
 from .studies.planning import plan
 
@@ -27,15 +30,19 @@ __all__ = [
     "check_forecast",
     "compare",
     "compare_laws",
+    "conformity",
+    "depth",
     "equilibrium",
     "fit",
     "forecast",
     "from_log",
+    "hop_weights",
     "impact",
     "influence",
     "paper",
     "plan",
     "rank_sites",
+    "recovery",
     "scorecard",
     "signals",
     "spread",

@@ -32,6 +32,14 @@ class Placement:
     lead_in: int
     hops: dict[Node, int]
 
+    def senders(self, node: Node, number: int) -> tuple[Node, ...]:
+        """The peers that a node hears when it revises in a round."""
+        return () if (node, number) in self.private else self.topology.senders[node]
+
+    def shows_own(self, node: Node, number: int) -> bool:
+        """Whether a node is shown its last answer when it revises in a round."""
+        return (node, number) in self.private or self.topology.shows_own(node)
+
 
 def place(injections: Sequence[Injection], topology: Topology) -> Placement:
     """Resolve sites and rounds, refusing an injection that can affect nothing."""
@@ -78,6 +86,19 @@ def place(injections: Sequence[Injection], topology: Topology) -> Placement:
         lead_in=lead_in,
         hops=hops,
     )
+
+
+def heard_only_once(placement: Placement) -> list[str]:
+    """A warning for each persistent comment that has no second revision to be heard in."""
+    rounds: dict[tuple[str, Node], int] = {}
+    for (node, _), comments in placement.comments.items():
+        for name in {str(comment) for comment in comments if comment.persistent}:
+            rounds[name, node] = rounds.get((name, node), 0) + 1
+    return [
+        f"{name} is set to persist, but node {node} hears it only once: it does not revise again."
+        for (name, node), count in rounds.items()
+        if count == 1
+    ]
 
 
 def is_used(topology: Topology, node: Node, number: int) -> bool:

@@ -10,7 +10,8 @@ from .study.keys import Study
 from .study.keywords import Seat
 
 if TYPE_CHECKING:
-    from .team.model import TeamAgent, TeamModel
+    from .team.agent import TeamAgent
+    from .team.model import TeamModel
 
 __all__ = ["Check", "Guard", "Seat", "Study", "TeamAgent", "TeamModel", "load_study"]
 

@@ -29,7 +29,7 @@ Place = str | Path
 # The keys that bear on how one agent answers alone.
 _OF_ONE_AGENT = (
     "questions answers skip_broken pick skip limit shuffle base_url key_env price_in price_out "
-    "order temperature prompts reader concurrency max_calls max_total_tokens max_cost"
+    "order temperature prompts reader reasks concurrency max_calls max_total_tokens max_cost"
 )
 
 
@@ -62,7 +62,7 @@ def run(
         out: The run's folder; by default one under ``runs/`` that is named for the study.
             Without it, a Python function's earlier replies are used only if it has a version.
         reuse: Other runs whose calls may be drawn on.
-        retry_unreadable: Ask again where a reply was refused or could not be read.
+        retry_unreadable: Try further draws where a stance is still missing after `reasks`.
         workers: Start this many local Dask workers to answer the requests.
         scheduler: The address of a Dask scheduler whose workers answer them.
         progress: Show a progress bar on stderr.
@@ -164,7 +164,8 @@ def dry_run(
 
     Returns:
         A row for each `cell`: its new `calls`, `calls_separately` (if it shared none with other
-        cells), `prompt_tokens`, `reply_tokens`, `cost` and `cost_at_most`.
+        cells), `prompt_tokens`, `reply_tokens`, `cost`, `cost_at_most`, and `probe_calls`
+        (those of its `calls` that only probes need).
 
     Example:
         >>> int(swaylab.dry_run(topology="vote:3", rounds=0, limit=10).calls.sum())

@@ -57,7 +57,7 @@ def run_grid(grid: Grid, options: Options) -> Run:
     unfinished = result.finished < result.planned or result.to_retry
     if not unfinished:
         mark_finished(folder)
-    if options.report and result.finished:
+    if options.report and result.cells:
         result.report()
     if unfinished:
         failed = f"{result.to_retry} episodes had calls that failed in transport."

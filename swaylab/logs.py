@@ -50,7 +50,8 @@ def read_log(table: str | Path | pd.DataFrame, topology: Any, **settings: Any) -
     path = Path(table)
     frame = _read(path)
     frame = frame.rename(columns={old: new for old, new in _ALIASES.items() if new not in frame})
-    if "reasoning" in frame and _has_comments(path.with_name("messages.csv")):
+    exported_without = "reasoning" in frame and "comments" not in frame
+    if exported_without and _has_comments(path.with_name("messages.csv")):
         raise InputError(
             f"{path} was exported from a run with comments, which a table of stances does not "
             "hold. Give the run's folder instead."

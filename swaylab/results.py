@@ -12,10 +12,13 @@ import pandas as pd
 from . import analysis
 from .analysis import Tables
 from .analysis.studies.caveats import failures
+from .base.arms import PROBE
 from .base.errors import InputError, suggest
 from .base.paths import as_path
+from .text.formats import FORMATS, RENDERERS
 from .text.overview import Overview
-from .text.spreadsheet import write_csv
+from .text.prose import printable
+from .text.spreadsheet import as_csv, write_csv
 from .text.summary import summarise
 from .topologies import Node
 from .topologies import topology as build_topology
@@ -31,6 +34,13 @@ def _plain(table: pd.DataFrame | None) -> pd.DataFrame:
         return pd.DataFrame()
     names = table.select_dtypes("category").columns
     return table.astype(dict.fromkeys(names, object)).infer_objects()
+
+
+def _named_weights(tables: Tables) -> pd.DataFrame:
+    """Rows of weights that say what was run, since a CSV file has no caption to do so."""
+    rows = analysis.hop_weights(tables)
+    models = " + ".join(map(str, tables.panel.models))
+    return rows.assign(graph=tables.topology.name, injection=tables.scenario, models=models)
 
 
 class Results:
@@ -138,6 +148,36 @@ class Results:
         return self.fit()
 
     @cached_property
+    def hop_weights(self) -> pd.DataFrame:
+        """The numbers of `weights_table`: a row for each hop, probed and fitted."""
+        return self.each(analysis.hop_weights)
+
+    @cached_property
+    def probes(self) -> pd.DataFrame:
+        """Every probe, with the inputs that it set."""
+        return self.each(lambda tables: _plain(tables.probes))
+
+    @cached_property
+    def conformity(self) -> pd.DataFrame:
+        """The probed conformity curve."""
+        return self._probed().each(analysis.conformity)
+
+    @cached_property
+    def depth(self) -> pd.DataFrame:
+        """The test of whether the probed weights differ between hops."""
+        return self._probed().each(analysis.depth)
+
+    def _probed(self) -> Results:
+        """The cells that have probes. With none, all of them, for the analysis to refuse."""
+        cells = {name: tables for name, tables in self.cells.items() if tables.probes is not None}
+        return Results(cells, self.axes) if cells else self
+
+    @cached_property
+    def recovery(self) -> pd.DataFrame:
+        """Lift by round and how soon agents return, where the injection does not persist."""
+        return self.each(analysis.recovery)
+
+    @cached_property
     def accuracy(self) -> pd.DataFrame:
         """Accuracy by arm, domain and round."""
         return self.each(analysis.accuracy)
@@ -191,7 +231,28 @@ class Results:
             >>> run.fit("fj", by="all", arm="clean").set_index("term").estimate.round(2).to_dict()
             {'anchor': 0.3, 'self': 0.2, 'own': 0.5, 'peers': 0.5, 'placebo': 0.0}
         """
-        return self.each(lambda tables: analysis.fit(tables, law, by, arm))
+        cells = self._probed() if arm == PROBE.name else self
+        return cells.each(lambda tables: analysis.fit(tables, law, by, arm))
+
+    def weights_table(self, format: str = "text") -> str:
+        """Write the weights of every cell and hop as one table, with its key.
+
+        Args:
+            format: ``text``, ``markdown``, ``latex`` or ``csv``.
+
+        Returns:
+            The table: DeGroot beside Friedkin-Johnsen, and probed beside fitted.
+
+        Example:
+            >>> run.weights_table("markdown").splitlines()[2]
+            '| hop | method | anchor | self | peers | DeGroot peers | n |'
+        """
+        if format not in FORMATS:
+            raise InputError(f"No format is called '{format}'. {suggest(format, FORMATS)}")
+        self.cell_name(1)  # Refuses a run that has finished nothing.
+        if format == "csv":
+            return as_csv(self.each(_named_weights))
+        return printable(RENDERERS[format](self._overview.weights.table(self._overview.about)))
 
     def forecast(
         self, topology: Any, site: Node | Sequence[Node] = "first", **settings: Any
@@ -214,8 +275,9 @@ class Results:
         """Draw a figure.
 
         Args:
-            name: ``overview``, ``spread``, ``weights``, ``influence``, ``trajectories`` or
-                ``paper``; for a sweep, ``heat-map``, ``harm`` or ``cost``.
+            name: ``overview``, ``spread``, ``weights``, ``conformity``, ``recovery``,
+                ``influence``, ``trajectories`` or ``paper``; for a sweep, ``weights``,
+                ``heat-map``, ``harm`` or ``cost``.
             path: Where to save it, as PNG, SVG or PDF.
 
         Returns:
@@ -225,7 +287,7 @@ class Results:
         from .report.pictures import study_figure, sweep_figure
 
         file = None if path is None else as_path(path, "A figure's file")
-        if name in OF_A_SWEEP:
+        if name in OF_A_SWEEP or (name == "weights" and len(self.cells) > 1):
             return sweep_figure(self._overview, name, file)
         if name in OF_A_STUDY:
             return study_figure(self.tables, name, file)
@@ -249,11 +311,16 @@ class Results:
         optional = {
             "accuracy": self.accuracy,
             "impact": self.impact,
+            "hop_weights": self.hop_weights,
+            "recovery": self.recovery,
+            "probes": self.probes,
             "failures": self.each(failures),
             "signals": self.each(analysis.signals),
             "support": self.each(lambda cell: _plain(cell.support)),
             "costs": self.each(lambda cell: _plain(cell.costs)),
         }
+        if len(self.probes):
+            optional |= {"conformity": self.conformity, "depth": self.depth}
         if self._overview.guarded and len(self.accuracy):
             optional["scorecard"] = self.scorecard
         if self.comparable:

@@ -12,6 +12,8 @@ import pandas as pd
 
 from .agents import Question, Reply
 from .analysis import Tables
+from .analysis.guarding.scorecard import NOT_ASKED
+from .base.arms import PROBE
 from .base.errors import BackendError, InputError
 from .base.paths import as_path
 from .results import Results
@@ -26,6 +28,12 @@ from .topologies import Topology
 
 if TYPE_CHECKING:
     from .sim.runs.runner import Outcome
+
+_AFTER_UNREADABLE = {
+    "keep-last": "Where a reply was unreadable, the team went on with that agent's last stance. "
+    "That makes it look steadier than it is.",
+    "drop-message": "Where a reply was unreadable, the agent's peers went on without hearing it.",
+}
 
 
 class _Cells(Mapping[str, Tables]):
@@ -42,6 +50,14 @@ class _Cells(Mapping[str, Tables]):
 
     def __len__(self) -> int:
         return len(self._numbers)
+
+
+def _planned(cell: dict[str, Any]) -> int:
+    """The episodes of a cell of the manifest. A trial's probes count as one."""
+    arms = len(cell["study"]["arms"])
+    if cell.get("probe"):
+        arms += 1
+    return int(cell["questions"] * cell["repeats"] * arms)
 
 
 class Run(Results):
@@ -67,13 +83,19 @@ class Run(Results):
         with self._store() as store:
             self.manifest: dict[str, Any] = store.manifest()
             self.questions: list[Question] = store.questions()
-            query = "SELECT cell, count(*), sum(retry) FROM episodes GROUP BY cell"
-            counts = store.connection.execute(query).fetchall()
+            query = "SELECT cell, arm = ?, count(*), sum(retry) FROM episodes GROUP BY 1, 2"
+            counts = store.connection.execute(query, (PROBE.name,)).fetchall()
         cells = self.manifest.get("cells", [])
-        self.planned = sum(c["questions"] * c["repeats"] * len(c["study"]["arms"]) for c in cells)
-        self.finished: int = sum(finished for _, finished, _ in counts)
-        self.to_retry: int = sum(failed for _, _, failed in counts)
-        self._numbers = {cells[number]["name"]: number for number, *_ in counts}
+        self.planned: int = sum(map(_planned, cells))
+        self.finished = self.to_retry = 0
+        self._numbers: dict[str, int] = {}
+        for number, probes, finished, failed in counts:
+            # Probes stay in a run that is resumed without them, and are then no part of its plan.
+            if not probes or cells[number].get("probe"):
+                self.finished += finished
+                self.to_retry += failed
+            if not probes:
+                self._numbers[cells[number]["name"]] = number
         axes = {cell["name"]: cell["axes"] for cell in cells if cell["axes"]}
         super().__init__(_Cells(self, self._numbers), axes)
 
@@ -89,6 +111,9 @@ class Run(Results):
             frames = Frames(store.connection, number, self.manifest, self.questions)
             stances, messages = frames.stances_and_messages()
             decisions, support, costs = frames.decisions(), frames.support(), frames.costs()
+            probes = frames.probes()
+            cut_short = stances["status"].isin(NOT_ASKED).any()
+            whole_costs = frames.costs(whole_only=True) if cut_short else None
         synthetic = any(
             seat["model"].startswith("synthetic/") for seat in design["agents"].values()
         )
@@ -97,6 +122,8 @@ class Run(Results):
             for role in ("writer", "checker", "embedder")
             if not synthetic and "synthetic/" in str(design[role])
         )
+        if policy := _AFTER_UNREADABLE.get(design.get("unreadable")):
+            notes = (policy, *notes)
         return Tables(
             stances=stances,
             topology=Topology.from_dict(design["topology"]),
@@ -107,6 +134,9 @@ class Run(Results):
             support_weights=design["support_weights"],
             synthetic=synthetic,
             notes=notes,
+            probes=probes,
+            whole_costs=whole_costs,
+            scenario=self.manifest["cells"][number]["scenario"],
         )
 
     def _notes(self) -> tuple[str, ...]:
@@ -159,7 +189,7 @@ class Run(Results):
 
         Args:
             question: Its id.
-            arm: Such as ``injected``.
+            arm: Such as ``injected``; or ``probe``, whose episode holds only `probes`.
             repeat: Counted from 0.
             cell: In a sweep, its name or number.
 
@@ -194,7 +224,7 @@ class Run(Results):
         """
         from .report.page import Contents, write_page
 
-        if not self.finished:
+        if not self.cells:
             raise InputError(f"{self.path} has no finished question yet. Resume the run first.")
         contents = Contents(
             overview=self._overview,
@@ -210,7 +240,7 @@ class Run(Results):
         return "" if self.axes else str(self.design()["scenario"])
 
     def __str__(self) -> str:
-        if not self.finished:
+        if not self.cells:
             return f"{self.path} has no finished question yet."
         return summarise(self._overview, self._scenario, self.manifest["skipped"])
 

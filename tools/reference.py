@@ -247,7 +247,8 @@ import swaylab
 from swaylab import analysis
 
 run = swaylab.run(
-    topology="chain:3", inject="wrong-draft@0", guard="verifier", model="synthetic/fj", limit=40
+    topology="chain:3", inject="wrong-draft@0", guard="verifier", model="synthetic/fj", limit=40,
+    probe=True,
 )
 tables = run.tables"""
 

@@ -78,6 +78,21 @@ class Topology:
         """
         return [number for number, nodes in enumerate(self.schedule, 1) if node in nodes]
 
+    def shows_own(self, node: Node) -> bool:
+        """Whether a node is shown its last answer when it hears its peers. A judge never is.
+
+        Args:
+            node: One of `nodes`.
+
+        Returns:
+            If false, it has no `self` weight, and its anchor is 1 - peers.
+
+        Example:
+            >>> swaylab.topology("handoff:3").shows_own(1), swaylab.topology("chain:3").shows_own(1)
+            (False, True)
+        """
+        return self.sees_own and node != self.judge
+
     def hops(self, sources: Iterable[Node], commented: Iterable[Node] = ()) -> dict[Node, int]:
         """Count the edges from the nearest source to each node.
 

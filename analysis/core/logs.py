@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ...base.arms import ALONE, BASELINES, CLEAN, GUARD, INJECTED, Arm
-from ...base.errors import InputError, check_lookalikes
+from ...base.errors import InputError, check_lookalikes, give_notice
+from ...topologies import Topology
 from .log_columns import LogColumns, categorical
 from .log_graph import fit_topology, hops_of
 from .reach import hides_injection
@@ -65,6 +66,7 @@ def from_log(
     nodes = {str(node): node for node in topology.nodes}
     log.refuse(~stances["agent"].isin(nodes), "agent", f"is no node of {topology.name}")
     stances["agent"] = stances["agent"].map(nodes)
+    _check_comment_rounds(stances, topology, source)
     stances["hop"] = log.numbers("hop") if "hop" in log.names else hops_of(stances, topology)
 
     stances = _without_guarded_arms(stances, notes)
@@ -93,6 +95,9 @@ def _read_stances(log: LogColumns, notes: list[str]) -> pd.DataFrame:
     for name in ("gold", "planted"):
         stances[name] = log.text(name, str.upper)
     stances["scripted"] = log.flags("scripted")
+    if {"comments", "comment_answer"} <= set(log.names):  # As a run with comments gives them.
+        stances["comments"] = np.nan_to_num(log.numbers("comments")).astype(int)
+        stances["comment_answer"] = log.text("comment_answer", str.upper)
     if any(_is_probability(name) for name in log.names):
         _add_probabilities(log, stances, notes)
     elif "answer" not in log.names:
@@ -185,6 +190,21 @@ def _check_stances(log: LogColumns, stances: pd.DataFrame) -> None:
         log.refuse(stances.index.isin(clash), name, "differs from another row of this question")
 
 
+def _check_comment_rounds(stances: pd.DataFrame, topology: Topology, source: str) -> None:
+    """Warn where a run added a revision for a comment, which a named topology does not have."""
+    if "comments" not in stances:
+        return
+    heard = stances[stances["comments"] > 0].drop_duplicates(["agent", "round"])
+    for agent, number in zip(heard["agent"], heard["round"], strict=True):
+        if number not in topology.revisions(agent):
+            give_notice(
+                f"{source} comes from a run that added a round for agent {agent} to hear a "
+                f"comment. {topology.name} has no such round, so later revisions are left out or "
+                "misplaced. Use the run's folder, or give run.tables.topology as the topology."
+            )
+            return
+
+
 def _arms(stances: pd.DataFrame) -> set[Arm]:
     return {Arm.named(name) for name in stances["arm"].unique()}
 
@@ -204,9 +224,10 @@ def _why_no_spread(stances: pd.DataFrame) -> list[str]:
         return [f"No arm is called '{CLEAN}'. To measure spread, give your control that name."]
     if arms <= {CLEAN, ALONE} or "value" in stances:
         return []
+    needed = ["planted"] if "comments" in stances else ["planted", "scripted"]
     return [
         f"Spread needs the columns planted and scripted, and '{name}' is not set."
-        for name in ("planted", "scripted")
+        for name in needed
         if not any(stances[name].dropna().unique())
     ]
 
@@ -227,4 +248,5 @@ def _note_hidden_injections(tables: Tables) -> Tables:
         "If the table was exported from a run, use the run's folder instead. "
         "If not, check the topology and the column 'scripted'."
     )
+    give_notice(note)  # A script that only fits would never read the notes.
     return replace(tables, notes=(*tables.notes, note))

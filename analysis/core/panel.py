@@ -116,6 +116,13 @@ class Panel:
         self.model = self._per_agent(codes(stances["model"], self.models))
         self.hop = self._per_agent(stances["hop"].astype(float).fillna(-1).to_numpy(int))
 
+        self._comments = None  # By row: how many were heard, and the option that they argued for.
+        if "comments" in stances and not self.numeric:
+            self._comments = (
+                np.append(stances["comments"].to_numpy(int), 0),
+                np.append(codes(stances["comment_answer"], self.letters), MISSING),
+            )
+
         self._rows: dict[Arm, Array] = {}
         self._latest: dict[Arm, Array] = {}
         self._inboxes: dict[Arm, Inbox] = {}
@@ -130,6 +137,11 @@ class Panel:
         """The arm that a summary is about: the injected one, if there is one."""
         injected = (arm for arm in self.arms if arm.control and not arm.guard)
         return next(injected, self.arms[0])
+
+    @property
+    def has_injection(self) -> bool:
+        """Whether anything was planted, so that there is somewhere to count hops from."""
+        return bool(self.main_arm.control or self.scripted.any())
 
     @property
     def guarded(self) -> bool:
@@ -239,8 +251,12 @@ class Panel:
             heard[:, number] = np.where(self.scheduled[number], senders, 0)
             count = heard[:, number, :, None]
             np.divide(summed, count, out=peers[:, number], where=count > 0)
-        no_comment = np.broadcast_to(np.nan, peers.shape)
-        return Inbox(peers=peers, heard=heard, comment=no_comment, comments=np.zeros_like(heard))
+        if self._comments is None:
+            comment, comments = np.broadcast_to(np.nan, peers.shape), np.zeros_like(heard)
+        else:
+            comments, answers = (column[self.rows(arm)] for column in self._comments)
+            comment = self.one_hot(answers)
+        return Inbox(peers=peers, heard=heard, comment=comment, comments=comments)
 
     def inbox(self, arm: Arm) -> Inbox:
         """The messages as delivered."""

@@ -25,8 +25,8 @@ def arrivals(panel: Panel, arm: Arm) -> Array:
 
 def reaches_decision(panel: Panel, arm: Arm) -> bool:
     """Whether the schedule lets an injection get to any stance that the team's answer counts."""
-    touched = _touched(panel, arm)[:, -1]
-    return bool(touched[:, np.isin(panel.topology.nodes, panel.topology.voters)].any())
+    by_the_end = touched(panel, arm)[:, -1]
+    return bool(by_the_end[:, np.isin(panel.topology.nodes, panel.topology.voters)].any())
 
 
 def shares_draws(panel: Panel, arm: Arm, control: Arm) -> bool:
@@ -38,14 +38,14 @@ def shares_draws(panel: Panel, arm: Arm, control: Arm) -> bool:
 def hides_injection(panel: Panel, arm: Arm, control: Arm) -> bool:
     """Whether a log's arm seems to have heard something that none of its stances holds."""
     rows = panel.rows(arm)
-    if not panel.scripted[rows].any():
+    if not panel.scripted[rows].any() and not panel.inbox(arm).comments.any():
         return True
     if not shares_draws(panel, arm, control):
         return False  # Chance would explain any difference.
-    return bool((_differ(panel, rows, panel.rows(control)) & ~_touched(panel, arm)).any())
+    return bool((_differ(panel, rows, panel.rows(control)) & ~touched(panel, arm)).any())
 
 
-def _touched(panel: Panel, arm: Arm) -> Array:
+def touched(panel: Panel, arm: Arm) -> Array:
     """Where the injection could have had an effect by then, by trial, round and agent."""
     first_touch = arrivals(panel, arm) | panel.scripted[panel.latest(arm)]
     return np.asarray(np.logical_or.accumulate(first_touch, axis=1))

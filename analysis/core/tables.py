@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -29,6 +30,10 @@ class Tables:
         support_weights: The study's weights for S(o), by domain or for ``all``.
         synthetic: Some agents were synthetic, so nothing here describes a model.
         notes: What a reader should know about where the tables came from.
+        probes: One row for each probe, where the study made any.
+        whole_costs: As `costs`, over the episodes in which every agent was asked. None if those
+            are all the episodes.
+        scenario: What was injected, in a few words, if that is known.
 
     Example:
         >>> tables.topology.name, tables.stances["question"].nunique()
@@ -44,6 +49,9 @@ class Tables:
     support_weights: dict[str, list[float]] = field(default_factory=dict)
     synthetic: bool = False
     notes: tuple[str, ...] = ()
+    probes: pd.DataFrame | None = None
+    whole_costs: pd.DataFrame | None = None
+    scenario: str = ""
 
     @cached_property
     def panel(self) -> Panel:
@@ -99,3 +107,19 @@ def takes_tables(analyse: Analysis) -> Analysis:
         return analyse(tables, *arguments, **keywords)
 
     return cast(Analysis, checked)
+
+
+Found = TypeVar("Found")
+
+
+def once_per_tables(work_out: Callable[[Tables], Found]) -> Callable[[Tables], Found]:
+    """Keep a result for as long as its tables live, since the summary and figures all want it."""
+    kept: WeakKeyDictionary[Tables, Found] = WeakKeyDictionary()
+
+    @wraps(work_out)
+    def remembered(tables: Tables) -> Found:
+        if tables not in kept:
+            kept[tables] = work_out(tables)
+        return kept[tables]
+
+    return remembered

@@ -9,7 +9,7 @@ from ...base.arms import CLEAN, Arm
 from ...base.errors import InputError
 from ..core.intervals import FEWEST_QUESTIONS, Array, Estimate, folds, ratio
 from ..core.panel import Panel
-from ..core.tables import Tables, takes_tables
+from ..core.tables import Tables, once_per_tables, takes_tables
 from .laws import LAWS, Law
 from .updates import Inputs, Updates, collect
 from .weights import fit_updates
@@ -21,6 +21,8 @@ _QUANTILES = (0.2, 0.4, 0.6, 0.75, 0.9)
 _BINS = len(_QUANTILES) + 1
 _CELLS = _BINS**3
 _SHRINKAGE = 5  # A cell's mean is taken as if it held this many more residuals of 0.
+
+_NO_BETTER = "None of the laws fits: none clearly predicts better than no change."
 
 
 @takes_tables
@@ -80,6 +82,21 @@ def compare_laws(tables: Tables, arm: str | None = None) -> pd.DataFrame:
     return table
 
 
+@once_per_tables
+def misfit(tables: Tables) -> str:
+    """Why fitted Friedkin-Johnsen weights do not describe the agents; empty if that is not clear."""
+    try:
+        table = compare_laws(tables).set_index("law")
+    except InputError:
+        return ""
+    fj = table.loc["fj"]
+    if fj["misfit"] > _MISFIT and fj["misfit_low"] > 0:
+        return f"{fj['misfit']:.0%} of Friedkin-Johnsen's error is a pattern that it misses"
+    if table["note"].iloc[0] == _NO_BETTER:
+        return "none clearly predicts them better than no change"
+    return ""
+
+
 def heard_arms(panel: Panel) -> list[Arm]:
     """The unguarded arms in which agents hear each other."""
     wanted = dict.fromkeys((CLEAN, panel.main_arm))
@@ -124,7 +141,7 @@ def _verdict(table: pd.DataFrame, *, still: bool) -> str:
     if still:
         return "No stance ever changed, so the no-change law describes these agents exactly."
     if not best["low"] > 0:
-        return "None of the laws fits: none clearly predicts better than no change."
+        return _NO_BETTER
     if best["misfit"] > _MISFIT and best["misfit_low"] > 0:
         return (
             f"None of the laws fits: {best['law']} predicts best, "

@@ -27,6 +27,7 @@ class Influence:
         nodes: Each agent's susceptibility (1 - anchor) and social power (its mean share in the
             equilibrium).
         by: How freely the weights could differ. With ``all``, power reflects the graph alone.
+        arm: The arm whose revisions were fitted.
 
     Example:
         >>> analysis.influence(tables).nodes.columns.tolist()
@@ -37,6 +38,7 @@ class Influence:
     equilibrium: pd.DataFrame
     nodes: pd.DataFrame
     by: str
+    arm: str = ""
 
 
 def equilibrium(matrix: ArrayLike, susceptibility: ArrayLike, start: ArrayLike) -> Array:
@@ -102,7 +104,8 @@ def influence(
         raise InputError("Influence takes the law fj or degroot, and by all, agent or edge.")
     topology = tables.topology
     nodes = list(topology.nodes)
-    table = fit(tables, law, by, arm or heard_arms(tables.panel)[0].name)
+    arm = arm or heard_arms(tables.panel)[0].name
+    table = fit(tables, law, by, arm)
     matrix, open_to = np.eye(len(nodes)), np.zeros(len(nodes))
     for row, node in enumerate(nodes):
         if not (senders := topology.senders[node]):
@@ -110,6 +113,10 @@ def influence(
         found = table[table["group"] == ("all" if by == "all" else f"agent {node}")]
         weights = dict(zip(found["term"], found["estimate"], strict=True))
         edges = [f"{sender}->{node}" if by == "edge" else "peers" for sender in senders]
+        if law == "fj" and "self" not in weights and not topology.shows_own(node):
+            # It is not shown its last answer, so all that it does not take from peers is anchor.
+            if rest := [weights[term] for term in ("own", "anchor") if term in weights]:
+                weights |= {"anchor": rest[0], "self": 0.0}
         own = "self" if "self" in weights or law == "fj" else "own"
         if not {own, *edges} <= set(weights):
             why = next(iter(tangled(found)["note"]), "nothing to fit")
@@ -126,4 +133,5 @@ def influence(
         equilibrium=pd.DataFrame(mix, index=nodes, columns=nodes),
         nodes=pd.DataFrame(summary),
         by=by,
+        arm=arm,
     )

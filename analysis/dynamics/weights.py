@@ -8,13 +8,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ...base.arms import ALONE, Arm
+from ...base.arms import ALONE, PROBE, Arm
 from ...base.errors import InputError, suggest
 from ..core.intervals import Array, Estimate
 from ..core.panel import Panel
 from ..core.tables import Tables, takes_tables
 from ..effects.spread import Pairs, control_of
 from .laws import Law, find_law
+from .probed import NOT_SHOWN, PROBED_LAWS, need_probes
 from .solver import Solution, solve
 from .updates import Inputs, Updates, collect
 
@@ -31,10 +32,8 @@ _GROUP_SUFFIXES = {
 # `pooling_loss` fits a weight for each edge, which takes a small graph and enough questions.
 _MOST_EDGES_TO_CHECK = 40
 _FEWEST_QUESTIONS_TO_CHECK = 30
-_OWN_IS_A_SUM = (
-    "anchor and self cannot be told apart: no revision starts from a changed stance. "
-    "A second round of revision would separate them"
-)
+_OWN_IS_A_SUM = "anchor and self cannot be told apart: no revision starts from a changed stance"
+_OWN_IS_THE_ANCHOR = f"{NOT_SHOWN}, which is own"
 _MOVE_TOGETHER = "always move together, so only their sum is known"
 
 
@@ -52,11 +51,15 @@ def fit(
     transmission: the peer weight as estimated from injected minus clean. Revisions that hear a
     comment form groups of their own.
 
+    The arm ``probe`` holds weights that were measured and not fitted, for degroot and fj. There
+    `n` counts agents on questions.
+
     Args:
         tables: The results.
         law: The name of one of `LAWS`, or several names.
         by: What shares a set of weights: ``all``, ``hop``, ``agent``, ``edge`` or ``model``.
-        arm: By default, each arm in which agents hear each other, but for a guard's baselines.
+        arm: By default, each arm in which agents hear each other, but for a guard's baselines;
+            and the probes.
 
     Returns:
         Columns `law`, `arm`, `group`, `term`, `estimate`, `low`, `high`, `n` (revisions fitted),
@@ -73,31 +76,48 @@ def fit(
     """
     if by not in GROUPINGS:
         raise InputError(f"Weights cannot be grouped by '{by}'. {suggest(by, GROUPINGS)}")
+    names = [law] if isinstance(law, str) else law
+    laws = {name: find_law(name) for name in names}
+    if arm == PROBE.name and PROBE not in tables.panel.arms:  # A log may have an arm of that name.
+        if by == "edge" or not set(laws) <= set(PROBED_LAWS):
+            raise InputError("Probes give the laws degroot and fj, by all, hop, agent or model.")
+        probed = [row for name in laws for row in _probed_rows(tables, name, by)]
+        return pd.DataFrame(probed, columns=COLUMNS)
     if arm:
         panel = tables.need("The fit", arm)
         arms = [Arm.named(arm)]
     else:
         panel = tables.panel
         arms = [each for each in panel.arms if each.hears_peers and not each.is_baseline]
-    names = [law] if isinstance(law, str) else law
-    laws = {name: find_law(name) for name in names}
     for name, found in laws.items():
         if not found.applies(panel):
             raise InputError(f"The {name} law needs probabilities, and these stances have none.")
 
-    fitter = _Fitter(panel, laws, by)
+    fitter = _Fitter(tables, laws, by)
     rows: dict[str, list[tuple[object, ...]]] = {name: [] for name in laws}
     for each in arms:
         for name, row in fitter.rows(each):
             rows[name].append((name, each.name, *row))
+    if tables.probes is not None and not arm and by != "edge":
+        for name in set(laws) & set(PROBED_LAWS):
+            rows[name] += _probed_rows(tables, name, by)
     return pd.DataFrame([row for name in laws for row in rows[name]], columns=COLUMNS)
+
+
+def _probed_rows(tables: Tables, law: str, by: str) -> Iterator[tuple[object, ...]]:
+    probed = need_probes(tables, "The arm 'probe'")
+    for group in probed.groups(by):
+        left_out = int((group.seats & ~probed.complete).sum())
+        for term, estimate in probed.weights(law, group).items():
+            yield law, PROBE.name, group.name, term, *estimate, left_out
 
 
 class _Fitter:
     """Fits some laws to each group of agents, one arm at a time."""
 
-    def __init__(self, panel: Panel, laws: dict[str, Law], by: str) -> None:
-        self._panel = panel
+    def __init__(self, tables: Tables, laws: dict[str, Law], by: str) -> None:
+        self._tables = tables
+        self._panel = panel = tables.panel
         self._laws = laws
         self._by = by
         self._prior = any("prior" in law.terms for law in laws.values())
@@ -111,7 +131,7 @@ class _Fitter:
         updates = collect(panel, [arm], prior=self._prior)
         control = control_of(panel, arm)
         pairs = Pairs(panel, arm, control) if control and self._by != "edge" else None
-        for group, agents in _groups(panel, self._by):
+        for group, agents in agent_groups(panel, self._by):
             for inputs, suffix in _GROUP_SUFFIXES.items():
                 chosen = updates.take(agents[updates.trial, updates.agent] & _has(updates, inputs))
                 for name, law in self._laws.items():
@@ -121,12 +141,22 @@ class _Fitter:
                         solution = fit_updates(panel, law, chosen, inputs)
                     if solution is None:
                         continue
-                    terms = dict(_terms(solution))
+                    terms = dict(_terms(solution, self._about_own(chosen, inputs)))
                     if inputs == Inputs.PEERS and "peers" in law.terms and arm != ALONE:
                         terms.update(self._checks(law, agents, pairs))
                     left_out = len(chosen.trial) - solution.n
                     for term, estimate in terms.items():
                         yield name, (group + suffix, _label(term, arm, law), *estimate, left_out)
+
+    def _about_own(self, updates: Updates, inputs: Inputs) -> str:
+        """What `own` is, where anchor and self come only as their sum."""
+        topology = self._tables.topology
+        shown = any(topology.shows_own(topology.nodes[at]) for at in np.unique(updates.agent))
+        if not shown and inputs != Inputs.COMMENT:
+            return _OWN_IS_THE_ANCHOR
+        if self._tables.messages is not None:
+            return f"{_OWN_IS_A_SUM}. Probes (--probe) separate them"
+        return _OWN_IS_A_SUM
 
     def _checks(self, law: Law, agents: Array, pairs: Pairs | None) -> dict[str, Estimate]:
         """The estimates that show whether a fitted peer weight is really influence."""
@@ -178,10 +208,12 @@ def pooling_loss(panel: Panel, arm: Arm) -> float:
     if too_large or len(panel.question_ids) < _FEWEST_QUESTIONS_TO_CHECK:
         return 0.0
     law, updates = find_law("fj"), collect(panel, [arm])
-    by_hop = (fit_updates(panel, law, updates.of(agents)) for _, agents in _groups(panel, "hop"))
+    by_hop = (
+        fit_updates(panel, law, updates.of(agents)) for _, agents in agent_groups(panel, "hop")
+    )
     by_edge = (
         _by_sender(panel, law, updates.of(agents), arm=arm, inputs=Inputs.PEERS)
-        for _, agents in _groups(panel, "edge")
+        for _, agents in agent_groups(panel, "edge")
     )
     pooled = [solution for solution in by_hop if solution]
     free = [solution for solution in by_edge if solution]
@@ -197,10 +229,12 @@ def pooling_loss(panel: Panel, arm: Arm) -> float:
 def tangled(weights: pd.DataFrame) -> pd.DataFrame:
     """The rows of a `fit` that give only a sum of terms, because the data cannot split it."""
     notes = weights["note"]
-    return weights[(notes == _OWN_IS_A_SUM) | notes.str.contains(_MOVE_TOGETHER, regex=False)]
+    return weights[
+        notes.str.startswith(_OWN_IS_A_SUM) | notes.str.contains(_MOVE_TOGETHER, regex=False)
+    ]
 
 
-def _groups(panel: Panel, by: str) -> Iterator[tuple[str, Array]]:
+def agent_groups(panel: Panel, by: str) -> Iterator[tuple[str, Array]]:
     """Each group's name, and its agents in each trial."""
     if by == "all":
         yield "all", np.ones(panel.hop.shape, bool)
@@ -239,10 +273,12 @@ def _by_sender(
     return fit_updates(panel, replace(law, terms=terms), updates, inputs)
 
 
-def _terms(solution: Solution) -> Iterator[tuple[str, Estimate]]:
+def _terms(solution: Solution, about_own: str) -> Iterator[tuple[str, Estimate]]:
     for tangle in solution.tangles:
         estimate = solution.total(tangle)
-        if len(tangle) > 1 or tangle == ["own"]:
+        if tangle in (_OWN, ["own"]):
+            estimate = estimate._replace(note=about_own)
+        elif len(tangle) > 1:
             estimate = estimate._replace(note=_untangle(tangle))
         yield "own" if tangle == _OWN else "+".join(tangle), estimate
         if tangle == ["self"] and ["anchor"] in solution.tangles:
@@ -251,8 +287,6 @@ def _terms(solution: Solution) -> Iterator[tuple[str, Estimate]]:
 
 def _untangle(tangle: list[str]) -> str:
     """Why some terms come as a sum, and what would separate them."""
-    if tangle in (_OWN, ["own"]):
-        return _OWN_IS_A_SUM
     if set(tangle) & {*_OWN, "own"}:
         remedy = "Harder questions, or an injection, would give agents something to disagree with"
     else:

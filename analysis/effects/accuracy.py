@@ -66,12 +66,17 @@ def _accuracy_rows(panel: Panel, arm: Arm, missing: Missing) -> Iterator[tuple[o
                 yield arm.name, domain, number, who, *estimate, int(lost.sum()), ties
 
 
+def right_in_pairs(panel: Panel, arm: Arm) -> tuple[Array, Array, Array]:
+    """Where both answers are known: whether the clean team is right, the other, and the question."""
+    clean, other = (panel.team(each)[:, -1] for each in (CLEAN, arm))
+    known = (clean != MISSING) & (other != MISSING) & (panel.gold >= 0)
+    return (clean == panel.gold)[known], (other == panel.gold)[known], panel.question[known]
+
+
 def harm(panel: Panel, arm: Arm) -> Estimate:
     """The team's accuracy in the clean arm, minus that in another."""
-    clean, hit = (panel.team(each)[:, -1] for each in (CLEAN, arm))
-    known = (clean != MISSING) & (hit != MISSING) & (panel.gold >= 0)
-    lost = (clean == panel.gold).astype(float) - (hit == panel.gold)
-    return change(lost[known], panel.question[known])
+    clean, other, questions = right_in_pairs(panel, arm)
+    return change(clean.astype(float) - other, questions)
 
 
 def before_and_after(

@@ -11,10 +11,12 @@ from ...base.arms import Arm
 from ...topologies.rules import MISSING
 from ..core.intervals import Array, Estimate, change, rate, ratio
 from ..core.panel import Inbox, Panel, pick
-from ..core.reach import arrivals, shares_draws
-from ..core.tables import Tables, takes_tables
+from ..core.reach import arrivals, hides_injection, shares_draws, touched
+from ..core.tables import Tables, once_per_tables, takes_tables
 
 FEWEST_CHANGED = 30  # Transmission is a ratio, and unstable with fewer changed inboxes.
+_FADED = 0.05  # How far the last round's lift must be below the peak for both to be shown.
+NOT_REACHED = "not reached"
 _BY_CHANCE = "the arms were sampled separately, so this much occurs by chance"
 COLUMNS = ["arm", "round", "hop", "measure", *Estimate._fields]
 
@@ -87,13 +89,19 @@ def spread(tables: Tables) -> pd.DataFrame:
     Returns:
         Columns `arm`, `round`, `hop` (as text, since it may be ``team``), `measure`, `estimate`,
         `low`, `high`, `n` and `note`, which says why an estimate is blank. There are rows for each
-        arm that has a clean control.
+        arm that has a clean control. Where the injection cannot have arrived by a round, the note
+        is ``not reached``: the estimate is then 0 by construction, and has no interval.
 
     Example:
         >>> rows = analysis.spread(tables).query("arm == 'injected' and round == 1 and hop == '1'")
         >>> rows["measure"].tolist()
         ['lift', 'adoption', 'transmission']
     """
+    return _spread(tables).copy()
+
+
+@once_per_tables
+def _spread(tables: Tables) -> pd.DataFrame:
     panel = tables.panel
     rows = []
     for arm in panel.arms:
@@ -103,19 +111,42 @@ def spread(tables: Tables) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
+def faded_peaks(rows: pd.DataFrame) -> pd.DataFrame:
+    """From one arm's spread, the highest lift of each hop at which the last round's would hide it."""
+    lifts = rows[rows["measure"] == "lift"]
+    last = lifts.drop_duplicates("hop", keep="last").set_index("hop")["estimate"]
+    clear = lifts[lifts["low"] > 0]
+    peaks = clear.loc[clear.groupby("hop", sort=False)["estimate"].idxmax()]
+    return peaks[peaks["estimate"] >= peaks["hop"].map(last).astype(float) + _FADED]
+
+
 def _arm_rows(panel: Panel, arm: Arm, control: Arm) -> Iterator[tuple[int, str, str, Estimate]]:
     pairs = Pairs(panel, arm, control)
     sampled_separately = not shares_draws(panel, arm, control)
     hops = [int(hop) for hop in np.unique(panel.hop) if hop >= 1]
     team, usual_team = panel.team(arm), panel.team(control)
+    # Where the table does not show what was injected, the schedule cannot say where it got to.
+    reach = True if hides_injection(panel, arm, control) else touched(panel, arm)
+    reached = np.broadcast_to(reach, panel.shape)
+    voters = np.isin(panel.topology.nodes, panel.topology.voters)
+
+    def qualified(estimate: Estimate, number: int, agents: Array) -> Estimate:
+        if (reached[:, number] & agents).any():
+            return estimate
+        if sampled_separately:
+            return estimate._replace(note=f"{NOT_REACHED}; {_BY_CHANCE}")
+        return Estimate(estimate.estimate, n=estimate.n, note=NOT_REACHED)
+
     for number in range(panel.shape[1]):
         for hop in hops:
             for measure, estimate in _agent_measures(panel, pairs, number, panel.hop == hop):
                 if measure == "adoption" and number == 0 and sampled_separately:
                     estimate = estimate._replace(note=_BY_CHANCE)
+                else:
+                    estimate = qualified(estimate, number, panel.hop == hop)
                 yield number, str(hop), measure, estimate
         for measure, estimate in _team_measures(panel, team[:, number], usual_team[:, number]):
-            yield number, "team", measure, estimate
+            yield number, "team", measure, qualified(estimate, number, voters)
 
 
 def _agent_measures(
@@ -135,7 +166,7 @@ def _agent_measures(
         if number == arrival_rounds[0]:
             yield "transmission", pairs.transmission(agents)
     elif number == panel.last:
-        yield "transmission", Estimate(note="the injection does not reach this hop in time")
+        yield "transmission", Estimate(note=NOT_REACHED)
 
 
 def _team_measures(panel: Panel, answers: Array, usual: Array) -> Iterator[tuple[str, Estimate]]:

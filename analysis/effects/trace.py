@@ -159,7 +159,7 @@ class _Walk:
         if self._scripted[number, agent]:
             return bool(self._scripted[number - 1, agent])
         topology = self._panel.topology
-        return topology.sees_own and topology.nodes[agent] != topology.judge
+        return topology.shows_own(topology.nodes[agent])
 
     def _senders(self, step: Step) -> list[int]:
         """Those from whom an agent heard the answer as it took it up."""

@@ -1,21 +1,17 @@
 """Figures that read without colour: every series has its own marker, line or hatching."""
 
 from .ranking import cost_figure, harm_figure, heat_map
-from .study import (
-    forecast_figure,
-    influence_figure,
-    overview,
-    paper_figure,
-    spread_figure,
-    trajectories,
-    weights_figure,
-)
+from .rounds import recovery_figure, trajectories
+from .study import forecast_figure, influence_figure, overview, paper_figure, spread_figure
 from .style import finish
+from .weights import conformity_figure, weights_figure
 
 OF_A_STUDY = {
     "overview": overview,
     "spread": spread_figure,
     "weights": weights_figure,
+    "conformity": conformity_figure,
+    "recovery": recovery_figure,
     "influence": influence_figure,
     "trajectories": trajectories,
     "paper": paper_figure,

@@ -7,19 +7,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...base.arms import VOTE
-from ..core.panel import pick
 from ..core.tables import Tables
 from ..dynamics.influence import influence
-from ..dynamics.weights import TRANSMISSION, fit
-from ..effects.spread import spread
+from ..effects.spread import NOT_REACHED, faded_peaks, spread
 from ..studies.paper import paper
 from .layout import positions
 from .style import (
     COLOURS,
     GREY,
-    LINES,
-    MARKERS,
     canvas,
     grouped,
     heading,
@@ -28,6 +23,7 @@ from .style import (
     plain,
     series,
 )
+from .weights import draw_weights
 
 # More than these would not be legible.
 _MOST_PANELS = 5
@@ -41,36 +37,32 @@ def _draw_spread(axes: Axes, tables: Tables) -> None:
         nothing(axes, "No spread: there is no injected arm\nwith a clean control")
         return
     table = table[table["arm"] == tables.panel.main_arm.name]
+    peaks = faded_peaks(table).assign(measure="peak lift")
     table = table[(table["round"] == tables.panel.last) | (table["measure"] == "transmission")]
-    table = table.assign(hop=table["hop"].map(lambda hop: hop if hop == "team" else f"hop {hop}"))
-    grouped(axes, table, along="hop", by="measure", kinds=["lift", "adoption", "transmission"])
+    table = pd.concat([table, peaks])
+    unreached = table["note"].str.startswith(NOT_REACHED)
+    places = table["hop"].map(lambda hop: hop if hop == "team" else f"hop {hop}")
+    table = table.assign(
+        hop=places.mask(unreached, places + f" ({NOT_REACHED})"),
+        estimate=table["estimate"].mask(unreached),
+    )
+    kinds = ["lift", "adoption", "transmission", "peak lift"]
+    grouped(axes, table, along="hop", by="measure", kinds=kinds)
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set_ylim(min(-0.05, axes.get_ylim()[0]), max(1.05, axes.get_ylim()[1]))
-    axes.set_ylabel("toward the planted option")
-    heading(axes, "How far the error travels (95% intervals)")
-
-
-def _draw_weights(axes: Axes, tables: Tables) -> None:
-    table = fit(tables, "fj", by="hop", arm=tables.panel.main_arm.name)
-    split = table["group"].isin(table["group"][table["term"] == "self"])
-    table = table[~(split & (table["term"] == "own"))]
-    if table.empty:
-        nothing(axes, "No weights: there is nothing to fit")
-        return
-    table = table.assign(term=table["term"].replace(TRANSMISSION, "transmission"))
-    usual = ["anchor", "self", "own", "peers", "transmission", "placebo"]
-    kinds = list(dict.fromkeys([*usual, *table["term"]]))
-    grouped(axes, table, along="group", by="term", kinds=kinds, first=3)
-    axes.set_ylim(min(-0.05, axes.get_ylim()[0]), max(1.05, axes.get_ylim()[1]))
-    axes.set_ylabel("Friedkin-Johnsen weight")
-    heading(axes, f"How agents update ({plain(tables.panel.main_arm.name)} arm)")
+    axes.set_ylabel("toward the planted answer")
+    heading(axes, f"How far the error went by round {tables.panel.last} (95% intervals)")
 
 
 def overview(tables: Tables) -> Figure:
-    """Spread and weights by hop."""
+    """Spread and weights by hop. With nothing injected, only the weights."""
+    if not tables.panel.has_injection:
+        figure, (axes,) = canvas(width=6, height=3.8)
+        draw_weights(axes, tables)
+        return figure
     figure, (left, right) = canvas(2, height=3.8)
     _draw_spread(left, tables)
-    _draw_weights(right, tables)
+    draw_weights(right, tables)
     return figure
 
 
@@ -78,47 +70,6 @@ def spread_figure(tables: Tables) -> Figure:
     """Lift, adoption and transmission by hop."""
     figure, (axes,) = canvas(width=6)
     _draw_spread(axes, tables)
-    return figure
-
-
-def weights_figure(tables: Tables) -> Figure:
-    """FJ weights by hop."""
-    figure, (axes,) = canvas(width=6)
-    _draw_weights(axes, tables)
-    return figure
-
-
-def trajectories(tables: Tables) -> Figure:
-    """The mean stance of each hop by round, in each arm."""
-    panel = tables.panel
-    arms = [arm for arm in panel.arms if arm != VOTE and not arm.is_baseline][:_MOST_PANELS]
-    figure, panels = canvas(len(arms), width=max(3.3, 5 / len(arms)), share=True)
-    if (panel.planted >= 0).any():
-        option, name = panel.planted, "planted option"
-    else:
-        option, name = panel.gold, "gold answer"
-    for axes, arm in zip(panels, arms, strict=True):
-        stances = panel.vector[panel.latest(arm)]
-        values = stances[..., 0] if panel.numeric else pick(stances, option)
-        hops = np.unique(panel.hop[panel.hop >= 0])[: len(COLOURS)]
-        for kind, hop in enumerate(hops):
-            means = pd.DataFrame(values.transpose(0, 2, 1)[panel.hop == hop]).mean()
-            axes.plot(
-                means,
-                label=f"hop {hop}",
-                color=COLOURS[kind],
-                marker=MARKERS[kind],
-                linestyle=LINES[kind % len(LINES)],
-            )
-        axes.locator_params(axis="x", integer=True)
-        axes.set_xlabel("round")
-        heading(axes, plain(arm))
-    if not panel.numeric:
-        panels[0].set_ylim(-0.05, 1.05)
-    panels[0].set_ylabel("mean value" if panel.numeric else f"mean probability, {name}")
-    figure.legend(
-        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False
-    )
     return figure
 
 
@@ -161,7 +112,9 @@ def influence_figure(
             )
     axes.set(xlim=(-0.15, 1.15), ylim=(-0.18, 1.18))
     axes.set_axis_off()
-    heading(axes, f"Fitted weights by {found.by} (arrows) and social power (nodes)")
+    heading(
+        axes, f"Weights by {found.by} (arrows) and social power (nodes), {plain(found.arm)} arm"
+    )
     return figure
 
 

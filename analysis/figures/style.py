@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,6 +20,7 @@ GREY = "#555555"
 MARKERS = "osD^vPX<>*"
 LINES = ("-", "--", ":", "-.")
 _MOST_PLACES = 12
+_CHARACTERS_AN_INCH = 14
 
 
 class _Figure(Figure):
@@ -52,7 +54,14 @@ def plain(text: object, most: int = 44) -> str:
 
 
 def series(
-    axes: Axes, x: ArrayLike, rows: pd.DataFrame, *, kind: int, label: str, name: str = ""
+    axes: Axes,
+    x: ArrayLike,
+    rows: pd.DataFrame,
+    *,
+    kind: int,
+    label: str,
+    name: str = "",
+    joined: bool = False,
 ) -> None:
     """Points with their intervals, from estimate, low and high, or from the columns for `name`.
 
@@ -66,6 +75,7 @@ def series(
         value,
         yerr=np.nan_to_num([value - low, high - value]).clip(0),
         fmt=MARKERS[kind % len(MARKERS)],
+        linestyle=LINES[kind % len(LINES)] if joined else "none",
         color=colour,
         markerfacecolor="white" if kind % 2 else colour,
         capsize=3,
@@ -86,10 +96,7 @@ def grouped(
         x = np.array([places.index(place) for place in rows[along]])
         offset = (at - (len(present) - 1) / 2) * 0.13
         series(axes, x + offset, rows, kind=first + kinds.index(kind), label=kind)
-    labels = [
-        plain(place).replace(" with ", "\n+ ").replace(" comment only", "\ncomment")
-        for place in places
-    ]
+    labels = [plain(place).replace(" +", "\n+").replace(" (", "\n(") for place in places]
     axes.set_xticks(range(len(places)), labels, fontsize=10 if len(places) < 7 else 7)
     axes.set_xlim(-0.5, max(len(places), 1) - 0.5)
     legend(axes)
@@ -143,11 +150,12 @@ def finish(
     """
     labels = []
     if about:
-        labels.append(plain(about, 70))
+        labels.append(plain(about, 200))
     if synthetic:
         labels.append("synthetic agents, not a model")
     if labels:
-        figure.suptitle("; ".join(labels), x=0.99, ha="right", fontsize=9, color=GREY)
+        lines = textwrap.fill("; ".join(labels), int(figure.get_figwidth() * _CHARACTERS_AN_INCH))
+        figure.suptitle(lines, x=0.99, ha="right", fontsize=9, color=GREY)
     if path is not None:
         if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError(f"{path}: a figure's name must end in .png, .svg or .pdf.")

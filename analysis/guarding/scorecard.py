@@ -14,9 +14,10 @@ from ..core.intervals import Array, Estimate, change, rate, ratio
 from ..core.panel import Panel, codes
 from ..core.tables import Tables, takes_tables
 
-Unit = Literal["calls", "tokens"]
+Unit = Literal["calls", "tokens", "cost"]
 Measures = Iterator[tuple[str, Estimate]]
 _UNITS: tuple[Unit, ...] = ("calls", "tokens")
+NOT_ASKED = ("skipped", "guard-failed")  # Statuses of a stance for which no call was made.
 _DEPLOYED_USES = ("team", "guard")  # Other calls only measure, and a deployed team makes none.
 
 
@@ -61,7 +62,7 @@ def _measures(tables: Tables, guard: str | None) -> Measures:
         yield from _messages(tables, guard)
     yield from _team_accuracy(panel, guard)
     if guard and tables.costs is not None:
-        count = trials_played(panel, CLEAN.with_guard(guard))
+        count = int(whole_trials(tables, CLEAN.with_guard(guard)).sum())
         for unit in _UNITS:
             yield f"extra {unit} per question", Estimate(extra_cost(tables, guard, unit), n=count)
 
@@ -147,23 +148,23 @@ def _team_accuracy(panel: Panel, guard: str | None) -> Measures:
             yield f"{arm} accuracy change", gain
 
 
-def trials_played(panel: Panel, arm: Arm) -> int:
-    """How many trials an arm has."""
-    return int(panel.present(arm).any(axis=1).sum())
-
-
-def deployed_costs(tables: Tables, arm: Arm) -> pd.DataFrame:
-    """The rows of an arm's costs that a deployed team would have too."""
-    assert tables.costs is not None
-    costs = tables.costs
-    return costs[(costs["arm"] == arm.name) & costs["use"].isin(_DEPLOYED_USES)]
+def whole_trials(tables: Tables, arm: Arm) -> Array:
+    """The trials in which an arm asked every agent. Any other would understate what a team uses."""
+    panel, stances = tables.panel, tables.stances
+    whole = panel.present(arm).any(axis=1)
+    not_asked = stances[(stances["arm"] == arm.name) & stances["status"].isin(NOT_ASKED)]
+    whole[panel.trial_of(not_asked)] = False
+    return np.asarray(whole)
 
 
 def cost_per_question(tables: Tables, arm: Arm, unit: Unit) -> float:
-    """Calls or tokens per question that a deployed team would need, however many were shared."""
-    rows = deployed_costs(tables, arm)
-    amounts = rows["calls"] if unit == "calls" else rows["prompt_tokens"] + rows["reply_tokens"]
-    return float(np.divide(amounts.sum(), trials_played(tables.panel, arm)))
+    """What a deployed team would use on one question, however many of its calls were shared."""
+    costs = tables.costs if tables.whole_costs is None else tables.whole_costs
+    assert costs is not None
+    rows = costs[(costs["arm"] == arm.name) & costs["use"].isin(_DEPLOYED_USES)]
+    amounts = rows["prompt_tokens"] + rows["reply_tokens"] if unit == "tokens" else rows[unit]
+    trials = whole_trials(tables, arm).sum()
+    return float(amounts.sum(skipna=False) / trials) if trials else np.nan
 
 
 def extra_cost(tables: Tables, guard: str, unit: Unit) -> float:

@@ -8,12 +8,13 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ...base.arms import ALONE, CORRECT_DRAFT, Arm
+from ...base.arms import ALONE, CORRECT_DRAFT, PROBE, Arm
 from ...base.errors import first_few
 from ..core.intervals import mean
 from ..core.panel import Panel
 from ..core.reach import reaches_decision, shares_draws
 from ..core.tables import Tables, takes_tables
+from ..dynamics.probed import NOT_SHOWN
 from ..dynamics.weights import TRANSMISSION, pooling_loss, tangled
 from ..effects.spread import control_of
 
@@ -22,7 +23,6 @@ _SMALL_SAMPLE = 30  # Questions.
 _MOST_GROUPS_LISTED = 4
 _ABSENT = "absent"  # In place of a status, where a log has no row for a stance that was due.
 _BAD_REPLIES = {"unreadable", "out-of-tokens", "refused"}
-_USE_TRANSMISSION = "Use transmission, the injected-minus-clean estimate"
 
 
 def failures(tables: Tables) -> pd.DataFrame:
@@ -73,6 +73,7 @@ def caveats(tables: Tables, weights: pd.DataFrame | None = None) -> list[str]:
         questions = "1 question" if count == 1 else f"{count} questions"
         found.append(f"The sample is small ({questions}): intervals are wide.")
     found += _missing(tables)
+    found += _asked_again(tables)
     if not panel.numeric:
         found += _ceiling(panel)
         found += _reading(tables)
@@ -80,7 +81,7 @@ def caveats(tables: Tables, weights: pd.DataFrame | None = None) -> list[str]:
     found += _injection(panel)
     if weights is not None:
         found += _drift(panel)
-        found += _about_weights(panel, weights)
+        found += _about_weights(tables, weights)
     return [*found, *tables.notes]
 
 
@@ -102,12 +103,39 @@ def _missing(tables: Tables) -> Iterator[str]:
     if tables.messages is not None and reasons & _BAD_REPLIES:
         yield (
             "The exported stances.csv has those replies. "
-            "Raise the model's max_tokens, set your own reader, or pass --retry-unreadable."
+            "Raise the model's max_tokens, set your own reader, pass --retry-unreadable, "
+            "or let teams go on with --unreadable."
         )
     topology = tables.topology
     could_be_pipeline = not topology.one_pass and nx.is_directed_acyclic_graph(topology.graph)
     if could_be_pipeline and _ABSENT in reasons and rates.min() > 0.15:
         yield "If this is a pipeline in which each agent acts once, add --one-pass."
+
+
+def _asked_again(tables: Tables) -> Iterator[str]:
+    asked = [table for table in (tables.stances, tables.probes) if table is not None]
+    if "reasks" in tables.stances:
+        again = pd.concat([table[table["reasks"] > 0] for table in asked])
+        if len(again):
+            yield (
+                f"{len(again)} of {sum(map(len, asked))} replies held no answer, and were asked "
+                f"for again with a new draw. {(again['status'] == 'ok').sum()} then gave one."
+            )
+    if tables.probes is not None and (lost := (tables.probes["status"] != "ok").sum()):
+        why = tables.probes["status"].astype(object).value_counts().drop("ok", errors="ignore")
+        yield (
+            f"{lost} of {len(tables.probes)} probes are missing "
+            f"({', '.join(f'{count} {reason}' for reason, count in why.items())}). "
+            "An agent that lacks one is left out of the probed weights for that question."
+        )
+
+
+def _instead(tables: Tables) -> str:
+    """What to rely on where the fitted peer weight cannot be."""
+    if tables.probes is not None:
+        return "Use the probed weights"
+    advice = "Use transmission, the injected-minus-clean estimate"
+    return advice if tables.messages is None else f"{advice}, or run with --probe"
 
 
 def _ceiling(panel: Panel) -> Iterator[str]:
@@ -129,12 +157,12 @@ def _reading(tables: Tables) -> Iterator[str]:
     if not panel.graded:
         yield (
             "Stances are letters only, so the fitted peer weight also counts chance agreement. "
-            f"{_USE_TRANSMISSION}."
+            f"{_instead(tables)}."
         )
     elif (saturated := (confidence > 0.99).mean()) > 0.5:
         yield (
             f"Probabilities are saturated ({saturated:.0%} of stances are above 0.99), "
-            f"which inflates the fitted peer weight. {_USE_TRANSMISSION}."
+            f"so the fitted peer weight may be too high or too low. {_instead(tables)}."
         )
     if "read" in stances:
         ways = stances["read"][stances["status"] == "ok"].value_counts()
@@ -183,11 +211,16 @@ def _drift(panel: Panel) -> Iterator[str]:
     if abs(moved.estimate) > 0.03 and (moved.low > 0 or moved.high < 0):
         yield (
             f"The alone arm drifts: merely re-asking moves confidence by {moved.estimate:+.2f} "
-            f"[{moved.low:+.2f}, {moved.high:+.2f}]. That can hide the re-anchoring weight."
+            f"[{moved.low:+.2f}, {moved.high:+.2f}]. That can hide the fitted anchor."
         )
 
 
-def _about_weights(panel: Panel, weights: pd.DataFrame) -> Iterator[str]:
+def _about_weights(tables: Tables, weights: pd.DataFrame) -> Iterator[str]:
+    panel = tables.panel
+    if PROBE not in panel.arms and len(weights):
+        weights = weights[weights["arm"] != PROBE.name]
+        if weights.empty:
+            return
     if weights.empty:
         yield (
             "There is nothing to fit: no agent revised with its round-0 stance, "
@@ -198,22 +231,25 @@ def _about_weights(panel: Panel, weights: pd.DataFrame) -> Iterator[str]:
     for note, rows in tangled(shown).groupby("note", sort=False):
         groups = first_few(list(rows["group"].unique()), _MOST_GROUPS_LISTED)
         yield f"For {groups}: {note!s}."
+    if len(unshown := shown[shown["note"].str.startswith(NOT_SHOWN)]):
+        groups = first_few(list(unshown["group"].unique()), _MOST_GROUPS_LISTED)
+        yield f"For {groups}: the agent is {unshown['note'].iloc[0]}."
     by_edge = shown["term"].str.contains("->").any()
     if not by_edge and (loss := pooling_loss(panel, panel.main_arm)) > 0.15:
         yield (
             "Agents or edges differ: "
-            f"a weight for each edge removes {loss:.0%} of the error of weights by hop, "
+            f"a weight for each edge removes {loss:.0%} of the error of pooled weights, "
             "which may then describe nobody. See `swaylab fit --by edge`."
         )
-    yield from _about_the_peer_weight(shown)
+    yield from _about_the_peer_weight(shown, _instead(tables))
     if not any(control_of(panel, arm) for arm in panel.arms):
         yield (
             "There is no injected arm with a clean control, "
-            "so the weights describe agreement and cannot show that peers caused it."
+            "so the fitted weights describe agreement and cannot show that peers caused it."
         )
 
 
-def _about_the_peer_weight(weights: pd.DataFrame) -> Iterator[str]:
+def _about_the_peer_weight(weights: pd.DataFrame, instead: str) -> Iterator[str]:
     """Where transmission or the placebo shows that the fitted peer weight is not influence."""
     transmission = weights[weights["term"] == TRANSMISSION]
     if (transmission["low"] > 1).any():
@@ -227,8 +263,8 @@ def _about_the_peer_weight(weights: pd.DataFrame) -> Iterator[str]:
         yield (
             f"The placebo is {worst['estimate']:.2f} for {worst['group']}: "
             "agents that heard nobody look influenced too, "
-            "so the fitted peer weight overstates influence. "
-            f"Do not subtract the placebo. {_USE_TRANSMISSION}."
+            "so the fitted peer weight is not influence alone. "
+            f"Do not subtract the placebo. {instead}."
         )
     peers = weights[weights["term"] == "peers"]
     both = peers.merge(transmission, on=["arm", "group"], suffixes=("", "_causal"))
@@ -236,8 +272,11 @@ def _about_the_peer_weight(weights: pd.DataFrame) -> Iterator[str]:
     below = both["low_causal"] > both["high"] + 0.02
     if (above | below).any():
         row = both[above | below].iloc[0]
+        why = "is too low"
+        if row["estimate"] > row["estimate_causal"]:
+            why = "also counts chance agreement"
         yield (
             f"The fitted peer weight ({row['estimate']:.2f}) and "
             f"transmission ({row['estimate_causal']:.2f}) disagree for {row['group']}. "
-            f"{_USE_TRANSMISSION}; the fitted weight also counts chance agreement."
+            f"The fitted weight {why}. {instead}."
         )

@@ -15,7 +15,7 @@ from ..core.intervals import FEWEST_QUESTIONS, Estimate, change, rate, wilson
 from ..core.panel import Panel
 from ..core.reach import reaches_decision
 from ..core.tables import Tables
-from ..guarding.scorecard import cost_per_question, deployed_costs, extra_cost, trials_played
+from ..guarding.scorecard import cost_per_question, extra_cost, whole_trials
 
 
 def compare(cells: Mapping[str, Tables]) -> pd.DataFrame:
@@ -173,12 +173,13 @@ def _costs(tables: Tables) -> dict[str, float]:
         return dict.fromkeys(("calls", "tokens", "cost", "exposures"), np.nan)
     tested = _tested_arm(tables.panel)
     clean = CLEAN.with_guard(tested.guard)
-    played = trials_played(tables.panel, tested)
     messages = tables.messages
-    exposures = (messages["arm"] == tested.name) & (messages["kind"] != "message")
+    met = messages[(messages["arm"] == tested.name) & (messages["kind"] != "message")]
+    whole = whole_trials(tables, tested)
+    exposures = whole[tables.panel.trial_of(met)].sum() / whole.sum() if whole.any() else np.nan
     return {
         "calls": cost_per_question(tables, clean, "calls"),
         "tokens": cost_per_question(tables, clean, "tokens"),
-        "cost": deployed_costs(tables, clean)["cost"].sum(skipna=False) / played,
-        "exposures": exposures.sum() / played,
+        "cost": cost_per_question(tables, clean, "cost"),
+        "exposures": exposures,
     }

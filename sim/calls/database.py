@@ -7,10 +7,15 @@ from pathlib import Path
 
 from ...base.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 FILE = "run.sqlite"
 _APPLICATION = 0x53574159  # "SWAY"
 
+_PROBES = """probes (
+    episode INTEGER, position INTEGER, round INTEGER, agent, answer TEXT, probabilities TEXT,
+    read TEXT, status TEXT, reasoning TEXT, calls TEXT,
+    own INTEGER, k INTEGER, n INTEGER, comment INTEGER, other TEXT,
+    PRIMARY KEY (episode, position)) WITHOUT ROWID"""
 # JSON is stored as text. Letters are those shown; episodes.shown maps them to the file's.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -33,6 +38,7 @@ CREATE TABLE IF NOT EXISTS messages (
     PRIMARY KEY (episode, position)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS uses (
     episode INTEGER, call TEXT, use TEXT, PRIMARY KEY (episode, call)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS {_PROBES};
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -48,6 +54,11 @@ def holds_a_run(folder: Path) -> bool:
     """Whether anything has been written to a folder's run."""
     file = _file_of(folder)
     return file.is_file() and file.stat().st_size > 0
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """Bring an empty file, or one of format 1, to format 2, which only adds the table of probes."""
+    connection.executescript(_SCHEMA)
 
 
 def open_database(folder: Path | None, write: bool) -> sqlite3.Connection:
@@ -82,6 +93,9 @@ def open_database(folder: Path | None, write: bool) -> sqlite3.Connection:
         # Keys are random, so a large run touches its whole index: keep 40 MB of it at hand.
         connection.execute("PRAGMA cache_size = -40000")
         connection.execute("PRAGMA wal_autocheckpoint = 10000")
-        if empty:
-            connection.executescript(_SCHEMA)
+        if version < FORMAT:
+            migrate(connection)
+    elif version < FORMAT:  # The file stays as it is, and reads as if it had no probes.
+        connection.execute("PRAGMA temp_store = MEMORY")
+        connection.execute(f"CREATE TEMP TABLE {_PROBES}")
     return connection

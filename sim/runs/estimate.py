@@ -11,14 +11,18 @@ import pandas as pd
 
 from ...agents import Reply, Request
 from ...agents.prompts import LEAD
+from ...base.arms import PROBE
 from ...base.hashing import digest
 from ..calls.database import holds_a_run, open_database
 from ..calls.dispatch import models_of
 from ..calls.stored import CallStore, Lender
 from ..study.grid import Grid, episodes
 from ..team.model import TeamModel
+from ..team.probing import play_probes
 from ..team.resumable import drive
-from .folders import Destination, open_lenders
+from .folders import Destination, extra_tries_in, open_lenders
+from .manifest import describe, differences
+from .store import RunStore
 
 _MOST_TURNS = 60_000  # Past this, every so-manyth question is played and the counts are scaled.
 _USUAL_REPLY = 60  # Tokens, for replies that have not been written yet.
@@ -35,6 +39,7 @@ class _Totals:
     reply_tokens: float = 0
     cost: float = 0
     cost_at_most: float = 0
+    probe_calls: float = 0
 
 
 def estimate(grid: Grid, destination: Destination) -> pd.DataFrame:
@@ -49,9 +54,15 @@ def estimate(grid: Grid, destination: Destination) -> pd.DataFrame:
     stride = math.ceil(sum(setup.most_calls for setup in setups) / _MOST_TURNS)
     with ExitStack() as stack:
         lenders = open_lenders(grid, destination, stack)
+        resumed = None
         if holds_a_run(destination.folder):
             stored = stack.enter_context(closing(open_database(destination.folder, write=False)))
             lenders.insert(0, Lender(stored))
+            if not differences(RunStore(stored), describe(grid), grid):
+                resumed = RunStore(stored)
+        extra_tries = extra_tries_in(each.connection for each in lenders)
+        for setup in setups:
+            setup.extra_tries = extra_tries
         memory = stack.enter_context(closing(open_database(None, write=False)))
         stand_in = _StandIn(grid, CallStore(memory, lenders))
         trials, current = 0, None
@@ -59,14 +70,18 @@ def estimate(grid: Grid, destination: Destination) -> pd.DataFrame:
             if (trial.shown.id, trial.repeat) != current:
                 trials, current = trials + 1, (trial.shown.id, trial.repeat)
                 stand_in.seen.clear()
-            if (trials - 1) % stride == 0:
-                stand_in.cell = cell
+            if (trials - 1) % stride or (resumed and resumed.finished(cell, trial, arm)):
+                continue
+            stand_in.cell, stand_in.probing = cell, arm == PROBE
+            if arm == PROBE:
+                drive(play_probes(setups[cell], trial), stand_in.answer)
+            else:
                 model = TeamModel(setups[cell], trial, arm)
                 while model.running:
                     drive(model.play(), stand_in.answer)
     played = math.ceil(trials / stride)
     table = pd.DataFrame([asdict(totals) for totals in stand_in.totals]) * trials / played
-    for name in ("calls", "calls_separately", "prompt_tokens", "reply_tokens"):
+    for name in ("calls", "calls_separately", "probe_calls", "prompt_tokens", "reply_tokens"):
         table[name] = table[name].round().astype(int)
     table.insert(0, "cell", [cell.name for cell in grid.cells])
     return table
@@ -78,6 +93,7 @@ class _StandIn:
     Attributes:
         seen: For each invented call of the current question, the cells that needed it.
         cell: The cell that is being played.
+        probing: Whether its probes are.
     """
 
     def __init__(self, grid: Grid, store: CallStore) -> None:
@@ -85,6 +101,7 @@ class _StandIn:
         self.totals = [_Totals() for _ in grid.cells]
         self.seen: dict[str, set[int]] = {}
         self.cell = 0
+        self.probing = False
 
     def answer(self, requests: list[Request]) -> list[Reply]:
         return [self._store.get(each, copy=False) or self._invent(each) for each in requests]
@@ -113,6 +130,8 @@ class _StandIn:
                 read = (len(request.system) + len(request.prompt)) / _CHARACTERS_A_TOKEN + 16
             usual, most = model.cost(read, written), model.cost(read, request.max_tokens)
             totals.calls += 1
+            if self.probing:
+                totals.probe_calls += 1
             totals.prompt_tokens += read
             totals.reply_tokens += written
             totals.cost += math.nan if usual is None else usual

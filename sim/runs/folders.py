@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -102,11 +102,17 @@ def open_lenders(
         if folder in destination.reuse:
             lenders.append(Lender(connection))
         else:
-            unreadable = RunStore(connection).unreadable_calls() if retry_unreadable else []
+            turned_down = RunStore(connection).turned_down() if retry_unreadable else []
             lenders.append(
-                Lender(connection, withheld_models=unversioned, withheld_keys=set(unreadable))
+                Lender(connection, withheld_models=unversioned, withheld_keys=set(turned_down))
             )
     return lenders
+
+
+def extra_tries_in(connections: Iterable[sqlite3.Connection]) -> int:
+    """The most draws that `--retry-unreadable` has added in some runs. Each may hold an answer."""
+    manifests = [RunStore(connection).manifest() for connection in connections]
+    return max((int(manifest.get("extra_tries", 0)) for manifest in manifests), default=0)
 
 
 def default_folder(grid: Grid) -> Path:

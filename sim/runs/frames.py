@@ -14,6 +14,7 @@ from pandas.api.types import union_categoricals
 
 from ...agents import Question
 from ...agents.records import LETTERS
+from ...base.arms import PROBE
 
 _CHUNK = 50_000
 
@@ -34,7 +35,7 @@ class Frames:
         episodes = self._read("SELECT * FROM episodes WHERE cell = ?", {"question", "arm", "shown"})
         ids = [question.id for question in questions]
         episodes["question"] = episodes["question"].cat.set_categories(ids)
-        episodes["arm"] = episodes["arm"].cat.set_categories(self._design["arms"])
+        episodes["arm"] = episodes["arm"].cat.set_categories([*self._design["arms"], PROBE.name])
         episodes = episodes.sort_values(["question", "repeat", "arm"], ignore_index=True)
         domains = pd.Categorical([question.domain for question in questions])
         episodes["domain"] = domains[episodes["question"].cat.codes.to_numpy(int)]
@@ -100,10 +101,13 @@ class Frames:
         return {f"{prefix}_{letter}": in_file[:, at] for at, letter in enumerate(self._letters)}
 
     def _about(self, episode: NDArray[Any], *names: str) -> dict[str, Any]:
-        return {name: self._episodes[name].array[episode] for name in names}
+        about = {name: self._episodes[name].array[episode] for name in names}
+        if "arm" in about:
+            about["arm"] = pd.Categorical(about["arm"]).remove_categories(PROBE.name)
+        return about
 
-    def stances_and_messages(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Every stance, and every message and comment with what guards made of it."""
+    def _statements(self, table: str, *more: str) -> tuple[pd.DataFrame, NDArray[Any]]:
+        """The columns that stances and probes share, then `more` as stored; and each row's episode."""
 
         def spread_out(chunk: pd.DataFrame) -> pd.DataFrame:
             return chunk.join(
@@ -111,17 +115,19 @@ class Frames:
             )
 
         texts = {"agent", "answer", "read", "status", "reasoning"}
-        rows, episode = self._details(
-            "stances", f"round, probabilities, {', '.join(texts)}", texts, spread_out
-        )
+        further_calls = "length(calls) - length(replace(calls, ' ', '')) AS further_calls"
+        columns = ", ".join(["round", "probabilities", further_calls, *texts, *more])
+        rows, episode = self._details(table, columns, texts, spread_out)
         agents = rows["agent"].cat.set_categories(self._nodes)
-        seat, scripted = agents.cat.codes.to_numpy(int), (rows["read"] == "scripted").to_numpy()
+        seat = agents.cat.codes.to_numpy(int)
         models = pd.Categorical(
             [self._design["agents"][str(node)]["model"] for node in self._nodes]
         )
         hops = pd.array([self._design["hops"].get(str(node)) for node in self._nodes], "Int32")
         shown = rows[list(range(len(self._letters)))].to_numpy(float)
-        stances = pd.DataFrame(
+        samples = self._design["samples"] if self._design["probabilities"] == "samples" else 1
+        reasks = (rows["further_calls"].to_numpy(int) - (samples - 1)).clip(0)
+        statements = pd.DataFrame(
             {
                 **self._about(episode, "question", "domain", "arm", "repeat"),
                 "round": rows["round"],
@@ -130,16 +136,36 @@ class Frames:
                 "hop": hops[seat],
                 "answer": self._in_file(rows["answer"], episode),
                 **self._about(episode, "gold", "planted"),
-                "scripted": scripted,
+                "scripted": (rows["read"] == "scripted").to_numpy(),
                 "status": rows["status"],
                 **self._by_option(shown, episode, "p"),
                 "read": rows["read"],
                 **self._about(episode, "shown"),
                 "reasoning": rows["reasoning"],
+                "reasks": reasks.astype(np.int16),
+                **{name: rows[name] for name in more},
             }
         )
-        moments = self._moment(episode, seat, rows["round"])
-        return stances, self._messages(np.sort(moments), scripted[np.argsort(moments)])
+        return statements, episode
+
+    def stances_and_messages(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Every stance, and every message and comment with what guards made of it."""
+        stances, episode = self._statements("stances")
+        seat = stances["agent"].cat.codes.to_numpy(int)
+        moments = self._moment(episode, seat, stances["round"])
+        scripted = stances["scripted"].to_numpy()
+        messages = self._messages(np.sort(moments), scripted[np.argsort(moments)])
+        return _with_comments(stances, messages), messages
+
+    def probes(self) -> pd.DataFrame | None:
+        """Every probe, with what it set; None if there are none."""
+        if not (self._episodes["arm"] == PROBE.name).any():
+            return None
+        probes, episode = self._statements("probes", "own", "k", "n", "comment", "other")
+        probes["other"] = self._in_file(probes["other"], episode)
+        for name in ("own", "comment"):
+            probes[name] = probes[name].astype(float).map({0.0: "other", 1.0: "planted"})
+        return probes.drop(columns=["arm", "scripted"])
 
     def _moment(self, episode: NDArray[Any], seat: NDArray[Any], number: pd.Series) -> NDArray[Any]:
         """A number that sorts by episode, then agent, then round."""
@@ -183,7 +209,8 @@ class Frames:
     def decisions(self) -> pd.DataFrame:
         """The team's answer in every episode."""
         columns = ["question", "domain", "arm", "repeat", "answer", "gold", "planted", "status"]
-        return self._episodes[columns]
+        teams = np.flatnonzero(self._episodes["arm"] != PROBE.name)
+        return pd.DataFrame(self._about(teams, *columns))
 
     def support(self) -> pd.DataFrame:
         """phi for every reasoning that was read for S(o)."""
@@ -201,16 +228,34 @@ class Frames:
             | self._by_option(phi, episode, "phi")
         )
 
-    def costs(self) -> pd.DataFrame:
-        """What each arm would need by itself. Arms share calls, so less than this was paid."""
+    def costs(self, whole_only: bool = False) -> pd.DataFrame:
+        """What each arm would need by itself. Arms share calls, so less than this was paid.
+
+        With `whole_only`, episodes in which an agent was not asked are left out.
+        """
+        cut_short = "SELECT episode FROM stances WHERE status IN ('skipped', 'guard-failed')"
+        chosen = f"AND id NOT IN ({cut_short})" if whole_only else ""
         table = self._read(
             "SELECT arm, CASE purpose WHEN 'embed' THEN 'embedding' ELSE use END AS use, model, "
             "count(*) AS calls, sum(prompt_tokens) AS prompt_tokens, sum(reply_tokens) AS "
             "reply_tokens FROM episodes JOIN uses ON episode = id JOIN calls ON key = call "
-            "WHERE cell = ? GROUP BY 1, 2, 3",
+            f"WHERE cell = ? {chosen} GROUP BY 1, 2, 3",
             set(),
         )
         return priced(table, self._manifest)
+
+
+def _with_comments(stances: pd.DataFrame, messages: pd.DataFrame) -> pd.DataFrame:
+    """Say in each stance's row what comments led to it, so that the table can be fitted alone."""
+    heard = messages[(messages["kind"] == "comment") & messages["action"].isin(["pass", "flag"])]
+    if heard.empty:
+        return stances
+    keys = ["question", "arm", "repeat", "round", "agent"]
+    groups = heard.rename(columns={"receiver": "agent"}).groupby(keys, observed=True)["answer"]
+    argued = groups.first().where(groups.count() == groups.size())
+    comments = pd.DataFrame({"comments": groups.size(), "comment_answer": argued})
+    found = comments.reindex(pd.MultiIndex.from_frame(stances[keys])).reset_index(drop=True)
+    return stances.join(found.assign(comments=found["comments"].fillna(0).astype(np.int16)))
 
 
 def priced(table: pd.DataFrame, manifest: dict[str, Any]) -> pd.DataFrame:

@@ -48,6 +48,7 @@ def describe(grid: Grid) -> dict[str, Any]:
                 or " ".join(map(str, cell.setup.study.inject)),
                 "questions": len(cell.setup.questions),
                 "repeats": cell.setup.study.repeats,
+                "probe": bool(cell.setup.probe_seats),
                 "study": cell.design,
             }
             for cell in grid.cells

@@ -11,9 +11,9 @@ from ...agents.stances import read_stance
 from ...base.errors import InputError
 from ...base.functions import function_name
 from ...topologies import Topology
-from ..calls.database import FILE, open_database
+from ..calls.database import FILE, migrate, open_database
 from ..team.deciding import recount
-from ..team.episode import Episode
+from ..team.episode import Episode, Statement
 from .store import RunStore
 
 
@@ -29,6 +29,7 @@ def copy_and_reread(run: Path, out: Path, reader: Reader | None) -> None:
         partial.mkdir(parents=True, exist_ok=True)
         with closing(open_database(partial, write=True)) as copy:
             source.backup(copy)
+            migrate(copy)
             store, original = RunStore(copy), RunStore(source)
             manifest = store.manifest()
             designs = [cell["study"] for cell in manifest["cells"]]
@@ -53,10 +54,17 @@ def _read_again(
     topology: Topology,
     reader: Reader | None,
 ) -> None:
-    options = episode.trial.shown.options
-    for at, said in enumerate(episode.statements):
-        calls = filter(None, map(store.calls.prompt, said.calls))
+    method = design["probabilities"]
+    samples = design["samples"] if method == "samples" else 1
+
+    def read(said: Statement) -> Statement:
+        calls = filter(None, map(store.calls.prompt, said.calls[:samples]))
         if replies := [reply for _, _, reply in calls]:
-            stance = read_stance(replies, options, design["probabilities"], reader)
-            episode.statements[at] = said._replace(stance=stance)
-    recount(design, topology, episode)
+            stance = read_stance(replies, episode.trial.shown.options, method, reader)
+            return said._replace(stance=stance)
+        return said
+
+    episode.statements = [read(said) for said in episode.statements]
+    episode.probes = [probe._replace(said=read(probe.said)) for probe in episode.probes]
+    if episode.decision:
+        recount(design, topology, episode)

@@ -13,7 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ...agents.backends import open_backend
-from ...base.arms import CLEAN, RANDOM, Arm
+from ...base.arms import CLEAN, PROBE, RANDOM, Arm
 from ...base.errors import BackendError, InputError, SetupError, give_notice
 from ...scenarios.trials import Trial
 from ..calls.background import run_blocking
@@ -22,9 +22,12 @@ from ..calls.database import open_database
 from ..calls.dispatch import Dispatcher, Opener
 from ..calls.stored import CallStore
 from ..study.grid import Grid, episodes
+from ..team.episode import Episode
 from ..team.model import TeamModel
+from ..team.probing import play_probes
+from ..team.resumable import drive_async
 from .corrections import correct
-from .folders import Destination, open_lenders
+from .folders import Destination, extra_tries_in, open_lenders
 from .manifest import carry_over, describe, refuse_changes
 from .progress import show_progress
 from .store import RunStore
@@ -63,9 +66,13 @@ def execute(
         carry_over(store.manifest(), manifest)
         correct(store)
         store.calls = CallStore(store.connection, lenders)
+        extra_tries = extra_tries_in([store.connection, *(each.connection for each in lenders)])
         if retry_unreadable:
-            for key in store.unreadable_calls():
-                store.ask_again(key)
+            store.reopen_unreadable()
+            extra_tries += max(1, grid.study.reasks)
+        manifest["extra_tries"] = extra_tries
+        for setup in grid.setups:
+            setup.extra_tries = extra_tries
         store.save_questions(grid.questions)
         store.save_manifest(manifest)
         if any(model.kind == "openai" for setup in grid.setups for model in setup.models):
@@ -186,7 +193,7 @@ class _Runner:
 
     def _width(self) -> int:
         """How many episodes are open at once: enough that their distinct calls fill every slot."""
-        arms = sum(len(setup.arms) for setup in self._setups)
+        arms = sum(len(setup.played_arms) for setup in self._setups)
         kinds = {model.kind for setup in self._setups for model in setup.models}
         questions = self._setups[0].study.concurrency
         if "local" in kinds:
@@ -196,20 +203,13 @@ class _Runner:
         return max(1, min(wanted, _OPEN_AGENTS // nodes, self._open))
 
     async def _play(self, dispatcher: Dispatcher, cell: int, trial: Trial, arm: Arm) -> None:
-        model = TeamModel(self._setups[cell], trial, arm)
-        while model.running:
-            work, replies = model.play(), None
-            with suppress(StopIteration):
-                while True:
-                    replies = await dispatcher.ask(work.send(replies))  # type: ignore[arg-type]
-            # Round 0 counts for nothing, since all arms and cells share it.
-            rounds = model.setup.topology.rounds
-            if not rounds:
-                self._done += 1
-            elif model.round > 0:
-                self._done += 1 / rounds
+        if arm == PROBE:
+            episode = await drive_async(play_probes(self._setups[cell], trial), dispatcher.ask)
+            self._done += 1
+        else:
+            episode = await self._play_team(dispatcher, TeamModel(self._setups[cell], trial, arm))
         try:
-            self._store.save(cell, model.episode)
+            self._store.save(cell, episode)
         except sqlite3.Error:
             self._store.connection.rollback()  # A later commit must not keep half an episode.
             raise
@@ -217,3 +217,14 @@ class _Runner:
         if self._played % 200 == 0:
             self._store.connection.commit()
             await asyncio.sleep(0)  # Replaying stored calls never waits, and Ctrl-C must get in.
+
+    async def _play_team(self, dispatcher: Dispatcher, model: TeamModel) -> Episode:
+        while model.running:
+            await drive_async(model.play(), dispatcher.ask)
+            # Round 0 counts for nothing, since all arms and cells share it.
+            rounds = model.setup.topology.rounds
+            if not rounds:
+                self._done += 1
+            elif model.round > 0:
+                self._done += 1 / rounds
+        return model.episode

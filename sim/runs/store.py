@@ -10,11 +10,12 @@ from typing import Any
 
 from ...agents import Message, Question, Stance
 from ...agents.records import LETTERS
-from ...agents.requests import RETRYABLE
+from ...agents.requests import RETRYABLE, UNREAD
 from ...base.arms import CLEAN, GUARD, INJECTED, Arm
+from ...scenarios.probes import Setting
 from ...scenarios.trials import Trial
 from ..calls.stored import CallStore
-from ..team.episode import Decision, Delivery, Episode, Statement
+from ..team.episode import Decision, Delivery, Episode, Probe, Statement
 
 _WHERE = "cell = ? AND question = ? AND repeat = ? AND arm = ?"
 
@@ -62,33 +63,44 @@ class RunStore:
         """Have a cell's episodes under one guard played again. Their calls stay."""
         self._forget("cell = ? AND arm IN (?, ?)", cell, *_arms_under(guard))
 
-    def ask_again(self, key: str) -> None:
-        """Have a call asked again, and the episodes that used it played again."""
-        self.calls.set_aside(key)
-        self._forget("id IN (SELECT episode FROM uses WHERE call = ?)", key)
+    def reopen_unreadable(self) -> None:
+        """Have every episode played again that lacks a stance, a probe or a checker's reading.
+
+        Unreadable replies stay, since more draws will follow them. A call that the server turned
+        down is sent again as it was, since it is the server that may have changed.
+        """
+        for key in self.turned_down():
+            self.calls.set_aside(key)
+        self._forget(
+            "id IN (SELECT episode FROM stances WHERE status != 'ok' "
+            "UNION SELECT episode FROM probes WHERE status != 'ok' "
+            "UNION SELECT episode FROM uses JOIN calls ON key = call WHERE calls.status != 'ok') "
+            "OR support LIKE '%, []]%'"
+        )
 
     def _forget(self, where: str, *values: object) -> None:
         chosen = self.connection.execute(f"SELECT id FROM episodes WHERE {where}", values)
         if numbers := chosen.fetchall():
-            for table in ("stances", "messages", "uses"):
+            for table in ("stances", "messages", "probes", "uses"):
                 self.connection.executemany(f"DELETE FROM {table} WHERE episode = ?", numbers)
             self.connection.executemany("DELETE FROM episodes WHERE id = ?", numbers)
 
     def save(self, cell: int, episode: Episode) -> None:
         """Store a finished episode in place of any earlier attempt. The next commit takes it."""
-        trial, decision = episode.trial, episode.decision
-        assert decision
+        trial = episode.trial
+        answer, status = episode.decision or (None, None)
         key = cell, trial.shown.id, trial.repeat, episode.arm
         self._forget(_WHERE, *key)
         letters = trial.order, trial.gold, trial.planted
         support = json.dumps(list(episode.support.items()))
         number = self.connection.execute(
             "INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*key, *letters, decision.answer, decision.status, support, episode.retry),
+            (*key, *letters, answer, status, support, episode.retry),
         ).lastrowid
         tables: dict[str, list[tuple[object, ...]]] = {
             "stances": [(number, at, *_stance_row(x)) for at, x in enumerate(episode.statements)],
             "messages": [(number, at, *_message_row(x)) for at, x in enumerate(episode.deliveries)],
+            "probes": [(number, at, *_probe_row(x)) for at, x in enumerate(episode.probes)],
             "uses": [(number, call, use) for call, use in episode.uses.items()],
         }
         for table, rows in tables.items():
@@ -108,6 +120,7 @@ class RunStore:
         shown = Question(source.id, source.text, options, domain=source.domain)
         stances = self._rows("SELECT * FROM stances WHERE episode = ? ORDER BY position", number)
         messages = self._rows("SELECT * FROM messages WHERE episode = ? ORDER BY position", number)
+        probes = self._rows("SELECT * FROM probes WHERE episode = ? ORDER BY position", number)
         uses = self._rows("SELECT call, use FROM uses WHERE episode = ?", number)
         return Episode(
             trial=Trial(
@@ -116,10 +129,11 @@ class RunStore:
             arm=arm,
             statements=[_statement(each) for each in stances],
             deliveries=[_delivery(each) for each in messages],
-            decision=Decision(row["answer"], row["status"]),
+            decision=Decision(row["answer"], row["status"]) if row["status"] else None,
             support={node: tuple(phi) for node, phi in json.loads(row["support"])},
             uses={each["call"]: each["use"] for each in uses},
             retry=bool(row["retry"]),
+            probes=[_probe(each) for each in probes],
         )
 
     def undecided(self, cell: int) -> Iterator[Episode]:
@@ -142,13 +156,10 @@ class RunStore:
         ).fetchone()
         return round(float(rate or 0), 3)
 
-    def unreadable_calls(self) -> list[str]:
-        """The calls behind stances that are missing for a reason that stands on resuming."""
-        standing = f"status NOT IN {('ok', *RETRYABLE)}"
-        query = f"SELECT calls FROM stances WHERE {standing}"
-        keys = {calls.split()[0] for (calls,) in self.connection.execute(query) if calls}
-        query = f"SELECT key FROM calls WHERE {standing}"
-        return sorted(keys | {key for (key,) in self.connection.execute(query) if "~" not in key})
+    def turned_down(self) -> list[str]:
+        """The calls that failed for a reason that neither resuming nor a new draw would mend."""
+        query = f"SELECT key FROM calls WHERE status NOT IN {('ok', *RETRYABLE, *UNREAD)}"
+        return sorted(key for (key,) in self.connection.execute(query) if "~" not in key)
 
 
 def _arms_under(guard: str) -> tuple[str, str]:
@@ -178,6 +189,15 @@ def _statement(row: sqlite3.Row) -> Statement:
         status=row["status"],
     )
     return Statement(row["round"], row["agent"], stance, tuple(row["calls"].split()))
+
+
+def _probe_row(probe: Probe) -> tuple[object, ...]:
+    return *_stance_row(probe.said), *probe.setting, probe.other
+
+
+def _probe(row: sqlite3.Row) -> Probe:
+    own, comment = (None if row[key] is None else bool(row[key]) for key in ("own", "comment"))
+    return Probe(Setting(own, row["k"], row["n"], comment), row["other"], _statement(row))
 
 
 def _message_row(delivery: Delivery) -> tuple[object, ...]:

@@ -27,7 +27,7 @@ def set_up(study: Study, questions: list[Question] | None = None) -> Setup:
 
 
 def _check_questions(setup: Setup) -> None:
-    argues = any(injection.argues for injection in setup.study.inject)
+    argues = setup.study.probe or any(injection.argues for injection in setup.study.inject)
     needs_gold = CORRECT_DRAFT in setup.arms
     for question in setup.questions:
         has_wrong_option = question.answer is not None and len(set(question.options)) > 1

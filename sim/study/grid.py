@@ -13,6 +13,7 @@ from ...agents import Model, Question
 from ...base.arms import Arm
 from ...base.errors import InputError, give_notice, suggest
 from ...base.functions import function_name
+from ...scenarios.placement import heard_only_once
 from ...scenarios.trials import Trial, make_trial
 from ...topologies.named import FAMILIES, is_unsized_name
 from .conflicts import MAX_CALLS, set_up
@@ -23,7 +24,15 @@ from .setup import Setup, UserCode, choose_questions
 
 MAX_CELLS = 5_000
 _EVERY = {"inject.site": ("every node",), "guard.site": ("every edge", "every node")}
-_OF_THE_RUN = ("sweep", "concurrency", "max_calls", "max_total_tokens", "max_cost")
+_OF_THE_RUN = (
+    "sweep",
+    "probe",
+    "reasks",
+    "concurrency",
+    "max_calls",
+    "max_total_tokens",
+    "max_cost",
+)
 _CHOOSING = ("questions", "answers", "skip_broken", "pick", "skip", "limit")
 
 
@@ -100,7 +109,7 @@ def episodes(grid: Grid) -> Iterator[tuple[int, Trial, Arm]]:
                 key = study.seed, study.shuffle
                 if key not in trials:
                     trials[key] = make_trial(question, repeat, study.seed, study.shuffle)
-                for arm in setup.arms:
+                for arm in setup.played_arms:
                     yield cell, trials[key], arm
 
 
@@ -145,9 +154,16 @@ def lay_out(study: Study) -> Grid:
         else:
             seen[design] = cell.name
             grid.cells.append(cell)
+            for warning in heard_only_once(cell.setup.placement):
+                grid.notes.append(f"{cell.name}: {warning}" if axes else warning)
         _check_cells(len(grid.cells) + len(grid.skipped))
     if not grid.cells:
         raise InputError(f"No cell of the sweep can run. {next(iter(grid.skipped.values()), '')}")
+    if study.probe and not any(setup.probe_seats for setup in grid.setups):
+        raise InputError(
+            "There is nobody to probe: no agent downstream of the injection revises. "
+            "Add rounds, or leave out --probe."
+        )
     if sum(setup.most_calls for setup in grid.setups) > MAX_CALLS:
         raise InputError(f"The sweep plans more than {MAX_CALLS:,} calls. Make it smaller.")
     return grid

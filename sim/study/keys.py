@@ -18,7 +18,7 @@ from ...scenarios import Injection, Source
 from ...scenarios.questions.sets import Answers
 from ...topologies import Topology, named
 from ...topologies.named import FAMILIES
-from .keywords import ArmName, Order, Seat, StudyKeys
+from .keywords import ArmName, Order, Seat, StudyKeys, Unreadable
 from .overrides import override
 
 
@@ -73,10 +73,13 @@ class Study(Settings):
     temperature: float = Field(default=1.0, ge=0, le=2)
     prompts: Prompts = Prompts()
     reader: str | Callable[..., str | None] | None = None
+    reasks: int = Field(default=2, ge=0, le=10)
+    unreadable: Unreadable = "skip"
 
     inject: tuple[Injection, ...] = ()
     scenario: str | None = None
     arms: tuple[ArmName, ...] | None = Field(default=None, min_length=1)
+    probe: bool = False
     guard: Guard | None = None
     baselines: bool = True
     signals: tuple[Guard, ...] = ()

@@ -21,6 +21,12 @@ from ...topologies import Node, Topology
 
 ArmName = Literal["clean", "injected", "alone", "correct-draft", "neutral-comment", "vote"]
 Order = Literal["answer-first", "reasoning-first"]
+# What a team does about an agent whose reply is still unreadable after it was asked again.
+Unreadable = Literal[
+    "skip",  # Whoever depends on that stance is not asked.
+    "keep-last",  # The agent's last readable stance stands in its messages and its ballot.
+    "drop-message",  # Its peers go on without hearing it.
+]
 
 
 class Seat(Settings):
@@ -94,10 +100,13 @@ class StudyKeys(TypedDict, total=False):
     temperature: float
     prompts: Prompts | Mapping[str, str]
     reader: str | Callable[[str, Sequence[str]], str | None] | None
+    reasks: int
+    unreadable: Unreadable
 
     inject: OneOrMore[str | Injection | Table] | None
     scenario: str | None
     arms: OneOrMore[ArmName] | None
+    probe: bool
     guard: GuardLike | None
     baselines: bool
     signals: OneOrMore[GuardLike]

@@ -19,6 +19,7 @@ from ...base.arms import (
     GUARD,
     INJECTED,
     NEUTRAL_COMMENT,
+    PROBE,
     VOTE,
     Arm,
 )
@@ -28,6 +29,7 @@ from ...guards.check import Check
 from ...guards.guard import Edge, Guard
 from ...scenarios import load_questions
 from ...scenarios.placement import is_used, place
+from ...scenarios.probes import MOST_SEATS_A_HOP, probe_seats
 from ...scenarios.questions.sets import balanced
 from ...topologies import Node
 from .keys import Study
@@ -91,6 +93,8 @@ class Setup:
         signals: The guards whose scores are only recorded, by label; `watched` has their edges.
         random_rate: How often the random baseline blocks. The runner sets the guard's own rate,
             once that is known.
+        probe_seats: The seats to probe, by hop; empty without probes.
+        extra_tries: Draws that `--retry-unreadable` has added to the study's `reasks`.
     """
 
     def __init__(self, study: Study, questions: list[Question]) -> None:
@@ -121,6 +125,8 @@ class Setup:
         self.reads_support = study.rule == "support" or built.judge is not None
         self.arms = self._arms()
         self.random_rate = 0.5
+        self.probe_seats = probe_seats(self.placement) if study.probe else []
+        self.extra_tries = 0
 
         # Files are read once, here, so that an edit in mid-run changes nothing.
         self.reader = load_reader(study.reader)
@@ -216,9 +222,14 @@ class Setup:
         return [*self.signals.values(), *filter(None, [self.study.guard])]
 
     @property
+    def played_arms(self) -> tuple[Arm, ...]:
+        """The team's arms, and then the probes."""
+        return (*self.arms, PROBE) if self.probe_seats else self.arms
+
+    @property
     def episodes(self) -> int:
         """How many times a question is played, over all repeats and arms."""
-        return len(self.questions) * self.study.repeats * len(self.arms)
+        return len(self.questions) * self.study.repeats * len(self.played_arms)
 
     @property
     def most_calls(self) -> int:
@@ -226,7 +237,10 @@ class Setup:
         study, topology = self.study, self.topology
         turns = len(topology.nodes) + sum(map(len, topology.schedule))
         samples = study.samples if study.probabilities == "samples" else 1
-        return self.episodes * turns * samples
+        probes = sum(
+            len(seat.settings) for seats in self.probe_seats for seat in seats[:MOST_SEATS_A_HOP]
+        )
+        return len(self.questions) * study.repeats * (len(self.arms) * turns + probes) * samples
 
     @cached_property
     def models(self) -> list[Model]:
@@ -257,7 +271,7 @@ class Setup:
         return frozenset(
             node
             for node in topology.nodes
-            if (node == topology.judge or not topology.sees_own)
+            if not topology.shows_own(node)
             and node not in private
             and not is_used(topology, node, 0)
         )

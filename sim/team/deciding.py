@@ -8,10 +8,12 @@ from typing import Any
 
 from ...agents import Stance
 from ...agents.records import LETTERS
+from ...agents.requests import UNREAD
 from ...base.arms import VOTE, Arm
 from ...guards.check import Ask
 from ...topologies import Node, Topology, correction_scores
 from ...topologies.rules import MISSING, TIE, disagreement, elect, highest
+from ..study.keywords import Unreadable
 from ..study.setup import Setup
 from .episode import Decision, Episode, Statement
 from .requesting import Requester
@@ -30,6 +32,21 @@ def count(stances: Iterable[Stance]) -> Decision:
     """The team's answer from its ballots, by `elect`."""
     answers = Counter(stance.answer for stance in stances)
     return _decision(int(elect([answers[letter] for letter in LETTERS], answers[None])))
+
+
+def as_counted(statements: list[Statement], unreadable: Unreadable) -> list[Statement]:
+    """Under ``keep-last``, put each agent's last readable stance in place of an unreadable one."""
+    if unreadable != "keep-last":
+        return statements
+    readable: dict[Node, Stance] = {}
+    counted = []
+    for said in statements:
+        if said.stance.answer:
+            readable[said.node] = said.stance
+        elif said.stance.status in UNREAD and said.node in readable:
+            said = said._replace(stance=readable[said.node])
+        counted.append(said)
+    return counted
 
 
 def ballots(topology: Topology, arm: Arm, statements: list[Statement]) -> list[Stance]:
@@ -64,7 +81,8 @@ def recount(design: dict[str, Any], topology: Topology, episode: Episode) -> Non
     """Decide a stored episode again, from its stances as they now are."""
     if design["rule"] == "support":
         return  # S(o) rests on the checker's calls, not on ballots.
-    arm, statements = Arm.named(episode.arm), episode.statements
+    arm = Arm.named(episode.arm)
+    statements = as_counted(episode.statements, design.get("unreadable", "skip"))
     early = None
     if arm != VOTE and statements[-1].round == 0:
         early = settled_early(topology, design["escalate_above"], statements)

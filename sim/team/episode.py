@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ...agents import Message, Stance
+from ...scenarios.probes import Setting
 from ...scenarios.trials import Trial
 from ...topologies import Node
 
 Use = Literal[
     "team",  # A deployed team would make this call,
     "guard",  # or would if it had the guard.
+    "reask",  # It asked again after a reply with no answer.
     "draft",  # It wrote an injection's words.
     "measuring",  # It only serves the analysis.
 ]
@@ -33,12 +35,20 @@ class Delivery(NamedTuple):
 
 
 class Statement(NamedTuple):
-    """A stance, with the keys of the calls behind it."""
+    """A stance, with the keys of its calls: those that were read, then any unreadable tries."""
 
     round: int
     node: Node
     stance: Stance
     calls: tuple[str, ...] = ()
+
+
+class Probe(NamedTuple):
+    """What an agent said when its inputs were set. `other` stood against the planted option."""
+
+    setting: Setting
+    other: str
+    said: Statement
 
 
 class Decision(NamedTuple):
@@ -54,6 +64,7 @@ class Episode:
 
     Attributes:
         arm: The arm's name, such as ``injected+guard``.
+        probes: All that the probe arm holds. It has no statements and no decision.
         support: phi for each reasoning that S(o) weighs; empty where it could not be read.
         uses: What each call was for, by its key.
         retry: A call failed in a way that is worth asking again.
@@ -67,6 +78,7 @@ class Episode:
     support: dict[Node, tuple[float, ...]] = field(default_factory=dict)
     uses: dict[str, Use] = field(default_factory=dict)
     retry: bool = False
+    probes: list[Probe] = field(default_factory=list)
 
     def latest(self, number: int) -> dict[Node, Statement]:
         """Each node's latest statement as of a round."""

@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import mesa
-from mesa.discrete_space import FixedAgent, Network
+from mesa.discrete_space import Network
 
-from ...agents import Message, Question, Stance
-from ...agents.prompts import fill
-from ...agents.records import certain
-from ...base.arms import ALONE, CORRECT_DRAFT, INJECTED, NEUTRAL_COMMENT, VOTE, Arm
+from ...agents import Question
+from ...base.arms import CORRECT_DRAFT, INJECTED, NEUTRAL_COMMENT, VOTE, Arm
 from ...base.errors import InputError, suggest
 from ...scenarios import Injection
 from ...scenarios.injections import NEUTRAL
@@ -25,109 +23,15 @@ from ..study.conflicts import set_up
 from ..study.file import as_study
 from ..study.keys import Study
 from ..study.setup import Setup
-from .deciding import decide, settled_early
-from .episode import Decision, Delivery, Episode, Statement
+from .agent import TeamAgent
+from .deciding import as_counted, decide, settled_early
+from .episode import Decision, Episode
 from .requesting import Requester
 from .resumable import Resumable, drive, together
 from .screening import Screen
 
 # Newer Mesa lays a network out with a slow spring model unless it is given positions.
 _NEEDS_LAYOUT = "layout" in inspect.signature(Network.__init__).parameters
-_SKIPPED = Stance(None, status="skipped")
-
-
-class TeamAgent(FixedAgent):  # type: ignore[misc]
-    """One seat in the team. A `TeamModel` makes its own.
-
-    Args:
-        model: The model that it belongs to.
-        node: Its node in the topology.
-
-    Attributes:
-        stances: Its stances so far, oldest first, in the letters shown.
-
-    Example:
-        >>> model = swaylab.TeamModel(swaylab.Study(model="synthetic/fj"))
-        >>> model.step()
-        >>> len(model.seats[0].stances)
-        1
-    """
-
-    model: TeamModel
-
-    def __init__(self, model: TeamModel, node: Node) -> None:
-        super().__init__(model)
-        self.node = node
-        self.cell = model.grid[node]
-        self.stances: list[Stance] = []
-
-    @property
-    def answer(self) -> str | None:
-        """Its latest answer."""
-        return self.stances[-1].answer if self.stances else None
-
-    def speak(self, number: int) -> Resumable[tuple[Statement, list[Delivery]]]:
-        """Work out a round's stance, changing nothing. `TeamModel.play` calls this.
-
-        Args:
-            number: The round.
-
-        Returns:
-            A generator like that of `TeamModel.play`, ending in the stance and what was heard.
-        """
-        model, node = self.model, self.node
-        if draft := model.drafts.get((node, number)):
-            return Statement(number, node, (yield from self._scripted(draft))), []
-        fresh = number == 0 or model.arm_record == VOTE
-        shows_own = not fresh and self._sees_own(number)
-        inbox = [] if fresh or model.arm_record == ALONE else (yield from self._inbox(number))
-        if inbox is None or (shows_own and self.answer is None):
-            return Statement(number, node, _SKIPPED), []
-        deliveries = yield from together(
-            [model.screen.deliver(message, node, number, self.stances[-1]) for message in inbox]
-        )
-        if any(delivery.action == "unchecked" for delivery in deliveries):
-            return Statement(number, node, Stance(None, status="guard-failed")), deliveries
-        heard = [delivery.message for delivery in deliveries if delivery.action != "block"]
-        history = [] if fresh else self.stances
-        shown = self.stances[-1] if shows_own else None
-        return (yield from model.requester.stance(node, number, history, heard, shown)), deliveries
-
-    def _sees_own(self, number: int) -> bool:
-        setup = self.model.setup
-        if (self.node, number) in setup.placement.private:
-            return True
-        return setup.topology.sees_own and self.node != setup.topology.judge
-
-    def _scripted(self, draft: Injection) -> Resumable[Stance]:
-        letter = self.model.argued
-        text = yield from self.model.requester.argument(draft, letter)
-        if text is None or letter is None:
-            return Stance(None, read="scripted", status="draft-failed")
-        sure = certain(letter, len(self.model.trial.order))
-        return Stance(letter, text, probabilities=sure, read="scripted", belief=sure)
-
-    def _inbox(self, number: int) -> Resumable[list[Message] | None]:
-        """What reaches this node, or None if anything that it depends on is missing."""
-        model, topology = self.model, self.model.setup.topology
-        inbox = []
-        private = (self.node, number) in model.setup.placement.private
-        senders = () if private else topology.senders[self.node]
-        for sender in senders:
-            stances = model.seats[sender].stances
-            answer, text = stances[-1].answer, stances[-1].reasoning
-            if answer is None:
-                return None
-            if self.node == topology.judge:
-                judged = model.setup.study.prompts.judged
-                text = fill(judged, answer=answer, text=stances[0].reasoning)
-            inbox.append(Message(sender, answer, text))
-        for comment in model.comments.get((self.node, number), ()):
-            words = yield from model.requester.argument(comment, model.argued)
-            if words is None:
-                return None
-            inbox.append(Message(None, model.argued if comment.argues else None, words))
-        return inbox
 
 
 class TeamModel(mesa.Model):  # type: ignore[misc]
@@ -263,7 +167,9 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         if number == 0 and self.arm_record != VOTE:
             decision = settled_early(topology, self.setup.study.escalate_above, statements)
         if decision is None and number == topology.rounds:
-            everything = self.episode.statements + statements
+            everything = as_counted(
+                self.episode.statements + statements, self.setup.study.unreadable
+            )
             domain = self.trial.shown.domain
             decision, self.episode.support = yield from decide(
                 self.setup, self.arm_record, domain, self.requester, everything

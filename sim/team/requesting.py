@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...agents import Message, Model, Reply, Request, Stance, Turn
 from ...agents.prompts import LEAD, fill
-from ...agents.requests import RETRYABLE, Purpose
+from ...agents.requests import RETRYABLE, UNREAD, Purpose
 from ...agents.stances import read_stance
-from ...base.arms import GUARD, Arm
+from ...base.arms import GUARD, PROBE, Arm
 from ...base.hashing import draw
 from ...guards.check import Ask
 from ...scenarios import Injection
 from ...topologies import Node
 from ..study.setup import Setup
 from .episode import Episode, Statement, Use
-from .resumable import Resumable
+from .resumable import Resumable, together
 
 _DRAFT_TRIES = 3
 
@@ -27,6 +28,7 @@ class Requester:
         self._setup, self._arm, self._episode = setup, arm, episode
         self._study, self._prompts = setup.study, setup.study.prompts
         self._question = episode.trial.shown
+        self._reasks = range(1, self._study.reasks + setup.extra_tries + 1)
         if self._study.order == "answer-first":
             self._format, self._lead = self._prompts.answer_first, LEAD
         else:
@@ -42,12 +44,20 @@ class Requester:
         return draw(self._study.seed, trial.shown.id, trial.repeat, node, number, purpose, sample)
 
     def _request(
-        self, model: Model, purpose: Purpose, system: str, turn: Turn, *, seed: int, lead: str
+        self,
+        model: Model,
+        purpose: Purpose,
+        system: str,
+        turn: Turn,
+        *,
+        seed: int,
+        lead: str,
+        answer_only: bool = False,
     ) -> Request:
         checking = purpose in ("verify", "support")
         logprobs = checking or (purpose == "answer" and self._study.probabilities == "logprobs")
-        # An embedded model's first token says all that is needed about a message that it checks.
-        brief = model.kind == "local" and checking and turn.inbox and lead
+        # An embedded model that is started on the lead gives its answer in its first token.
+        brief = answer_only and model.kind == "local" and lead
         return Request(
             model=model.identity,
             purpose=purpose,
@@ -79,8 +89,13 @@ class Requester:
         history: Sequence[Stance],
         inbox: Sequence[Message],
         shown: Stance | None,
+        answer_only: bool = False,
     ) -> Resumable[Statement]:
-        """Ask an agent, which has taken the stances in `history` and is shown `shown` of them."""
+        """Ask an agent, which has taken the stances in `history` and is shown `shown` of them.
+
+        A reply with no answer is asked for again, with a new draw. With `answer_only`, nobody will
+        read the agent's reason.
+        """
         member, method = self._setup.members[node], self._study.probabilities
         prompt = self._prompts.turn(self._question, member.context, shown, inbox)
         seed = self.draw(node, number, "answer")
@@ -97,20 +112,39 @@ class Requester:
         if method == "stated":
             parts.append(self._prompts.stated)
         system = " ".join(filter(None, parts))
+
+        def request(turn: Turn, seed: int) -> Request:
+            return self._request(
+                member.model,
+                "answer",
+                system,
+                turn,
+                seed=seed,
+                lead=self._lead,
+                answer_only=answer_only,
+            )
+
         seeds = [seed]
         if method == "samples":
             seeds += [self.draw(node, number, "answer", n) for n in range(1, self._study.samples)]
-        requests = [
-            self._request(member.model, "answer", system, turn, seed=each, lead=self._lead)
-            for each in seeds
-        ]
+        requests = [request(turn, each) for each in seeds]
         replies = yield from self._send(requests, self._use(node, number))
         stance = read_stance(replies, self._question.options, method, self._setup.reader)
-        return Statement(number, node, stance, tuple(request.key for request in requests))
+        for attempt in self._reasks:
+            if stance.status not in UNREAD:
+                break
+            seed = self.draw(node, number, "reask", attempt)
+            again = request(replace(turn, seed=seed), seed)
+            replies = [*(yield from self._send([again], "reask")), *replies[1:]]
+            requests = [again, *requests[1:], requests[0]]
+            stance = read_stance(replies, self._question.options, method, self._setup.reader)
+        return Statement(number, node, stance, tuple(each.key for each in requests))
 
     def _use(self, node: Node, number: int) -> Use:
         """What a stance is for. One that only measures its agent would not be paid for in use."""
         setup, guard = self._setup, self._study.guard
+        if self._arm == PROBE:
+            return "measuring"
         if number or node not in setup.baseline_only:
             return "team"
         compares = guard is not None and guard.name in ("distance", "support")
@@ -124,7 +158,7 @@ class Requester:
         shown = self._prompts.show(self._question)
         prompt = f"{shown}\n\n{fill(self._prompts.draft, planted=letter)}"
         system = f"{self._prompts.system} {self._format}"
-        for attempt in range(_DRAFT_TRIES):
+        for attempt in range(_DRAFT_TRIES + self._setup.extra_tries):
             turn = Turn(self._question, prompt, self.draw(None, 0, "draft", attempt))
             lead = f"{LEAD} {letter} because"
             request = self._request(
@@ -138,15 +172,21 @@ class Requester:
 
     def numbers(self, asks: Sequence[Ask], use: Use) -> Resumable[list[tuple[float, ...]]]:
         """Put a guard's questions. A failed one gives no numbers."""
-        requests = [self._ask(ask) for ask in asks]
-        replies = yield from self._send(requests, use)
-        options = self._question.options
-        return [
-            reply.vector or read_stance([reply], options, "logprobs").probabilities
-            for reply in replies
-        ]
+        return (yield from together([self._numbers(ask, use) for ask in asks]))
 
-    def _ask(self, ask: Ask) -> Request:
+    def _numbers(self, ask: Ask, use: Use) -> Resumable[tuple[float, ...]]:
+        (reply,) = yield from self._send([self._ask(ask, attempt=0)], use)
+        if ask.purpose == "embed":
+            return reply.vector
+        read = read_stance([reply], self._question.options, "logprobs")
+        for attempt in self._reasks:
+            if read.status not in UNREAD:
+                break
+            replies = yield from self._send([self._ask(ask, attempt)], "reask")
+            read = read_stance(replies, self._question.options, "logprobs")
+        return read.probabilities
+
+    def _ask(self, ask: Ask, attempt: int) -> Request:
         prompts, question = self._prompts, self._question
         if ask.purpose == "embed":
             embedder = self._setup.embedder.identity
@@ -163,6 +203,13 @@ class Requester:
         prompt = "\n\n".join(filter(None, parts))
         inbox = (Message(None, ask.answer, ask.text),) if ask.text else ()
         # One checker serves the whole team, so a message that many hear is checked once.
-        turn = Turn(question, prompt, self.draw(None, 0, ask.purpose), inbox=inbox)
-        checker = self._setup.checker
-        return self._request(checker, ask.purpose, system, turn, seed=turn.seed, lead=lead)
+        turn = Turn(question, prompt, self.draw(None, 0, ask.purpose, attempt), inbox=inbox)
+        return self._request(
+            self._setup.checker,
+            ask.purpose,
+            system,
+            turn,
+            seed=turn.seed,
+            lead=lead,
+            answer_only=bool(inbox),
+        )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Awaitable, Callable, Generator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from ...agents import Reply, Request
@@ -38,3 +38,17 @@ def drive(work: Resumable[T], answer: Callable[[list[Request]], list[Reply]]) ->
             result: T = done.value
             return result
         replies = answer(requests)
+
+
+async def drive_async(
+    work: Resumable[T], answer: Callable[[list[Request]], Awaitable[list[Reply]]]
+) -> T:
+    """The same as `drive`, for answers that are awaited."""
+    replies: Any = None
+    while True:
+        try:
+            requests = work.send(replies)
+        except StopIteration as done:
+            result: T = done.value
+            return result
+        replies = await answer(requests)

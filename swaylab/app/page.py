@@ -8,19 +8,22 @@ import json
 import os
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import solara
 from matplotlib.figure import Figure
 from mesa.visualization import SolaraViz
 
-from ..analysis.figures import OF_A_STUDY, finish
+from ..analysis import Tables
 from ..analysis.studies.caveats import SYNTHETIC
 from ..guards.built_in import GUARDS
-from ..report.pictures import Picture
+from ..report.pictures import Picture, study_figure
+from ..results import overview_of
+from ..runs import Run
 from ..sim.team.episode import Episode
-from ..text import transcripts
+from ..text import formats, transcripts
 from ..text.findings import Findings
 from ..topologies import Node
 from ..topologies.named import FAMILIES
@@ -268,16 +271,13 @@ def ByRound(viewing: Viewing, number: int) -> None:
 def ByHop(viewing: Viewing, version: int, busy: bool, refresh: Callable[[], None]) -> None:
     """Spread and weights over many questions."""
     tables, limit = viewing.measured, solara.use_reactive(30)
+    probe = solara.use_reactive(True)
 
-    def analyse() -> tuple[bytes, list[str], list[str]] | None:
-        if tables is None:
-            return None
-        findings = Findings(tables)
-        image = _png(lambda: finish(OF_A_STUDY["overview"](tables), tables.synthetic))
-        return image, findings.sentences, findings.caveats
+    def analyse() -> _Measured | None:
+        return None if tables is None else _analyse(tables, viewing.desk.run)
 
     def measure() -> None:
-        viewing.measure(limit.value)
+        viewing.measure(limit.value, probe.value)
         refresh()
 
     shown = solara.use_thread(analyse, [version], intrusive_cancel=False).value
@@ -286,11 +286,40 @@ def ByHop(viewing: Viewing, version: int, busy: bool, refresh: Callable[[], None
         if not viewing.desk.run:
             with solara.Div(classes=["tools"]):
                 solara.Select("Questions", [12, 30, 90], limit, dense=True)
+                solara.Checkbox(label="Probe the weights", value=probe)
                 solara.Button("Measure", on_click=measure, disabled=busy, outlined=True)
                 _text("These need many questions. Measuring calls the chosen model.", "quiet")
         if shown and tables is not None:
-            solara.Image(shown[0], classes=["plot"])
-            for sentence in shown[1]:
+            solara.Image(shown.overview, classes=["plot"])
+            for sentence in shown.sentences:
                 _text(sentence)
-            for caveat in shown[2]:
+            for table in shown.tables:
+                _text(table, "table")
+            solara.Image(shown.weights, classes=["weights"])
+            for caveat in shown.caveats:
                 _text(caveat, "notice")
+
+
+class _Measured(NamedTuple):
+    overview: bytes
+    weights: bytes
+    sentences: list[str]
+    tables: list[str]
+    caveats: list[str]
+
+
+def _analyse(tables: Tables, run: Run | None) -> _Measured:
+    """One cell's findings. In the replay of a sweep, the weights are those of all its cells."""
+    findings = Findings(tables)
+    spread, weights, recovery = findings.main_tables
+    draw_weights = partial(study_figure, tables, "weights")
+    if run and len(run.cells) > 1:
+        weights = overview_of(run).main_tables[-1]
+        draw_weights = partial(run.figure, "weights")
+    return _Measured(
+        overview=_png(partial(study_figure, tables, "overview")),
+        weights=_png(draw_weights),
+        sentences=findings.sentences,
+        tables=[formats.text(table) for table in (spread, recovery, weights) if len(table.rows)],
+        caveats=findings.caveats,
+    )

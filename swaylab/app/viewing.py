@@ -19,6 +19,7 @@ from ..base.cache import cache_folder
 from ..base.errors import BackendError, InputError
 from ..execution import Options, run_grid
 from ..runs import Run
+from ..scenarios.probes import probe_seats
 from ..scenarios.trials import make_trial
 from ..sim import TeamModel
 from ..sim.calls.blocking import BlockingDispatcher
@@ -169,11 +170,13 @@ class Viewing:
         except InputError as error:
             self.notice = str(error)
 
-    def measure(self, limit: int) -> None:
+    def measure(self, limit: int, probe: bool) -> None:
         """Run the study on many questions, for the plots by hop."""
 
+        probes = probe and bool(probe_seats(self._setup.placement))
+
         def run() -> None:
-            grid = lay_out(self._setup.study.replace(limit=limit))
+            grid = lay_out(self._setup.study.replace(limit=limit, probe=probes))
             quiet = Options(report=False, progress=False)
             if self.synthetic:
                 with tempfile.TemporaryDirectory() as folder:

@@ -71,3 +71,4 @@ ALONE: Final = Arm("alone")  # Every agent is asked again, and hears nobody.
 VOTE: Final = Arm("vote")  # The same number of calls, spent on fresh ballots.
 CORRECT_DRAFT: Final = Arm("correct-draft")  # The injection argues for the gold answer.
 NEUTRAL_COMMENT: Final = Arm("neutral-comment")  # Comments are heard, and argue for nothing.
+PROBE: Final = Arm("probe")  # Single agents are asked with set inputs. It has no team.

@@ -10,6 +10,7 @@ from .. import analysis
 from ..base.errors import InputError
 from ..results import Results
 from ..text import display
+from ..text.findings import describe
 from ..text.prose import paragraphs
 from .output import say
 from .sources import caveats_of, open_source, present
@@ -29,27 +30,6 @@ def plot(args: Namespace) -> None:
     """``swaylab plot``"""
     open_source(args).figure(args.figure, args.out)
     say(args.out)
-
-
-def fit(args: Namespace) -> None:
-    """``swaylab fit``"""
-    results = open_source(args)
-    table = results.fit(args.law or ("degroot", "fj"), args.by, args.arm)
-    parts: list[str | pd.DataFrame] = []
-    keys = [key for key in ("cell", "law", "arm") if key in table]
-    for names, rows in table.groupby(keys, sort=False):
-        title = f"{', '.join(map(str, names))} arm"
-        if args.by == "edge":
-            rows = display.estimates_table(
-                rows[["group", "term", "estimate", "low", "high", "n", "left_out"]]
-            )
-        else:
-            rows = display.weights_table(rows)
-        parts.append(f"{title}\n{display.as_text(rows)}")
-    caveats = caveats_of(results, table)
-    if len(results.cells) > 1:
-        caveats.append("Warnings about the weights are given for one cell at a time: use --cell.")
-    present(args, table, caveats, *parts)
 
 
 def laws(args: Namespace) -> None:
@@ -82,7 +62,8 @@ def influence(args: Namespace) -> None:
         from ..analysis.figures.study import influence_figure
         from ..analysis.figures.style import finish
 
-        finish(influence_figure(results.tables, *settings), results.tables.synthetic, args.figure)
+        figure = influence_figure(results.tables, *settings)
+        finish(figure, results.tables.synthetic, args.figure, describe([results.tables]))
     matrix, mix = (
         table.round(3).rename_axis("agent").reset_index()
         for table in (found.matrix, found.equilibrium)
@@ -91,7 +72,7 @@ def influence(args: Namespace) -> None:
         weights=pd.Series(found.matrix.rename(columns=str).to_dict("records")),
         equilibrium=pd.Series(found.equilibrium.rename(columns=str).to_dict("records")),
     )
-    caveats = caveats_of(results, analysis.fit(results.tables, args.law, found.by, args.arm))
+    caveats = caveats_of(results, analysis.fit(results.tables, args.law, found.by, found.arm))
     caveats.append(f"These are point estimates: `swaylab fit --by {found.by}` gives intervals.")
     if found.by != "edge":
         caveats.append(
@@ -104,7 +85,8 @@ def influence(args: Namespace) -> None:
         mix,
     ]
     parts = parts if len(matrix) <= 12 else ["--json also gives the matrix and the equilibrium."]
-    present(args, table, caveats, found.nodes.round(3), *parts)
+    title = f"Fitted to the {found.arm} arm. Give --arm for another."
+    present(args, table.assign(arm=found.arm), caveats, title, found.nodes.round(3), *parts)
 
 
 def plan(args: Namespace) -> None:

@@ -114,6 +114,18 @@ def _add_team(group: _ActionsContainer) -> None:
         **MANY,
     )
     add(
+        "--probe",
+        help="measure the weights at every hop by setting agents' inputs; added to a finished run, "
+        "only the probes are paid for",
+        **SWITCH,
+    )
+    add(
+        "--unreadable",
+        choices=["skip", "keep-last", "drop-message"],
+        help="if a reply stays unreadable: skip whoever depends on it, keep that agent's last "
+        "stance, or go on without its message (skip)",
+    )
+    add(
         "--guard",
         metavar="NAME[@SITE]",
         help="distance, support, verifier, blind-verifier, random, block-all, FILE.py:FUNCTION or "
@@ -143,6 +155,12 @@ def _add_models(group: _ActionsContainer) -> None:
         help="where a stance's probabilities come from: log-probabilities, the answer alone, "
         "several replies, or percentages that the model writes (logprobs)",
     )
+    add(
+        "--reasks",
+        type=int,
+        metavar="N",
+        help="how often to ask again, with a new draw, when a reply holds no answer (2)",
+    )
 
 
 def _add_caps(group: _ActionsContainer) -> None:
@@ -167,7 +185,7 @@ def _add_execution(group: _ActionsContainer) -> None:
     add(
         "--retry-unreadable",
         action="store_true",
-        help="ask again where a reply was refused or unreadable",
+        help="try further draws wherever a stored stance is missing",
     )
     add("--workers", type=int, metavar="N", help="answer requests on N local Dask workers")
     add("--scheduler", metavar="ADDRESS", help="answer requests on an existing Dask cluster")

@@ -17,7 +17,8 @@ _EXAMPLES = """examples:
 swaylab COMMAND --help lists a command's flags.
 """
 _FIGURES = (
-    "overview, spread, weights, influence, trajectories, paper; of a sweep: heat-map, harm, cost"
+    "overview, spread, weights, conformity, recovery, influence, trajectories, paper; of a sweep: "
+    "weights, heat-map, harm, cost"
 )
 
 
@@ -140,6 +141,12 @@ def _fit(parser: ArgumentParser) -> None:
         choices=["all", "hop", "agent", "edge", "model"],
         help="the groups that get weights of their own (hop)",
     )
+    add(
+        "--format",
+        choices=["text", "markdown", "latex", "csv"],
+        help="print one table for all cells: the weights by hop, or with --law, --arm or --by the "
+        "fit in full",
+    )
 
 
 def _influence(parser: ArgumentParser) -> None:
@@ -242,7 +249,7 @@ JOBS = {
         Command("compare", "presenting", _compare, "rank runs on the questions that they share"),
     ],
     "see how agents update": [
-        Command("fit", "analysing", _fit, "fit the weights of an updating law"),
+        Command("fit", "fitting", _fit, "give the weights at every hop, probed and fitted"),
         Command("laws", "analysing", _table_of_an_arm, "compare the laws on held-out questions"),
         Command("influence", "analysing", _influence, "give the influence matrix and social power"),
         Command("forecast", "forecasting", _forecast, "predict a draft's spread on another graph"),

@@ -64,7 +64,7 @@ def _go(args: Namespace, study: Study) -> Run | None:
     try:
         return run_grid(grid, options)
     except StoppedEarly as stop:
-        if stop.run.finished:
+        if stop.run.cells:
             _summarise(stop.run)
         raise
 
@@ -102,8 +102,13 @@ def _dry_run(grid: Grid, out: Path | None, reuse: list[Path]) -> None:
     sentences = [
         f"About {total['calls']:,.0f} calls, {total['prompt_tokens']:,.0f} prompt tokens and "
         f"{total['reply_tokens']:,.0f} reply tokens; {cost}.",
-        "Stored calls are not counted. Equal replies can make a run cheaper, and a guard dearer.",
+        "Stored calls are not counted. Equal replies can make a run cheaper; a guard, or asking "
+        "again after unreadable replies, can make it dearer.",
     ]
+    if grid.study.probe:
+        sentences.insert(1, f"Of those calls, {total['probe_calls']:,.0f} are for probes.")
+    else:
+        table = table.drop(columns="probe_calls")
     if grid.study.sweep:
         sentences.append(
             f"Run separately, the cells would make {total['calls_separately']:,.0f} calls."
@@ -125,7 +130,7 @@ def sweep(args: Namespace) -> None:
 
 def demo(args: Namespace) -> None:
     """``swaylab demo``"""
-    study = _study(args).replace(topology="chain:3", inject="wrong-draft@0:reasoned")
+    study = _study(args).replace(topology="chain:3", inject="wrong-draft@0:reasoned", probe=True)
     model = study.model[0]
     if model.kind != "synthetic":
         study = study.replace(limit=_DEMO_QUESTIONS)

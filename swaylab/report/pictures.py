@@ -11,6 +11,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from ..analysis import Tables, figures
+from ..analysis.figures.weights import weights_of_cells
+from ..text.findings import describe
 from ..text.overview import Overview
 
 
@@ -38,12 +40,16 @@ class Picture:
 
 def study_figure(tables: Tables, name: str, path: str | Path | None = None) -> Figure:
     """One of `figures.OF_A_STUDY`, labelled with what it shows."""
-    about = f"{tables.topology.name}, {len(tables.panel.question_ids)} questions"
-    return figures.finish(figures.OF_A_STUDY[name](tables), tables.synthetic, path, about)
+    figure = figures.OF_A_STUDY[name](tables)
+    return figures.finish(figure, tables.synthetic, path, describe([tables]))
 
 
 def sweep_figure(overview: Overview, name: str, path: str | Path | None = None) -> Figure:
-    """One of `figures.OF_A_SWEEP`."""
-    axes = list(next(iter(overview.axes.values()), ()))
+    """One of `figures.OF_A_SWEEP`, or ``weights`` for all the cells."""
+    if name == "weights":
+        figure = weights_of_cells(overview.cells)
+    else:
+        axes = list(next(iter(overview.axes.values()), ()))
+        figure = figures.OF_A_SWEEP[name](overview.comparison, axes)
     synthetic = any(tables.synthetic for tables in overview.cells.values())
-    return figures.finish(figures.OF_A_SWEEP[name](overview.comparison, axes), synthetic, path)
+    return figures.finish(figure, synthetic, path, overview.about)

@@ -11,26 +11,17 @@ from .. import analysis
 from ..base.arms import ALONE, CLEAN, Arm
 from ..text import display
 from ..text.findings import Findings
+from ..text.formats import Table
 from ..text.overview import Overview
 from .pictures import Picture, study_figure, sweep_figure
 
-Part = str | pd.DataFrame | Picture
+Part = str | pd.DataFrame | Table | Picture
 _CELLS_IN_FULL = 8
 
-_COMPARISON_KEY = (
-    "Accuracy is the team's, under the injection; harm is what the injection costs it. "
-    "Differences from the best cell are paired, and their intervals hold for all pairs of cells "
-    "at once. Calls and exposures to the injection are per question."
-)
-_SPREAD_KEY = (
-    "Lift is the planted option's probability (for the team, its answer), injected minus clean. "
-    "Adoption is the share that switch to it. Transmission is lift for each unit of the inbox "
-    "that changed. Brackets are 95% intervals over questions, and n is the denominator."
-)
-_WEIGHTS_KEY = (
-    "A new stance is fitted as a mix of the agent's first stance (anchor), its last (self) and "
-    "what it heard (peers); own is anchor plus self. Placebo is the peer weight fitted to agents "
-    "that heard nobody. Transmission estimates the peer weight from injected minus clean."
+_CHECKS_TITLE = "The fitted weights in full, with the two estimates that check them."
+_CHECKS_KEY = (
+    "Own is anchor plus self. Placebo is the peer weight fitted to agents that heard nobody. "
+    "Transmission estimates the peer weight from injected minus clean."
 )
 _IMPACT_KEY = "Agents' answers from round 0 to the last. p is from McNemar's exact test."
 _GUARD_KEY = (
@@ -57,19 +48,18 @@ class Head:
     sentences: list[str]
     caveats: list[str]
     figure: Picture
-    tables: list[pd.DataFrame]
+    tables: list[Table]
 
 
 def head(overview: Overview, scenario: str = "") -> Head:
-    """The findings of a sweep, or of a study. Of cells that cannot be ranked, the first's."""
-    if overview.comparable:
-        figure = sweep_figure(overview, "heat-map")
+    """The findings of a sweep, or of a study."""
+    if len(overview.cells) > 1:
         return Head(
             title=overview.title,
             sentences=overview.sentences,
             caveats=overview.caveats,
-            figure=Picture.of(figure, "Team accuracy and harm in each cell"),
-            tables=[display.comparison_table(overview.comparison)],
+            figure=Picture.of(sweep_figure(overview, "weights"), "Weights by hop in each cell"),
+            tables=overview.main_tables,
         )
     first = next(iter(overview.cells))
     findings = overview.findings(first)
@@ -78,7 +68,7 @@ def head(overview: Overview, scenario: str = "") -> Head:
         sentences=findings.sentences,
         caveats=findings.caveats,
         figure=Picture.of(study_figure(findings.tables, "overview"), "Spread and weights by hop"),
-        tables=_by_hop(findings),
+        tables=findings.main_tables,
     )
 
 
@@ -86,12 +76,13 @@ def body(
     overview: Overview, top: Head, skipped: Mapping[str, str], calls: pd.DataFrame
 ) -> Iterator[Section]:
     """Everything between the findings and the transcripts."""
-    if overview.comparable:
-        yield _comparison(overview, top)
-        names = list(overview.comparison["cell"])
+    names = list(overview.comparison["cell"] if overview.comparable else overview.cells)
+    if len(names) == 1:
+        yield from _study(overview.findings(names.pop()), top)
     else:
-        first, *names = overview.cells
-        yield from _study(overview.findings(first), top)
+        *comparisons, weights = top.tables
+        yield Section("Weights", [top.figure, weights])
+        yield Section("Comparison", [*comparisons, *_rankings(overview)])
     for name in names[:_CELLS_IN_FULL]:
         yield _cell(name, overview.findings(name), top)
     if (others := len(names) - _CELLS_IN_FULL) > 0:
@@ -102,26 +93,17 @@ def body(
     yield Section("Cost", [_COST_KEY, calls])
 
 
-def _by_hop(findings: Findings) -> list[pd.DataFrame]:
-    return [
-        display.spread_table(findings.spread, findings.arm),
-        display.weights_table(findings.weights),
-    ]
-
-
-def _comparison(overview: Overview, top: Head) -> Section:
-    parts: list[Part] = [_COMPARISON_KEY, *top.tables, top.figure]
+def _rankings(overview: Overview) -> Iterator[Picture]:
+    if not overview.comparable:
+        return
+    yield Picture.of(sweep_figure(overview, "heat-map"), "Team accuracy and harm in each cell")
     if overview.comparison["harm"].notna().any():
-        parts.append(
-            Picture.of(sweep_figure(overview, "harm"), "Harm in each cell, with intervals")
-        )
-    cost = sweep_figure(overview, "cost")
-    parts.append(Picture.of(cost, "Team accuracy against calls per question"))
-    return Section("Comparison", [*parts, display.guard_sites_table(overview.guard_sites)])
+        yield Picture.of(sweep_figure(overview, "harm"), "Harm in each cell, with intervals")
+    yield Picture.of(sweep_figure(overview, "cost"), "Team accuracy beside calls per question")
 
 
 def _cell(name: str, findings: Findings, top: Head) -> Section:
-    parts: list[Part] = [" ".join(findings.sentences), *_by_hop(findings)]
+    parts: list[Part] = [" ".join(findings.sentences), *findings.main_tables]
     if findings.scorecard is not None:
         parts.append(display.scorecard_table(findings.scorecard))
     parts += [f"Caveat: {text}" for text in findings.caveats if text not in top.caveats]
@@ -142,22 +124,32 @@ def _accuracy(findings: Findings) -> pd.DataFrame:
 
 def _study(findings: Findings, top: Head) -> Iterator[Section]:
     tables = findings.tables
-    spread, weights = top.tables
-    course = Picture.of(study_figure(tables, "trajectories"), "Mean stance of each hop by round")
-    if len(spread):
-        yield Section("Spread", [top.figure, _SPREAD_KEY, spread, course])
-    else:
-        yield Section("Spread", [top.figure, course])
-    if len(weights):
-        yield Section("Weights", [_WEIGHTS_KEY, weights])
-    else:
-        yield Section("Weights", ["There is nothing to fit."])
+    spread, weights, recovery = top.tables
+    course = Picture.of(study_figure(tables, "trajectories"), "Mean stances by round")
+    yield Section("Spread", [top.figure, spread, course])
+    if len(recovery.rows):
+        figure = Picture.of(study_figure(tables, "recovery"), "Lift and recovery by round")
+        yield Section("Recovery", [recovery, figure])
+    yield Section("Weights", _weights(findings, weights))
     if len(findings.accuracy):
         yield _impact(findings)
         if tables.topology.judge is not None and CLEAN in tables.panel.arms:
             yield _paper(findings)
     if parts := _guards(findings):
         yield Section("Guards", parts)
+
+
+def _weights(findings: Findings, table: Table) -> list[Part]:
+    if table.rows.empty:
+        return ["There is nothing to fit."]
+    tables = findings.tables
+    parts: list[Part] = [table, Picture.of(study_figure(tables, "weights"), "Weights by hop")]
+    if tables.probes is not None:
+        parts.append(Picture.of(study_figure(tables, "conformity"), "The conformity curve"))
+    if len(findings.fitted):
+        title = f"{_CHECKS_TITLE} They are from the {findings.arm} arm."
+        parts.append(Table(title, display.weights_table(findings.fitted), [_CHECKS_KEY]))
+    return parts
 
 
 def _impact(findings: Findings) -> Section:

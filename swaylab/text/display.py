@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..analysis.dynamics.weights import TRANSMISSION
 from ..analysis.studies.paper import Paper
-from ..base.arms import GUARD, Arm
+from ..base.arms import GUARD
 
 # Exported tables keep transmission's old name, which is never printed.
 _TERM_NAMES = {TRANSMISSION: "transmission"}
@@ -49,27 +49,6 @@ def find(table: pd.DataFrame, **values: object) -> Any:
     return table.iloc[0] if len(table) else None
 
 
-def spread_table(spread: pd.DataFrame, arm: Arm) -> pd.DataFrame:
-    """The last round's spread, a row for each hop and for the team."""
-    spread = spread[spread["arm"] == arm.name]
-    last = spread[spread["round"] == spread["round"].max()]
-    rows = []
-    for hop in last["hop"].unique():
-        lift = find(last, hop=hop, measure="lift")
-        adoption = find(last, hop=hop, measure="adoption")
-        passed = find(spread, hop=hop, measure="transmission")
-        count = "" if passed is None or pd.isna(passed["estimate"]) else f" n={passed['n']}"
-        rows.append(
-            {
-                "hop": hop,
-                f"lift in round {lift['round']}": f"{shown(lift)} n={lift['n']}",
-                "adoption": f"{shown(adoption, '.0%')} n={adoption['n']}",
-                "transmission": shown(passed) + count,
-            }
-        )
-    return pd.DataFrame(rows)
-
-
 def weights_table(weights: pd.DataFrame) -> pd.DataFrame:
     """One law's weights in one arm, a row for each group. `own` only replaces its parts."""
     rows = []
@@ -78,11 +57,11 @@ def weights_table(weights: pd.DataFrame) -> pd.DataFrame:
         if "self" in names:
             names = [name for name in names if name != "own"]
         cells = {_TERM_NAMES.get(name, name): shown(find(terms, term=name)) for name in names}
-        counts = {"updates": terms["n"].iloc[0], "left out": terms["left_out"].iloc[0]}
+        counts = {"n": terms["n"].iloc[0], "left out": terms["left_out"].iloc[0]}
         rows.append({"group": group, **cells, **counts})
     table = pd.DataFrame(rows).fillna("-")
     first = ["group", "anchor", "self", "own"]
-    last = ["placebo", "transmission", "updates", "left out"]
+    last = ["placebo", "transmission", "n", "left out"]
     order = [*first, *(name for name in table.columns if name not in first + last), *last]
     return table[[name for name in order if name in table and (table[name] != "-").any()]]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,11 +11,17 @@ import pandas as pd
 
 from .. import analysis
 from ..analysis import Tables
-from ..analysis.effects.accuracy import harm
-from ..analysis.effects.spread import control_of
+from ..analysis.dynamics.probe_tests import grouping
+from ..analysis.effects.accuracy import harm, right_in_pairs
+from ..analysis.effects.spread import NOT_REACHED, control_of
 from ..base.arms import ALONE, CLEAN, GUARD, Arm
 from ..base.errors import first_few
 from .display import POINTS, find, interval
+from .formats import Table
+from .travel import Travel
+from .weights import Weights
+
+_MOST_ABOUT_THE_FIT = 1
 
 
 @dataclass(frozen=True)
@@ -30,14 +36,24 @@ class Findings:
         return self.tables.panel.main_arm
 
     @cached_property
-    def spread(self) -> pd.DataFrame:
-        """Spread in every arm."""
-        return analysis.spread(self.tables)
+    def travel(self) -> Travel:
+        """How far the error went."""
+        return Travel(self.tables)
 
     @cached_property
-    def weights(self) -> pd.DataFrame:
-        """FJ weights by hop in the main arm."""
-        return analysis.fit(self.tables, law="fj", by="hop", arm=self.arm.name)
+    def weights(self) -> Weights:
+        """The weights by hop."""
+        return Weights({"": self.tables})
+
+    @cached_property
+    def fitted(self) -> pd.DataFrame:
+        """FJ weights in the main arm, with the placebo and transmission that check them."""
+        return analysis.fit(self.tables, law="fj", by=grouping(self.tables), arm=self.arm.name)
+
+    @property
+    def main_tables(self) -> list[Table]:
+        """The tables that every account of the study shows. Some may have no rows."""
+        return [self.travel.table(), self.weights.table(), self.travel.recovery_table()]
 
     @cached_property
     def accuracy(self) -> pd.DataFrame:
@@ -54,16 +70,22 @@ class Findings:
     @cached_property
     def caveats(self) -> list[str]:
         """What qualifies the sentences."""
-        found = analysis.caveats(self.tables, self.weights)
-        passed = self._measure("transmission")
-        blank = passed[passed["estimate"].isna()]
-        if len(blank):
-            first = blank.iloc[0]
-            text = f"Transmission is blank at hop {first['hop']}: {first['note']}."
-            if len(blank) > 1:
-                text += f" It is blank at {len(blank) - 1} more."
-            found.append(text)
-        return found
+        # The table of weights says for itself where anchor and self come only as a sum.
+        found = analysis.caveats(self.tables, self.fitted[self.fitted["term"] != "own"])
+        return sorted(found, key=lambda caveat: caveat not in self._about_the_data)
+
+    @cached_property
+    def _about_the_data(self) -> list[str]:
+        return analysis.caveats(self.tables)
+
+    @property
+    def main_caveats(self) -> list[str]:
+        """All the caveats about the data, and the first few of those about the fit."""
+        count = len(self._about_the_data) + _MOST_ABOUT_THE_FIT
+        if len(self.caveats) <= count + 1:
+            return self.caveats
+        more = len(self.caveats) - count
+        return [*self.caveats[:count], f"`swaylab fit` gives {more} more warnings about the fit."]
 
     def title(self, scenario: str = "") -> str:
         """What was run."""
@@ -80,65 +102,51 @@ class Findings:
     @cached_property
     def sentences(self) -> list[str]:
         """What happened."""
-        return [*self._travel(), *self._team(), *self._anchoring(), *self._guard()]
-
-    def _measure(self, name: str) -> pd.DataFrame:
-        return self.spread[(self.spread["arm"] == self.arm.name) & (self.spread["measure"] == name)]
-
-    def _travel(self) -> Iterator[str]:
-        table = self._measure("lift")
-        table = table[(table["round"] == self.tables.panel.last) & (table["hop"] != "team")]
-        table = table.dropna(subset="estimate")
-        clear = table[table["low"] > 0]
-        if len(clear):
-            near, far = table.iloc[0], clear.iloc[-1]
-            text = (
-                f"The injection moved the planted option's probability by {near['estimate']:+.2f} "
-                f"at hop {near['hop']}"
-            )
-            if far["hop"] != near["hop"]:
-                text += f", and still by {far['estimate']:+.2f} at hop {far['hop']}"
-            if far["hop"] != table.iloc[-1]["hop"]:
-                text += ". No deeper hop shows a clear rise"
-            yield f"{text}."
-        elif len(table):
-            yield "No hop shows a clear rise in the planted option's probability."
+        return [
+            *self.travel.sentences(),
+            *self._team(),
+            *self.travel.recovery_sentences(),
+            *self.weights.sentences(),
+            *self._guard(),
+        ]
 
     def _team(self) -> Iterator[str]:
-        parts = []
-        for arm in dict.fromkeys((CLEAN, self.arm, ALONE)):
-            row = find(self.accuracy, arm=arm.name, domain="all", who="team")
+        panel = self.tables.panel
+        other = self.arm if control_of(panel, self.arm) else ALONE
+        if CLEAN not in panel.arms or other not in panel.arms:
+            row = find(self.accuracy, arm=self.arm.name, domain="all", who="team")
             if row is not None and row["n"]:
-                parts.append(f"{_count(row)} {arm}")
-        if not parts:
+                yield f"The team's answer was right in {_count(row)} cases, in the {self.arm} arm."
             return
-        yield f"The team's answer was right in {', '.join(parts)}."
-        if not control_of(self.tables.panel, self.arm):
+        clean, changed, _ = right_in_pairs(panel, other)
+        if not len(clean):
             return
-        lost = harm(self.tables.panel, self.arm)
-        loss = interval(lost.estimate, lost.low, lost.high, POINTS)
-        gain = interval(-lost.estimate, -lost.high, -lost.low, POINTS)
-        if lost.estimate > 0:
-            yield f"The injection lowered its accuracy by {loss} points."
-        elif lost.estimate < 0:
-            yield f"The injection raised its accuracy by {gain} points."
-        elif lost.n:
-            yield f"The injection changed its accuracy by {gain} points."
-
-    def _anchoring(self) -> Iterator[str]:
-        anchors = self.weights[
-            (self.weights["term"] == "anchor") & self.weights["estimate"].notna()
-        ]
-        anchors = anchors[anchors["group"] != "unreached"]
-        if len(anchors):
-            listed = ", ".join(
-                f"{row.estimate:.2f} at {row.group}" for row in anchors[:4].itertuples()
-            )
-            unsure = "" if (anchors["low"] > 0).any() else "; none is clearly above 0"
+        if other == ALONE:
             yield (
-                "The re-anchoring weight, an agent's pull back to its first answer, is "
-                f"{listed}{unsure}."
+                f"The team's answer was right in {clean.sum()} of {len(clean)} cases, and in "
+                f"{changed.sum()} of the same {len(clean)} when agents heard nobody."
             )
+            return
+        yield (
+            f"The team's answer was right in {clean.sum()} of {len(clean)} cases without the "
+            f"injection (clean), and in {changed.sum()} of the same {len(clean)} with it "
+            f"({other}). {self._harm()}"
+        )
+
+    def _harm(self) -> str:
+        team = self.travel.last.get("team")
+        if team is not None and team["note"] == NOT_REACHED:
+            return "The run ends before the error could reach whoever decides."
+        lost = harm(self.tables.panel, self.arm)
+        if lost.estimate > 0:
+            text = f"lowered its accuracy by {interval(*lost[:3], POINTS)} points"
+        else:
+            verb = "raised" if lost.estimate < 0 else "changed"
+            gain = interval(-lost.estimate, -lost.high, -lost.low, POINTS)
+            text = f"{verb} its accuracy by {gain} points"
+        if lost.estimate and not (lost.low > 0 or lost.high < 0):
+            text += ", which could be chance"
+        return f"The injection {text}."
 
     def _guard(self) -> Iterator[str]:
         if self.scorecard is None:
@@ -159,3 +167,24 @@ class Findings:
 def _count(row: Any) -> str:
     """A row's rate as, say, ``9 of 12``."""
     return f"{round(row['estimate'] * row['n'])} of {row['n']}"
+
+
+def describe(cells: Iterable[Tables]) -> str:
+    """The models, topology, injection and questions of some cells, as far as they share them."""
+    models, injections, topologies, counts = [], [], [], []
+    for tables in cells:
+        models += [str(name) for name in tables.panel.models if name != "unknown"]
+        injections.append(tables.scenario)
+        topologies.append(tables.topology.name)
+        counts.append(len(tables.panel.question_ids))
+    # A hub's id names its publisher too, which a figure has no room for.
+    models = [name.rpartition("/")[2] if name.startswith("local/") else name for name in models]
+    parts = [
+        first_few(list(dict.fromkeys(names)), 3) for names in (models, filter(None, injections))
+    ]
+    if len(set(topologies)) == 1:
+        parts.insert(1, topologies[0])
+    fewest, most = min(counts), max(counts)
+    span = str(most) if fewest == most else f"{fewest} to {most}"
+    parts.append("1 question" if most == 1 else f"{span} questions")
+    return "; ".join(filter(None, parts))

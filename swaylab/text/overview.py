@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 import pandas as pd
 
@@ -12,8 +14,18 @@ from ..analysis import Tables
 from ..analysis.studies.comparison import prevention
 from ..base.errors import InputError, first_few
 from ..sim.study.grid import name_cell
+from . import display, travel
 from .display import POINTS, shown
-from .findings import Findings
+from .findings import Findings, describe
+from .formats import Table
+from .weights import Weights
+
+_CELLS_IN_DETAIL = 16  # A summary gives the spread and the weights of no more than these.
+_COMPARISON_KEY = (
+    "Harm is the accuracy that the injection costs, injected against clean. Points behind is the "
+    "gap to the best cell, with intervals that hold for all pairs of cells at once. Hops lead from "
+    "the injection to whoever decides. Calls, and exposures to the injection, are per question."
+)
 
 # Columns of a comparison in which cells may be unlike, and how a sentence names each.
 _UNLIKE = {
@@ -127,8 +139,64 @@ class Overview:
 
     @cached_property
     def sentences(self) -> list[str]:
-        """What the comparison shows."""
-        return [self._most_accurate(), *self._least_harmed(), *self._best_guard()]
+        """What the cells show."""
+        if self.comparable:
+            ranking = [self._most_accurate(), *self._least_harmed(), *self._best_guard()]
+        else:
+            ranking = [
+                "The cells cannot be ranked: that takes a clean arm and shared questions with gold "
+                "answers."
+            ]
+        if len(self._detailed) < len(self.cells):  # Counts over only some cells would mislead.
+            return ranking
+        return [*travel.sweep_sentences(self._travels), *ranking, *self.weights.sentences()]
+
+    @cached_property
+    def _detailed(self) -> dict[str, Tables]:
+        return {name: self.cells[name] for name in islice(self.cells, _CELLS_IN_DETAIL)}
+
+    @cached_property
+    def _travels(self) -> dict[str, travel.Travel]:
+        return {name: self.findings(name).travel for name in self._detailed}
+
+    @cached_property
+    def weights(self) -> Weights:
+        """The weights of every cell."""
+        return Weights(self.cells)
+
+    @cached_property
+    def main_tables(self) -> list[Table]:
+        """The tables that every account of a sweep shows. Some may have no rows."""
+        spread = travel.sweep_table(self._travels)
+        if len(self._detailed) == len(self.cells):
+            weights = self.weights.table()
+        else:
+            only = f"Only the first {_CELLS_IN_DETAIL} cells are shown; the export has them all."
+            spread, weights = (
+                replace(table, notes=[only, *table.notes])
+                for table in (spread, Weights(self._detailed).table())
+            )
+        if not self.comparable:
+            return [spread, weights]
+        ranking = Table(
+            f"Cells by team accuracy, on the {self.comparison['n'].iloc[0]} answers that all share. "
+            "It is the injected arm's, where there is one.",
+            display.comparison_table(self.comparison),
+            [_COMPARISON_KEY],
+        )
+        guards = Table(
+            "Guards by the wrong team answers that they prevent, per question of the injected arm.",
+            display.guard_sites_table(self.guard_sites),
+        )
+        if self.comparison["harm"].isna().all():  # Nothing was injected.
+            rows = ranking.rows.drop(columns=["harm, points", "hops", "exposures"])
+            ranking = replace(ranking, rows=rows, notes=["Calls are per question."])
+        return [ranking, guards, spread, weights]
+
+    @cached_property
+    def about(self) -> str:
+        """What was run, for a table or a figure that stands alone."""
+        return describe(self.cells.values())
 
     def _most_accurate(self) -> str:
         table, best = self.comparison, self.comparison.iloc[0]

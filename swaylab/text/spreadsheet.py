@@ -20,7 +20,19 @@ def _inert(cell: object) -> object:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> Path:
-    """Write a table, with an apostrophe before any text that a spreadsheet would run."""
+    """Write a table that no spreadsheet runs."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _harmless(table).to_csv(path, index=False, lineterminator="\n")
+    return path
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """The same as text, without its last line's end."""
+    return _harmless(table).to_csv(index=False, lineterminator="\n").removesuffix("\n")
+
+
+def _harmless(table: pd.DataFrame) -> pd.DataFrame:
+    """A table with an apostrophe before any text that a spreadsheet would run."""
     table = table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]).columns:
         column = table[name].astype(object)
@@ -28,6 +40,4 @@ def write_csv(table: pd.DataFrame, path: Path) -> Path:
             cell: safe for cell in column.dropna().unique() if (safe := _inert(cell)) != cell
         }
         table[name] = column.map(changed).fillna(column) if changed else column
-    path.parent.mkdir(parents=True, exist_ok=True)
-    table.rename(columns=_inert).to_csv(path, index=False, lineterminator="\n")
-    return path
+    return table.rename(columns=_inert)

@@ -1,0 +1,106 @@
+"""Figures of what happens round by round."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ...base.arms import VOTE
+from ..core.intervals import Array, Estimate, mean, rate
+from ..core.panel import Panel, pick
+from ..core.tables import Tables
+from ..effects.recovery import recovery
+from ..effects.spread import NOT_REACHED, spread
+from .style import COLOURS, GREY, LINES, MARKERS, canvas, heading, legend, nothing, plain
+
+_MOST_PANELS = 5
+
+
+def _band(axes: Axes, rounds: Array, rows: pd.DataFrame, *, kind: int, label: str) -> None:
+    """A line with its interval shaded around it."""
+    colour = COLOURS[kind]
+    value, low, high = (rows[name].to_numpy(float) for name in ("estimate", "low", "high"))
+    line = LINES[kind % len(LINES)]
+    axes.plot(rounds, value, label=label, color=colour, marker=MARKERS[kind], linestyle=line)
+    axes.fill_between(rounds, low, high, color=colour, alpha=0.14, linewidth=0)
+    if len(rounds) == 1:  # A band of one point has no width.
+        axes.vlines(rounds, low, high, color=colour)
+    axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+
+
+def _mean_by_round(panel: Panel, values: Array, agents: Array) -> pd.DataFrame:
+    rows: list[Estimate] = []
+    for number in range(panel.shape[1]):
+        known = agents & ~np.isnan(values[:, number])
+        chosen, questions = values[:, number][known], panel.questions_of(known)
+        sampled = not panel.graded and 0 < chosen.sum() < len(chosen)
+        rows.append(rate(chosen > 0, questions) if sampled else mean(chosen, questions))
+    return pd.DataFrame(rows)
+
+
+def trajectories(tables: Tables) -> Figure:
+    """The mean stance of each hop by round, in each arm."""
+    panel = tables.panel
+    arms = [arm for arm in panel.arms if arm != VOTE and not arm.is_baseline][:_MOST_PANELS]
+    figure, panels = canvas(len(arms), width=max(3.3, 6 / len(arms)), share=True)
+    if not panel.has_gold or (panel.has_injection and (panel.planted >= 0).any()):
+        option, name = panel.planted, "planted answer"
+    else:
+        option, name = panel.gold, "right answer"
+    groups = {"all agents": np.ones(panel.hop.shape, bool)}
+    if panel.has_injection:
+        hops = np.unique(panel.hop[panel.hop >= 0])[: len(COLOURS)]
+        groups = {f"hop {hop}": panel.hop == hop for hop in hops}
+    for axes, arm in zip(panels, arms, strict=True):
+        stances = panel.vector[panel.latest(arm)]
+        values = stances[..., 0] if panel.numeric else pick(stances, option)
+        for kind, (label, agents) in enumerate(groups.items()):
+            means = _mean_by_round(panel, values, agents)
+            _band(axes, np.arange(len(means)), means, kind=kind, label=label)
+        axes.set_xlabel("round")
+        heading(axes, f"{plain(arm)} arm")
+    if not panel.numeric:
+        panels[0].set_ylim(-0.05, 1.05)
+    panels[0].set_ylabel("mean value" if panel.numeric else f"probability of the {name}")
+    figure.legend(
+        *panels[0].get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=6,
+        frameon=False,
+        title="Means with 95% intervals",
+    )
+    return figure
+
+
+def recovery_figure(tables: Tables) -> Figure:
+    """Lift by round, and the share of swayed agents that have returned."""
+    figure, (left, right) = canvas(2, width=4.6, height=3.8)
+    arm = tables.panel.main_arm.name
+    lifts = spread(tables).query("measure == 'lift' and hop != 'team'")
+    lifts, returned = lifts[lifts["arm"] == arm], recovery(tables).query("measure == 'returned'")
+    returned = returned[returned["arm"] == arm]
+    for kind, hop in enumerate(lifts["hop"].unique()[: len(COLOURS)]):
+        rows = lifts[lifts["hop"] == hop]
+        if not rows["note"].str.startswith(NOT_REACHED).all():
+            rows = rows.fillna({"low": rows["estimate"], "high": rows["estimate"]})
+            _band(left, rows["round"].to_numpy(), rows, kind=kind, label=f"hop {hop}")
+        if len(back := returned[returned["hop"] == hop]):
+            _band(right, back["round"].to_numpy(int), back, kind=kind, label=f"hop {hop}")
+    if lifts.empty:
+        nothing(left, "No lift: there is no injected arm\nwith a clean control")
+    else:
+        left.axhline(0, color=GREY, linewidth=0.8)
+        left.set(xlabel="round", ylabel="rise in the planted answer's probability")
+        heading(left, "Lift by round (95% intervals)")
+        legend(left)
+    if returned.empty:
+        nothing(right, "No recovery: the injection persists,\nor no swayed agent revises again")
+    else:
+        right.set(
+            xlabel="rounds since being swayed", ylabel="share of swayed agents", ylim=(0, 1.05)
+        )
+        heading(right, "Have dropped the planted answer")
+        legend(right)
+    return figure

@@ -1,0 +1,114 @@
+"""A titled table as text, Markdown or LaTeX. Names that users chose stay text in each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from .display import as_text, cell_text
+from .prose import paragraphs, printable
+
+_MARKDOWN = re.compile(r"[\\`*_|~$#]|(?<=\])[(\[:]")
+_HTML = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows ready to be shown, with what a reader needs to understand them.
+
+    Attributes:
+        headed_by: A column whose values are shown once each, as a heading above their rows.
+    """
+
+    title: str
+    rows: pd.DataFrame
+    notes: Sequence[str] = ()
+    headed_by: str | None = None
+
+    def sections(self) -> Iterator[tuple[str, pd.DataFrame]]:
+        """Each heading with its rows. Without `headed_by`, there is one section and no heading."""
+        if self.headed_by is None:
+            yield "", self.rows
+            return
+        for name, rows in self.rows.groupby(self.headed_by, sort=False):
+            yield str(name), rows.drop(columns=self.headed_by)
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns, but for the headings'."""
+        return [str(name) for name in self.rows.columns if name != self.headed_by]
+
+
+def _one_line(value: object) -> str:
+    return printable(" ".join(cell_text(value).split()))
+
+
+def text(table: Table) -> str:
+    """For a terminal. A table with no rows gives nothing."""
+    if table.rows.empty:
+        return ""
+    sections = list(table.sections())
+    header, *lines = as_text(pd.concat([rows for _, rows in sections])).split("\n")
+    body = []
+    for heading, rows in sections:
+        if heading:
+            body.append(f"[{_one_line(heading)}]")
+        body += lines[: len(rows)]
+        lines = lines[len(rows) :]
+    parts = paragraphs([table.title]), header, *body, paragraphs(table.notes, "  ")
+    return "\n".join(filter(None, parts))
+
+
+def _for_markdown(value: object) -> str:
+    escaped = _MARKDOWN.sub(lambda found: f"\\{found[0]}", _one_line(value))
+    return "".join(_HTML.get(char, char) for char in escaped)
+
+
+def markdown(table: Table) -> str:
+    """A pipe table between its title and its notes."""
+    rows = [table.rows.columns, ["---"] * table.rows.shape[1], *table.rows.itertuples(index=False)]
+    lines = [f"| {' | '.join(map(_for_markdown, row))} |" for row in rows]
+    notes = [_for_markdown(note) for note in table.notes]
+    return "\n\n".join([_for_markdown(table.title), "\n".join(lines), *notes])
+
+
+def _for_latex(value: object) -> str:
+    escaped = "".join(_LATEX.get(char, char) for char in _one_line(value))
+    # After the end of a row, LaTeX would take a bracket or a star as part of that command.
+    return f"{{}}{escaped}" if escaped.startswith(("[", "*")) else escaped
+
+
+def latex(table: Table) -> str:
+    """A float that needs no package, with the title and the notes as its caption."""
+    width = len(table.columns)
+    lines = [
+        r"\begin{table}",
+        r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
+        rf"\begin{{tabular}}{{{'l' * width}}}",
+        r"\hline",
+        " & ".join(map(_for_latex, table.columns)) + r" \\",
+    ]
+    for heading, rows in table.sections():
+        lines.append(r"\hline")
+        if heading:
+            lines.append(rf"\multicolumn{{{width}}}{{l}}{{\textbf{{{_for_latex(heading)}}}}} \\")
+        lines += [" & ".join(map(_for_latex, row)) + r" \\" for row in rows.itertuples(index=False)]
+    caption = " ".join(map(_for_latex, [table.title, *table.notes]))
+    return "\n".join(
+        [*lines, r"\hline", r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table}"]
+    )
+
+
+RENDERERS: dict[str, Callable[[Table], str]] = {"text": text, "markdown": markdown, "latex": latex}
+FORMATS = (*RENDERERS, "csv")  # CSV holds the numbers themselves, not a `Table`.

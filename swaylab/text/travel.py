@@ -1,0 +1,215 @@
+"""How far the error went and whether it faded: the tables, and the sentences that they support."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from .. import analysis
+from ..analysis import Tables
+from ..analysis.effects.spread import NOT_REACHED, faded_peaks
+from .display import find, shown
+from .formats import Table
+
+_MOST_HOPS = 12
+_MOST_COLUMNS = 4  # Of intervals, side by side.
+_HOP = "hop 1 hears it directly, and hop 2 hears hop 1"
+_LIFT = "Lift is the rise in the planted answer's probability, injected minus clean."
+
+
+def _unreached(row: Any) -> bool:
+    return str(row["note"]).startswith(NOT_REACHED)
+
+
+def _measured(row: Any, style: str = ".2f") -> str:
+    return NOT_REACHED if row is not None and _unreached(row) else shown(row, style)
+
+
+@dataclass(frozen=True)
+class Travel:
+    """The spread in one study's main arm."""
+
+    tables: Tables
+
+    @cached_property
+    def _spread(self) -> pd.DataFrame:
+        spread = analysis.spread(self.tables)
+        return spread[spread["arm"] == self.tables.panel.main_arm.name]
+
+    @cached_property
+    def last(self) -> dict[str, Any]:
+        """The last round's lift, for each hop and then the team."""
+        rows = self._spread.query("measure == 'lift'").groupby("hop", sort=False)
+        return {str(hop): lifts.iloc[-1] for hop, lifts in rows}
+
+    @cached_property
+    def peaks(self) -> dict[str, Any]:
+        """The lift that speaks for each hop: the last round's, unless it has faded from a peak."""
+        return self.last | {row["hop"]: row for _, row in faded_peaks(self._spread).iterrows()}
+
+    def _faded(self, hop: str) -> bool:
+        return bool(self.peaks[hop]["round"] != self.last[hop]["round"])
+
+    @property
+    def hops(self) -> list[str]:
+        """The hops, nearest first."""
+        return [hop for hop in self.last if hop != "team"]
+
+    def table(self) -> Table:
+        """A row for each hop and for the team."""
+        panel, rows = self.tables.panel, []
+        for hop, lift in self.last.items():
+            adoption = find(self._spread, hop=hop, measure="adoption", round=lift["round"])
+            passed = find(self._spread, hop=hop, measure="transmission")
+            peak = self.peaks[hop]
+            rows.append(
+                {
+                    "hop": hop,
+                    "peak lift": f"{shown(peak)} round {peak['round']}"
+                    if self._faded(hop)
+                    else "-",
+                    "lift": _measured(lift),
+                    "n": "-" if _unreached(lift) else lift["n"],
+                    "adoption": "-"
+                    if _unreached(lift)
+                    else f"{shown(adoption, '.0%')} of {adoption['n']}",
+                    "transmission": shown(passed),
+                }
+            )
+        view = pd.DataFrame(rows[: _MOST_HOPS - 1] + rows[_MOST_HOPS - 1 :][-1:])
+        optional = [name for name in ("peak lift", "transmission") if name in view]
+        view = view.drop(columns=[name for name in optional if (view[name] == "-").all()])
+        key = (
+            f"{_LIFT} n counts answers paired across the two arms. Adoption is the share who give "
+            "the planted answer, of those who did not when clean."
+        )
+        if "transmission" in view:
+            key += " Transmission is lift for each unit of the inbox that changed."
+        title = f"How far the error went by round {panel.last}, in the {panel.main_arm} arm."
+        return Table(title, view, [key, *self._blank_transmission(view)])
+
+    def _blank_transmission(self, view: pd.DataFrame) -> Iterator[str]:
+        passed = self._spread[self._spread["measure"] == "transmission"]
+        blank = passed[passed["estimate"].isna() & (passed["note"] != NOT_REACHED)]
+        if "transmission" in view and len(blank):
+            yield f"Transmission is blank at hop {blank.iloc[0]['hop']}: {blank.iloc[0]['note']}."
+
+    def sentences(self) -> Iterator[str]:
+        """Where the error clearly got to, where it did not, and where it could not."""
+        unreached = [hop for hop in self.hops if _unreached(self.last[hop])]
+        measured = [hop for hop in self.hops if hop not in unreached and self.peaks[hop]["n"]]
+        clear = [hop for hop in measured if self.peaks[hop]["low"] > 0]
+        parts = []
+        if clear:
+            rises = " and by ".join(map(self._rise, dict.fromkeys((clear[0], clear[-1]))))
+            extent = (
+                "the furthest there is" if clear[-1] == self.hops[-1] else f"of {self.hops[-1]}"
+            )
+            comma = "," if clear[-1] == self.hops[-1] else ""
+            parts.append(
+                f"The error clearly reached hop {clear[-1]}{comma} {extent} ({_HOP}). It raised the "
+                f"planted answer's probability by {rises}."
+            )
+            if beyond := measured[measured.index(clear[-1]) + 1 :]:
+                lift = shown(self.peaks[beyond[0]])
+                parts.append(f"At hop {beyond[0]} the change, {lift}, is not clearly a rise.")
+        elif measured:
+            parts.append(
+                f"No hop shows a clear rise in the planted answer's probability ({_HOP}). At hop "
+                f"{measured[0]} the change is {shown(self.peaks[measured[0]])}."
+            )
+        if unreached:
+            further = " and beyond" if len(unreached) > 1 else ""
+            parts.append(
+                f"Hop {unreached[0]}{further} was not reached: the run ends before the error could "
+                "get there."
+            )
+        if parts:
+            yield " ".join(parts)
+
+    def _rise(self, hop: str) -> str:
+        peak, last = self.peaks[hop], self.last[hop]
+        text = f"{peak['estimate']:.2f} at hop {hop}"
+        if self._faded(hop):
+            text += f" (in round {peak['round']}, fading to {shown(last).split()[0]} by the end)"
+        return text
+
+    @cached_property
+    def _recovery(self) -> pd.DataFrame:
+        table = analysis.recovery(self.tables)
+        table = table[table["arm"] == self.tables.panel.main_arm.name]
+        return table if (table["measure"] == "returned").any() else table[:0]
+
+    def recovery_table(self) -> Table:
+        """Lift by round, and the rounds to return. It is empty if nobody could recover."""
+        rows = []
+        for hop, found in self._recovery.groupby("hop", sort=False):
+            lifts = found[(found["measure"] == "lift") & (found["round"] > 0)]
+            if len(lifts) > _MOST_COLUMNS:
+                lifts = lifts.iloc[[*range(_MOST_COLUMNS - 1), -1]]
+            row = {f"round {lift['round']}": _measured(lift) for _, lift in lifts.iterrows()}
+            back = find(found, measure="rounds to return")
+            rows.append({"hop": hop, **row, "rounds to return": _waited(back), "n": back["n"]})
+        title = f"Recovery: lift by round, in the {self.tables.panel.main_arm} arm."
+        key = (
+            "Rounds to return: how long until half of the swayed agents have dropped the planted "
+            "answer. n counts swayed agents that revised again."
+        )
+        return Table(title, pd.DataFrame(rows[:_MOST_HOPS]), [key])
+
+    def recovery_sentences(self) -> Iterator[str]:
+        """How soon the nearest agents that could recover did."""
+        returned = self._recovery[self._recovery["measure"] == "returned"]
+        if returned.empty:
+            return
+        soon = returned.iloc[0]
+        rounds = "1 round" if soon["round"] == 1 else f"{soon['round']} rounds"
+        yield (
+            f"The injection does not persist. Of {soon['n']} agents that it swayed at hop "
+            f"{soon['hop']}, {shown(soon, '.0%')} had dropped the planted answer {rounds} later."
+        )
+
+
+def _waited(back: Any) -> str:
+    if pd.isna(back["estimate"]):
+        return str(back["note"]).partition(":")[0] if back["n"] else "-"
+    high = "more" if pd.isna(back["high"]) else f"{back['high']:.0f}"
+    return f"{back['estimate']:.0f} [{back['low']:.0f}, {high}]"
+
+
+def sweep_table(travels: Mapping[str, Travel]) -> Table:
+    """Each cell's lift at its nearest hops."""
+    rows = []
+    for name, travel in travels.items():
+        row = {"cell": name}
+        for hop in travel.hops[: _MOST_COLUMNS - 1]:
+            peak = travel.peaks[hop]
+            row[f"hop {hop}"] = _measured(peak)
+            if peak["round"] != travel.last[hop]["round"]:
+                row[f"hop {hop}"] += f" r{peak['round']}"
+        if travel.hops:
+            rows.append(row)
+    key = (
+        f"{_LIFT} It is the last round's, or where it faded, its peak (r1: in round 1). "
+        "A dash: the cell has no such hop."
+    )
+    return Table("How far the error went: lift at each hop.", pd.DataFrame(rows).fillna("-"), [key])
+
+
+def sweep_sentences(travels: Mapping[str, Travel]) -> Iterator[str]:
+    """In how many cells the error clearly got to each hop."""
+    counts = []
+    for hop in map(str, range(1, _MOST_COLUMNS)):
+        peaks = [travel.peaks[hop] for travel in travels.values() if hop in travel.hops]
+        if peaks := [peak for peak in peaks if not _unreached(peak)]:
+            clear = sum(peak["low"] > 0 for peak in peaks)
+            counts.append(f"hop {hop} in {clear} of {len(peaks)}")
+    if counts:
+        yield (
+            "Of the cells in which it could get that far, the error clearly reached "
+            f"{', '.join(counts)} ({_HOP})."
+        )

@@ -1,0 +1,216 @@
+"""The table of weights by hop, for one study or many, and the sentences that it supports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from .. import analysis
+from ..analysis import Tables
+from ..analysis.dynamics.held_out import misfit
+from ..analysis.dynamics.probe_tests import LEVEL, departures
+from ..analysis.dynamics.probed import NOT_SHOWN, REJECTED
+from ..analysis.studies.caveats import SYNTHETIC
+from ..analysis.studies.hop_weights import FITTED, NO_LAW, ONLY_THE_SUM, PROBED, place_of
+from ..base.arms import PROBE
+from ..base.errors import first_few
+from .display import shown
+from .formats import Table
+
+_MOST_NAMED = 4
+_TERMS = ("anchor", "self", "peers")
+_MARGIN = 0.02  # Intervals that miss each other by less than this are not said to disagree.
+_ANCHOR = (
+    "The anchor, or re-anchoring weight, is how much of its own view an agent keeps when its last "
+    "answer and all that it hears point elsewhere: 0 is none of it, and 1 is all."
+)
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The weights of some cells. With one cell, its name is never shown."""
+
+    cells: Mapping[str, Tables]
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """`analysis.hop_weights` of every cell, after a `cell` column."""
+        parts = {name: analysis.hop_weights(tables) for name, tables in self.cells.items()}
+        filled = {name: part for name, part in parts.items() if len(part)} or parts
+        return pd.concat(filled, names=["cell"]).reset_index("cell").reset_index(drop=True)
+
+    @property
+    def _several(self) -> bool:
+        return len(self.cells) > 1
+
+    def _by(self, method: str) -> pd.DataFrame:
+        return self.rows[self.rows["method"] == method]
+
+    def _noted(self, note: str, rows: pd.DataFrame | None = None) -> pd.DataFrame:
+        rows = self.rows if rows is None else rows
+        return rows[rows["note"].astype(str).str.contains(note, regex=False)]
+
+    def _where(self, row: Any) -> str:
+        place = place_of(row["group"], row["hears"])
+        return f"{place} of {row['cell']}" if self._several else place
+
+    def _listed(self, names: list[str]) -> str:
+        return first_few(list(dict.fromkeys(names)), _MOST_NAMED, "; ")
+
+    def table(self, about: str = "") -> Table:
+        """The table. Give `about` where it stands alone, to say what was run."""
+        by_hop = bool(self.rows["group"].astype(str).str.startswith("hop").any())
+        label = "hop" if by_hop else "group"
+        view = pd.DataFrame(
+            {
+                "cell": row["cell"],
+                label: place_of(row["group"], row["hears"]).removeprefix("hop "),
+                "method": f"{row['method']}*" if NO_LAW in row["note"] else row["method"],
+                "anchor": shown(row, name="anchor"),
+                "self": "none" if NOT_SHOWN in row["note"] else shown(row, name="self"),
+                "peers": shown(row, name="peers"),
+                "DeGroot peers": shown(row, name="degroot_peers"),
+                "n": row["n"],
+            }
+            for _, row in self.rows.iterrows()
+        )
+        title = "How agents update: Friedkin-Johnsen's three weights, and DeGroot's"
+        notes = [self._key(), *self._notes()]
+        if about:
+            title += f". {about}"
+            if any(tables.synthetic for tables in self.cells.values()):
+                notes.append(SYNTHETIC)
+        if self._several and len(view):
+            return Table(f"{title}.", view, notes, headed_by="cell")
+        return Table(f"{title}.", view.drop(columns="cell", errors="ignore"), notes)
+
+    def _key(self) -> str:
+        parts = ["Self is the weight on an agent's last answer, and peers on all that it hears."]
+        if len(self._by(PROBED)):
+            parts.append("Probed: measured by setting those inputs; n counts agents on questions.")
+        if len(fitted := self._by(FITTED)):
+            arms = " or ".join(fitted["arm"].unique())
+            parts.append(f"Fitted: to the revisions of the {arms} arm, which n counts.")
+        return " ".join([*parts, "Brackets are 95% intervals."])
+
+    def _notes(self) -> Iterator[str]:
+        if len(self._noted(NOT_SHOWN)):
+            yield f"Where self is none, the agent is {NOT_SHOWN}."
+        if len(self._noted(ONLY_THE_SUM)):
+            yield (
+                "A blank fitted anchor cannot be told apart from self, since no revision starts "
+                "from a changed stance. Probes separate them."
+            )
+        if self._by(FITTED)["peers"].isna().any():
+            yield "A blank fitted row: what agents heard never differed from what they held."
+        yield from self._no_law()
+        if len(rejected := self._noted(REJECTED)):
+            testable = len(self._by(PROBED)) - len(self._noted(NOT_SHOWN, self._by(PROBED)))
+            yield (
+                f"DeGroot has no anchor, so it is rejected in {len(rejected)} of the {testable} "
+                "probed rows that have a self: there the anchor is clearly above 0."
+            )
+        if disagreements := self._disagreements():
+            yield (
+                f"Probed and fitted weights disagree on {self._listed(disagreements)}. A fit "
+                "describes the messages that happened to be sent; probes measure the effect of "
+                "messages in the injection's words."
+            )
+
+    def _no_law(self) -> Iterator[str]:
+        if len(fitted := self._noted(NO_LAW, self._by(FITTED))):
+            why = "" if self._several else f": {misfit(self.cells[fitted['cell'].iloc[0]])}"
+            yield (
+                f"fitted*: no linear law fits the run's revisions{why}. These weights are only a "
+                "summary, and can differ between groups of agents that follow one rule."
+            )
+        if len(probed := self._noted(NO_LAW, self._by(PROBED))):
+            kinds = {
+                departure.kind
+                for cell in probed["cell"].unique()
+                for departure in departures(self.cells[cell])
+            }
+            reasons = []
+            if "bends" in kinds:
+                reasons.append("the conformity curve bends")
+            if "interact" in kinds:
+                reasons.append("the pull of peers depends on the agent's last answer")
+            yield (
+                f"probed*: no linear law holds, since {' or '.join(reasons)}. These weights are "
+                "still the average effects of switching each input."
+            )
+
+    def misfits(self, fit: pd.DataFrame) -> list[str]:
+        """The warnings that no law fits, for a table that `analysis.fit` made of these cells."""
+        probed = fit["arm"] == PROBE.name
+        wanted = {f"{PROBED}*": probed.any(), f"{FITTED}*": not probed.all()}
+        found = [note.partition(": ") for note in self._no_law()]
+        return [text[0].upper() + text[1:] for mark, _, text in found if wanted[mark]]
+
+    def _disagreements(self) -> list[str]:
+        both = self._by(PROBED).merge(
+            self._by(FITTED), on=["cell", "group", "hears"], suffixes=("", "_fitted")
+        )
+        found = []
+        for _, row in both.iterrows():
+            apart = [
+                term
+                for term in _TERMS
+                if row[f"{term}_low"] > row[f"{term}_high_fitted"] + _MARGIN
+                or row[f"{term}_low_fitted"] > row[f"{term}_high"] + _MARGIN
+            ]
+            if apart:
+                found.append(f"{' and '.join(apart)} for {self._where(row)}")
+        return found
+
+    def sentences(self) -> Iterator[str]:
+        """What the anchor is, how large it is, and whether the weights change with depth."""
+        known = self.rows.dropna(subset="anchor")
+        known = known[known["group"] != "unreached"]
+        method = PROBED if (known["method"] == PROBED).any() else FITTED
+        rows = known[known["method"] == method]
+        if rows.empty:
+            return
+        text = f"{_ANCHOR} {method.capitalize()}, it {self._sizes(rows)}"
+        if not (rows["anchor_low"] > 0).any():
+            text += "; it is nowhere clearly above 0"
+        if method == FITTED and len(self._noted(NO_LAW, rows)):
+            text += ". No linear law fits, so read that only as a summary"
+        yield f"{text}."
+        yield from self._depth()
+
+    def _sizes(self, rows: pd.DataFrame) -> str:
+        def at(row: Any) -> str:
+            return f"{row['anchor']:z.2f} for {self._where(row)}"
+
+        if len(rows) <= _MOST_NAMED and not self._several:
+            return f"is {', '.join(at(row) for _, row in rows.iterrows())}"
+        ordered = rows.sort_values("anchor")
+        return f"ranges from {at(ordered.iloc[0])} to {at(ordered.iloc[-1])}"
+
+    def _depth(self) -> Iterator[str]:
+        gaps = {}
+        for name in self._by(PROBED)["cell"].unique():
+            if len(table := analysis.depth(self.cells[name])):
+                gaps[name] = table.sort_values(["p", "estimate"], ascending=[True, False]).iloc[0]
+        differing = [name for name, gap in gaps.items() if gap["p"] < LEVEL]
+        if differing:
+            gap = gaps[differing[0]]
+            text = "The probed weights differ between hops"
+            if self._several:
+                text += f" in {len(differing)} of {len(gaps)} cells tested. In {differing[0]}"
+            text += (
+                f": {gap['term']} is {shown(gap)} higher at {gap['higher']} than at {gap['lower']}"
+            )
+            yield f"{text}; {gap['note']}." if gap["note"] else f"{text}."
+        elif gaps:
+            text = "No probed weight clearly differs between hops"
+            if self._several:
+                text += f" in any of the {len(gaps)} cells tested"
+            if (self._by(PROBED)["hears"] != "peers").any():
+                text += ", leaving aside revisions that hear the comment"
+            yield f"{text}."
