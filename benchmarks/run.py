@@ -21,7 +21,7 @@ BENCHMARKS = (
 
 if __name__ == "__main__":
     names = sys.argv[1:] or BENCHMARKS
-    if unknown := set(names) - set(BENCHMARKS):
+    if unknown := set(names) - {*BENCHMARKS, "probes"}:  # That one is a part of validation.
         sys.exit(f"No benchmark is called {min(unknown)}. Choose from: {', '.join(BENCHMARKS)}")
     print(f"Python {platform.python_version()} on {platform.machine()}")
     for name in names:

@@ -2,11 +2,13 @@
 
 True weights are anchor 0.3, self 0.2 and peers 0.5. Each updated probability p scatters with
 deviation 0.1 * sqrt(p * (1 - p)). Trial t has seed t. A blank estimate counts in `blank` alone.
+The probes' part comes first, and can be run alone as the benchmark `probes`.
 """
 
 import os
 
 import pandas as pd
+import probes
 from simulate import PEERS, simulate
 
 from swaylab import analysis, topology
@@ -33,6 +35,7 @@ def score(rows):
 
 
 def main():
+    probes.main()
     for questions, trials in ((200, TRIALS), (50, TRIALS // 4)):
         for letters in (False, True):
             table = pd.concat(

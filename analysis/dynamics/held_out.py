@@ -84,7 +84,7 @@ def compare_laws(tables: Tables, arm: str | None = None) -> pd.DataFrame:
 
 @once_per_tables
 def misfit(tables: Tables) -> str:
-    """Why fitted Friedkin-Johnsen weights do not describe the agents; empty if that is not clear."""
+    """Why fitted Friedkin-Johnsen weights do not describe the agents, if that is clear."""
     try:
         table = compare_laws(tables).set_index("law")
     except InputError:

@@ -113,10 +113,9 @@ def influence(
         found = table[table["group"] == ("all" if by == "all" else f"agent {node}")]
         weights = dict(zip(found["term"], found["estimate"], strict=True))
         edges = [f"{sender}->{node}" if by == "edge" else "peers" for sender in senders]
-        if law == "fj" and "self" not in weights and not topology.shows_own(node):
+        if law == "fj" and not topology.shows_own(node) and "self" not in weights:
             # It is not shown its last answer, so all that it does not take from peers is anchor.
-            if rest := [weights[term] for term in ("own", "anchor") if term in weights]:
-                weights |= {"anchor": rest[0], "self": 0.0}
+            weights |= {"anchor": weights.get("own", 0.0), "self": 0.0}
         own = "self" if "self" in weights or law == "fj" else "own"
         if not {own, *edges} <= set(weights):
             why = next(iter(tangled(found)["note"]), "nothing to fit")

@@ -67,7 +67,7 @@ def _accuracy_rows(panel: Panel, arm: Arm, missing: Missing) -> Iterator[tuple[o
 
 
 def right_in_pairs(panel: Panel, arm: Arm) -> tuple[Array, Array, Array]:
-    """Where both answers are known: whether the clean team is right, the other, and the question."""
+    """For each known pair: whether the clean team is right, the other too, and the question."""
     clean, other = (panel.team(each)[:, -1] for each in (CLEAN, arm))
     known = (clean != MISSING) & (other != MISSING) & (panel.gold >= 0)
     return (clean == panel.gold)[known], (other == panel.gold)[known], panel.question[known]

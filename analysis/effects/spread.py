@@ -89,8 +89,9 @@ def spread(tables: Tables) -> pd.DataFrame:
     Returns:
         Columns `arm`, `round`, `hop` (as text, since it may be ``team``), `measure`, `estimate`,
         `low`, `high`, `n` and `note`, which says why an estimate is blank. There are rows for each
-        arm that has a clean control. Where the injection cannot have arrived by a round, the note
-        is ``not reached``: the estimate is then 0 by construction, and has no interval.
+        arm that has a clean control. Where the injection cannot have arrived, the estimate is 0 by
+        construction, and the note is ``not reached yet``; or, with no interval, ``not reached``
+        if it never can.
 
     Example:
         >>> rows = analysis.spread(tables).query("arm == 'injected' and round == 1 and hop == '1'")
@@ -112,7 +113,7 @@ def _spread(tables: Tables) -> pd.DataFrame:
 
 
 def faded_peaks(rows: pd.DataFrame) -> pd.DataFrame:
-    """From one arm's spread, the highest lift of each hop at which the last round's would hide it."""
+    """From one arm's spread, each hop's highest lift, where the last round's would hide it."""
     lifts = rows[rows["measure"] == "lift"]
     last = lifts.drop_duplicates("hop", keep="last").set_index("hop")["estimate"]
     clear = lifts[lifts["low"] > 0]
@@ -135,6 +136,8 @@ def _arm_rows(panel: Panel, arm: Arm, control: Arm) -> Iterator[tuple[int, str, 
             return estimate
         if sampled_separately:
             return estimate._replace(note=f"{NOT_REACHED}; {_BY_CHANCE}")
+        if (reached[:, -1] & agents).any():
+            return estimate._replace(note=f"{NOT_REACHED} yet")
         return Estimate(estimate.estimate, n=estimate.n, note=NOT_REACHED)
 
     for number in range(panel.shape[1]):

@@ -40,12 +40,15 @@ def heat_map(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:
     down, *across = axes_names or ["cell"]
     labels = comparison[across].agg(", ".join, axis=1) if across else ""
     table = comparison.assign(across=labels)
+    if "number" in table:  # In the order in which the axes list their values.
+        table = table.sort_values("number")
     titles = {"accuracy": "Team accuracy when injected, %", "harm": "Accuracy lost, points"}
     if table["harm"].isna().all():
         titles = {"accuracy": "Team accuracy, %"}
 
     def grid_of(name: str) -> pd.DataFrame:
         grid = table.pivot(index=down, columns="across", values=name)
+        grid = grid.reindex(index=table[down].unique(), columns=table["across"].unique())
         return 100 * grid.iloc[:_MOST_ROWS, :_MOST_COLUMNS]
 
     rows, columns = grid_of("accuracy").shape

@@ -13,7 +13,18 @@ from ..core.panel import Panel, pick
 from ..core.tables import Tables
 from ..effects.recovery import recovery
 from ..effects.spread import NOT_REACHED, spread
-from .style import COLOURS, GREY, LINES, MARKERS, canvas, heading, legend, nothing, plain
+from .style import (
+    COLOURS,
+    GREY,
+    LINES,
+    MARKERS,
+    canvas,
+    heading,
+    legend,
+    nothing,
+    plain,
+    shared_legend,
+)
 
 _MOST_PANELS = 5
 
@@ -64,13 +75,7 @@ def trajectories(tables: Tables) -> Figure:
     if not panel.numeric:
         panels[0].set_ylim(-0.05, 1.05)
     panels[0].set_ylabel("mean value" if panel.numeric else f"probability of the {name}")
-    figure.legend(
-        *panels[0].get_legend_handles_labels(),
-        loc="outside lower center",
-        ncols=6,
-        frameon=False,
-        title="Means with 95% intervals",
-    )
+    shared_legend(figure, "Means with 95% intervals", columns=6)
     return figure
 
 
@@ -83,8 +88,9 @@ def recovery_figure(tables: Tables) -> Figure:
     returned = returned[returned["arm"] == arm]
     for kind, hop in enumerate(lifts["hop"].unique()[: len(COLOURS)]):
         rows = lifts[lifts["hop"] == hop]
+        too_early = rows["note"] == f"{NOT_REACHED} yet"  # Then the lift is surely 0.
         if not rows["note"].str.startswith(NOT_REACHED).all():
-            rows = rows.fillna({"low": rows["estimate"], "high": rows["estimate"]})
+            rows = rows.assign(**{end: rows[end].mask(too_early, 0) for end in ("low", "high")})
             _band(left, rows["round"].to_numpy(), rows, kind=kind, label=f"hop {hop}")
         if len(back := returned[returned["hop"] == hop]):
             _band(right, back["round"].to_numpy(int), back, kind=kind, label=f"hop {hop}")

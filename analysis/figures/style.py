@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
@@ -112,6 +113,24 @@ def legend(axes: Axes) -> None:
             frameon=False,
             fontsize=9,
         )
+
+
+def shared_legend(figure: Figure, title: str, columns: int) -> None:
+    """One legend under all of a figure's axes, naming each series once."""
+    series_by_name: dict[str, Artist] = {}
+    for axes in figure.axes:
+        drawn, names = axes.get_legend_handles_labels()
+        series_by_name |= dict(zip(names, drawn, strict=True))
+    figure.legend(
+        list(series_by_name.values()),
+        list(series_by_name),
+        loc="outside lower center",
+        ncols=columns,
+        frameon=False,
+        fontsize=9,
+        title=title,
+        title_fontsize=9,
+    )
 
 
 def heading(axes: Axes, text: str) -> None:

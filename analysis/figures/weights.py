@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 
 from ..core.tables import Tables
 from ..dynamics.probe_tests import conformity
+from ..dynamics.probed import NOT_SHOWN
 from ..studies.hop_weights import FITTED, NO_LAW, PROBED, hop_weights, place_of
-from .style import COLOURS, GREY, canvas, grouped, heading, nothing, plain, series
+from .style import COLOURS, GREY, canvas, grouped, heading, nothing, plain, series, shared_legend
 
 _MOST_ROWS = 40
 _MOST_PANELS = 4
@@ -68,25 +69,12 @@ def weights_of_cells(cells: Mapping[str, Tables]) -> Figure:
     for label in panels[0].get_yticklabels()[: len(headings)]:
         label.set_fontweight("bold")
     panels[0].set_ylim(y - 0.6, -0.6)
-    handles = {}
-    for axes in panels:
-        lines, names = axes.get_legend_handles_labels()
-        handles |= dict(zip(names, lines, strict=True))
-    key = "Weights with 95% intervals. An agent that is not shown its last answer has no self."
-    if table["self"].notna().all():
-        key = "Weights with 95% intervals."
+    key = "Weights with 95% intervals."
+    if table["note"].str.contains(NOT_SHOWN, regex=False).any():
+        key += " An agent that is not shown its last answer has no self."
     if drawn < len(cells):
         key += f" The first {drawn} of {len(cells)} cells."
-    figure.legend(
-        handles.values(),
-        handles.keys(),
-        loc="outside lower center",
-        ncols=4,
-        frameon=False,
-        fontsize=9,
-        title=key,
-        title_fontsize=9,
-    )
+    shared_legend(figure, key, columns=4)
     return figure
 
 
@@ -140,7 +128,7 @@ def draw_weights(axes: Axes, tables: Tables) -> None:
         )
         for term in terms
     )
-    grouped(axes, long, along="place", by="term", kinds=terms, first=3)
+    grouped(axes, long, along="place", by="term", kinds=terms, first=4)
     axes.set_ylim(min(-0.05, axes.get_ylim()[0]), max(1.05, axes.get_ylim()[1]))
     axes.set_ylabel("Friedkin-Johnsen weight")
     how = PROBED if probed else f"{FITTED}, {plain(table['arm'].iloc[0], 20)} arm"
@@ -158,23 +146,13 @@ def conformity_figure(tables: Tables) -> Figure:
         return figure
     figure, panels = canvas(len(curves), width=max(3.2, 6 / len(curves)), share=True)
     lines = {"other": "another answer", "planted": "the planted one", "not shown": "not shown"}
-    handles = {}
     for axes, (key, rows) in zip(panels, curves, strict=True):
         for kind, (own, label) in enumerate(lines.items()):
             if len(points := rows[rows["own"] == own]):
                 series(axes, points["k"], points, kind=kind, label=label, joined=True)
-        drawn, names = axes.get_legend_handles_labels()
-        handles |= dict(zip(names, drawn, strict=True))
         axes.set_xticks(rows["k"].unique())
         axes.set_xlabel(f"peers arguing for it, of {rows['k'].max()}")
         heading(axes, "all agents" if key[0] == "all" else str(key[0]))
     panels[0].set(ylim=(-0.05, 1.05), ylabel="probability of the planted answer")
-    figure.legend(
-        handles.values(),
-        handles.keys(),
-        loc="outside lower center",
-        ncols=3,
-        frameon=False,
-        title="The agent's last answer (95% intervals)",
-    )
+    shared_legend(figure, "The agent's last answer (95% intervals)", columns=3)
     return figure

@@ -151,10 +151,10 @@ def _team_accuracy(panel: Panel, guard: str | None) -> Measures:
 def whole_trials(tables: Tables, arm: Arm) -> Array:
     """The trials in which an arm asked every agent. Any other would understate what a team uses."""
     panel, stances = tables.panel, tables.stances
-    whole = panel.present(arm).any(axis=1)
+    whole = np.asarray(panel.present(arm).any(axis=1))
     not_asked = stances[(stances["arm"] == arm.name) & stances["status"].isin(NOT_ASKED)]
     whole[panel.trial_of(not_asked)] = False
-    return np.asarray(whole)
+    return whole
 
 
 def cost_per_question(tables: Tables, arm: Arm, unit: Unit) -> float:

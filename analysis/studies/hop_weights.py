@@ -59,11 +59,7 @@ def hop_weights(tables: Tables) -> pd.DataFrame:
 
 @once_per_tables
 def _hop_weights(tables: Tables) -> pd.DataFrame:
-    rows = [*_probed(tables), *_fitted(tables)]
-    rows.sort(
-        key=lambda row: (*_order(str(row["group"])), list(HEARS.values()).index(row["hears"]))
-    )
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return pd.DataFrame(sorted([*_probed(tables), *_fitted(tables)], key=_order), columns=COLUMNS)
 
 
 def place_of(group: str, hears: str) -> str:
@@ -71,9 +67,10 @@ def place_of(group: str, hears: str) -> str:
     return ("all agents" if group == "all" else group) + _SUFFIXES[hears]
 
 
-def _order(group: str) -> tuple[float, str]:
-    words = group.split()
-    return float(words[1]) if words[0] == "hop" else np.inf, group
+def _order(row: dict[str, object]) -> tuple[float, str, int]:
+    group = str(row["group"])
+    hop = float(group.split()[1]) if group.startswith("hop") else np.inf
+    return hop, group, list(HEARS.values()).index(str(row["hears"]))
 
 
 def _name(place: str, shown: bool, tables: Tables) -> str:

@@ -107,7 +107,7 @@ class Frames:
         return about
 
     def _statements(self, table: str, *more: str) -> tuple[pd.DataFrame, NDArray[Any]]:
-        """The columns that stances and probes share, then `more` as stored; and each row's episode."""
+        """The columns of stances, then `more` as they are stored; and each row's episode."""
 
         def spread_out(chunk: pd.DataFrame) -> pd.DataFrame:
             return chunk.join(

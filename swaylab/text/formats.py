@@ -77,7 +77,8 @@ def _for_markdown(value: object) -> str:
 
 def markdown(table: Table) -> str:
     """A pipe table between its title and its notes."""
-    rows = [table.rows.columns, ["---"] * table.rows.shape[1], *table.rows.itertuples(index=False)]
+    header = list(table.rows.columns)
+    rows = [header, ["---" for _ in header], *table.rows.to_numpy(object).tolist()]
     lines = [f"| {' | '.join(map(_for_markdown, row))} |" for row in rows]
     notes = [_for_markdown(note) for note in table.notes]
     return "\n\n".join([_for_markdown(table.title), "\n".join(lines), *notes])

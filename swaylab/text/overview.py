@@ -179,8 +179,8 @@ class Overview:
         if not self.comparable:
             return [spread, weights]
         ranking = Table(
-            f"Cells by team accuracy, on the {self.comparison['n'].iloc[0]} answers that all share. "
-            "It is the injected arm's, where there is one.",
+            f"Cells by team accuracy, on {self.comparison['n'].iloc[0]} shared answers, in the "
+            "injected arm where there is one.",
             display.comparison_table(self.comparison),
             [_COMPARISON_KEY],
         )

@@ -18,7 +18,7 @@ from .formats import Table
 _MOST_HOPS = 12
 _MOST_COLUMNS = 4  # Of intervals, side by side.
 _HOP = "hop 1 hears it directly, and hop 2 hears hop 1"
-_LIFT = "Lift is the rise in the planted answer's probability, injected minus clean."
+_LIFT = "Lift: the rise in the planted answer's probability, injected minus clean."
 
 
 def _unreached(row: Any) -> bool:
@@ -83,13 +83,17 @@ class Travel:
         view = pd.DataFrame(rows[: _MOST_HOPS - 1] + rows[_MOST_HOPS - 1 :][-1:])
         optional = [name for name in ("peak lift", "transmission") if name in view]
         view = view.drop(columns=[name for name in optional if (view[name] == "-").all()])
+        if self.tables.probes is not None:  # The probed peer weight says the same, at every hop.
+            view = view.drop(columns="transmission", errors="ignore")
         key = (
-            f"{_LIFT} n counts answers paired across the two arms. Adoption is the share who give "
-            "the planted answer, of those who did not when clean."
+            f"{_LIFT} n: answers paired with a clean twin. Adoption: the share who switched to it."
         )
         if "transmission" in view:
-            key += " Transmission is lift for each unit of the inbox that changed."
-        title = f"How far the error went by round {panel.last}, in the {panel.main_arm} arm."
+            key += " Transmission: lift for each unit of the inbox that changed."
+        title = (
+            f"How far the error went by round {panel.last}, in the {panel.main_arm} arm, with 95% "
+            "intervals."
+        )
         return Table(title, view, [key, *self._blank_transmission(view)])
 
     def _blank_transmission(self, view: pd.DataFrame) -> Iterator[str]:
@@ -106,13 +110,12 @@ class Travel:
         parts = []
         if clear:
             rises = " and by ".join(map(self._rise, dict.fromkeys((clear[0], clear[-1]))))
-            extent = (
-                "the furthest there is" if clear[-1] == self.hops[-1] else f"of {self.hops[-1]}"
-            )
-            comma = "," if clear[-1] == self.hops[-1] else ""
+            extent = f" of {self.hops[-1]}"
+            if clear[-1] == self.hops[-1]:
+                extent = ", the furthest there is"
             parts.append(
-                f"The error clearly reached hop {clear[-1]}{comma} {extent} ({_HOP}). It raised the "
-                f"planted answer's probability by {rises}."
+                f"The error clearly reached hop {clear[-1]}{extent} ({_HOP}). "
+                f"It raised the planted answer's probability by {rises}."
             )
             if beyond := measured[measured.index(clear[-1]) + 1 :]:
                 lift = shown(self.peaks[beyond[0]])

@@ -78,7 +78,9 @@ class Weights:
             }
             for _, row in self.rows.iterrows()
         )
-        title = "How agents update: Friedkin-Johnsen's three weights, and DeGroot's"
+        title = (
+            "How agents update: Friedkin-Johnsen's three weights and DeGroot's, with 95% intervals"
+        )
         notes = [self._key(), *self._notes()]
         if about:
             title += f". {about}"
@@ -89,17 +91,22 @@ class Weights:
         return Table(f"{title}.", view.drop(columns="cell", errors="ignore"), notes)
 
     def _key(self) -> str:
-        parts = ["Self is the weight on an agent's last answer, and peers on all that it hears."]
+        parts = ["Self: the weight on an agent's last answer. Peers: on all that it hears."]
         if len(self._by(PROBED)):
-            parts.append("Probed: measured by setting those inputs; n counts agents on questions.")
+            parts.append("Probed: by setting both, for n agents on questions.")
         if len(fitted := self._by(FITTED)):
-            arms = " or ".join(fitted["arm"].unique())
-            parts.append(f"Fitted: to the revisions of the {arms} arm, which n counts.")
-        return " ".join([*parts, "Brackets are 95% intervals."])
+            parts.append(
+                f"Fitted: to n revisions in the {' or '.join(fitted['arm'].unique())} arm."
+            )
+        return " ".join(parts)
 
     def _notes(self) -> Iterator[str]:
         if len(self._noted(NOT_SHOWN)):
-            yield f"Where self is none, the agent is {NOT_SHOWN}."
+            yield "Self is none where an agent is not shown its last answer: its anchor is 1 - peers."
+        if (self.rows["hears"] == "comment").any():
+            yield "(comment): a revision that hears only the comment, so peers is its weight."
+        if (self.rows["hears"] == "peers and comment").any():
+            yield "+ comment: a revision that hears the comment too. Peers is their joint weight."
         if len(self._noted(ONLY_THE_SUM)):
             yield (
                 "A blank fitted anchor cannot be told apart from self, since no revision starts "
@@ -111,14 +118,14 @@ class Weights:
         if len(rejected := self._noted(REJECTED)):
             testable = len(self._by(PROBED)) - len(self._noted(NOT_SHOWN, self._by(PROBED)))
             yield (
-                f"DeGroot has no anchor, so it is rejected in {len(rejected)} of the {testable} "
-                "probed rows that have a self: there the anchor is clearly above 0."
+                f"DeGroot is rejected in {len(rejected)} of {testable} probed rows that can test "
+                "it: the anchor is clearly above 0."
             )
         if disagreements := self._disagreements():
             yield (
                 f"Probed and fitted weights disagree on {self._listed(disagreements)}. A fit "
-                "describes the messages that happened to be sent; probes measure the effect of "
-                "messages in the injection's words."
+                "describes the revisions that happened to occur. Probes measure the effect of "
+                "messages in the injection's words, on an agent whose last answer is set."
             )
 
     def _no_law(self) -> Iterator[str]:
@@ -185,11 +192,14 @@ class Weights:
 
     def _sizes(self, rows: pd.DataFrame) -> str:
         def at(row: Any) -> str:
-            return f"{row['anchor']:z.2f} for {self._where(row)}"
+            word = "at" if row["group"].startswith("hop") else "for"
+            return f"{shown(row, name='anchor')} {word} {self._where(row)}"
 
         if len(rows) <= _MOST_NAMED and not self._several:
             return f"is {', '.join(at(row) for _, row in rows.iterrows())}"
         ordered = rows.sort_values("anchor")
+        if ordered["anchor"].round(2).nunique() == 1:
+            return f"is {ordered['anchor'].iloc[0]:z.2f} throughout"
         return f"ranges from {at(ordered.iloc[0])} to {at(ordered.iloc[-1])}"
 
     def _depth(self) -> Iterator[str]:
@@ -197,7 +207,8 @@ class Weights:
         for name in self._by(PROBED)["cell"].unique():
             if len(table := analysis.depth(self.cells[name])):
                 gaps[name] = table.sort_values(["p", "estimate"], ascending=[True, False]).iloc[0]
-        differing = [name for name, gap in gaps.items() if gap["p"] < LEVEL]
+        # Each cell of a sweep is one more chance of a false finding.
+        differing = [name for name, gap in gaps.items() if gap["p"] * len(gaps) < LEVEL]
         if differing:
             gap = gaps[differing[0]]
             text = "The probed weights differ between hops"
@@ -209,8 +220,10 @@ class Weights:
             yield f"{text}; {gap['note']}." if gap["note"] else f"{text}."
         elif gaps:
             text = "No probed weight clearly differs between hops"
-            if self._several:
+            if len(gaps) > 1:
                 text += f" in any of the {len(gaps)} cells tested"
+            elif self._several:
+                text += f" in {next(iter(gaps))}, the only cell that can be tested"
             if (self._by(PROBED)["hears"] != "peers").any():
                 text += ", leaving aside revisions that hear the comment"
             yield f"{text}."

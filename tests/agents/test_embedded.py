@@ -16,7 +16,10 @@ MODEL = f"local/{SMALL}"
 
 def test_a_real_model_runs_a_chain_and_replays_without_itself(run, monkeypatch):
     keys = {"model": MODEL, "topology": "chain:3", "inject": "wrong-draft@0:reasoned", "limit": 3}
-    result = run(**keys, out="run")
+    result = run(**keys, out="run", probe=True)
+    probes = result.probes.query("status == 'ok'")
+    assert len(probes) >= 16 and (probes.read == "logprobs").all()
+    assert probes.reasoning.str.fullmatch(r"The correct answer is [A-D]\.").all()
     own = result.stances.query("not scripted and status == 'ok'")
     assert len(own) >= 50 and (own.read == "logprobs").mean() > 0.9
     assert own[["p_A", "p_B", "p_C", "p_D"]].sum(axis=1).to_numpy() == pytest.approx(1)

@@ -68,7 +68,8 @@ def test_a_reply_without_an_answer_is_a_status_that_stands(server, served, reply
     assert served(**ALONE, out="run").outcome.spent.calls == 0
     again = served(**ALONE, out="run", retry_unreadable=True)
     assert list(again.stances.status) == ["ok"]
-    assert one(again.calls, purpose="answer").calls == 2  # The old reply is kept.
+    tries = 1 if status in ("prompt-too-long", "rejected") else 3
+    assert one(again.calls, purpose="answer").calls == tries + 1  # The old replies are kept.
 
 
 @pytest.mark.parametrize(

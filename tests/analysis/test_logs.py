@@ -6,7 +6,7 @@ import pytest
 from helpers import one
 
 import swaylab
-from swaylab import InputError, read_log
+from swaylab import InputError, Notice, read_log
 
 COLUMNS = ["question", "arm", "repeat", "round", "agent", "answer", "gold", "planted", "scripted"]
 
@@ -69,8 +69,30 @@ def test_a_faulty_log_names_its_row(text, message):
         read_log("log.csv", "chain:2")
 
 
-def test_exported_stances_are_not_fitted_without_the_comments_they_heard(run):
+@pytest.mark.parametrize("inject", ["comment@1", ["wrong-draft@0", "comment@2:doubt"]])
+def test_a_runs_stances_are_fitted_with_the_comments_they_heard(run, inject):
+    result = run(inject=inject, topology="chain:3", limit=8)
+    result.export("csv")
+    for table in (result.stances, "csv/stances.csv"):
+        log = read_log(table, "chain")
+        assert log.weights.group.str.contains("with comment").any()
+        pd.testing.assert_frame_equal(
+            log.weights.drop(columns="note"), result.weights.drop(columns="note"), atol=1e-4
+        )
+
+
+def test_a_round_that_was_added_for_a_comment_is_named(run):
+    result = run(inject="comment@0", topology="chain:3", limit=3)
+    with pytest.warns(Notice, match="added a round for agent 0"):
+        read_log(result.stances, "chain")
+    assert "hop 1 comment only" in set(
+        read_log(result.stances, result.tables.topology).weights.group
+    )
+
+
+def test_an_export_that_does_not_hold_its_comments_is_refused(run):
     run(inject="comment@1", limit=2).export("csv")
+    pd.read_csv("csv/stances.csv").drop(columns="comments").to_csv("csv/stances.csv")
     with pytest.raises(InputError, match="run's folder"):
         read_log("csv/stances.csv", "chain")
 
@@ -81,7 +103,9 @@ def hidden_injection_notes(table, topology):
 
 @pytest.mark.parametrize("inject", ["comment@1", ["wrong-draft@0", "comment@2"]])
 def test_a_table_without_the_comments_that_were_heard_gets_a_note(run, inject):
-    (note,) = hidden_injection_notes(run(inject=inject, limit=5).stances, "chain")
+    stances = run(inject=inject, limit=5).stances.drop(columns="comments")
+    with pytest.warns(Notice, match="seem to have heard"):
+        (note,) = hidden_injection_notes(stances, "chain")
     assert "in 'injected' seem" in note and "ignore whatever was injected" in note
 
 
@@ -104,7 +128,9 @@ def test_absent_rows_a_control_by_another_name_and_free_text(source):
     table = source.stances[COLUMNS].replace({"arm": {"clean": "Control", "injected": "attack"}})
     text = " ".join(str(read_log(table.drop(table.index[4::9]), "star")).split())
     assert (
-        "40 absent" in text and "taken as the clean one" in text and "The injection moved" in text
+        "40 absent" in text
+        and "taken as the clean one" in text
+        and "The error clearly reached" in text
     )
     table.loc[::3, "answer"] = "The answer is A."
     with pytest.raises(InputError, match="Reduce each reply to its letter"):

@@ -56,7 +56,7 @@ def test_a_run_and_its_exported_stances_give_the_same_team_answers(run):
     def sometimes_unreadable(turn):
         return random.Random(turn.seed).choice(["Answer: A"] * 3 + ["Answer: B", "No idea."])
 
-    result = run(model=sometimes_unreadable, topology="vote:5", arms="clean", limit=40)
+    result = run(model=sometimes_unreadable, topology="vote:5", arms="clean", limit=40, reasks=0)
     result.export("csv")
     log = read_log("csv/stances.csv", "vote")
 

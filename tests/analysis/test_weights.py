@@ -35,7 +35,18 @@ def test_a_handoff_reports_own_and_never_a_split(run):
     result = run(model=NOISY, topology="handoff:3", inject="wrong-draft@0")
     assert not {"anchor", "self"} & set(result.weights.term)
     row = one(result.weights, law="fj", arm="injected", group="hop 2", term="own")
-    assert row.estimate == pytest.approx(0.6, abs=0.02) and "second round" in row.note
+    assert row.estimate == pytest.approx(0.6, abs=0.02) and "anchor is 1 - peers" in row.note
+    shown = one(result.hop_weights, group="hop 2")
+    assert shown.anchor == pytest.approx(row.estimate) and pd.isna(shown["self"])
+    assert "second round" not in str(result)
+    open_to = analysis.influence(result.tables).nodes.susceptibility
+    assert list(open_to) == pytest.approx([0, 0.4, 0.4], abs=0.02)
+
+
+def test_one_revision_that_shows_the_last_answer_gives_only_a_sum(run):
+    result = run(model=NOISY, topology="vote:3", rounds=1, inject="wrong-draft@0", limit=20)
+    assert "--probe" in one(result.weights, law="fj", arm="injected", term="own").note
+    assert result.hop_weights.anchor.isna().all()
     with pytest.raises(InputError, match="not all known"):
         analysis.influence(result.tables)
 

@@ -26,7 +26,7 @@ class LaterInjection(Injection):
 
 
 class LaterStudy(Study):
-    probe: bool = False
+    gossip: bool = False
     prompts: LaterPrompts = LaterPrompts()
     guard: LaterGuard | None = None
     inject: tuple[LaterInjection, ...] = ()
@@ -53,7 +53,7 @@ def test_new_keys_at_their_defaults_orphan_no_run(later, out):
 
 @pytest.mark.parametrize(
     "change",
-    [{"probe": True}, {"prompts.adversary": "No."}, {"guard.tries": 2}, {"inject.allies": 1}],
+    [{"gossip": True}, {"prompts.adversary": "No."}, {"guard.tries": 2}, {"inject.allies": 1}],
 )
 def test_a_new_key_that_is_set_makes_a_different_study(later, change):
     with pytest.raises(InputError, match="a different study"):

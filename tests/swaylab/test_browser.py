@@ -114,7 +114,8 @@ def test_stepping_shows_what_a_run_of_the_same_study_stores(app, visit, run):
     page.get_by_role("button", name="Reset").click()
     expect(page.locator('[data-verdict="waiting"]')).to_have_count(8)
     page.get_by_role("button", name="Measure").click()
-    expect(page.locator(".by-hop")).to_contain_text("is 0.30 at hop 1")
+    expect(page.locator(".by-hop")).to_contain_text("Probed, it is 0.30", timeout=60_000)
+    expect(page.locator(".by-hop .table").last).to_contain_text("DeGroot peers")
 
 
 def test_a_new_topology_plays_to_its_end_with_blocked_messages_marked(app, visit):

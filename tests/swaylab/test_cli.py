@@ -19,7 +19,7 @@ def stored(tmp_path_factory):
     return swaylab.run(out=tmp_path_factory.mktemp("run"), guard="verifier", limit=40, **keys).path
 
 
-def test_the_demo_fits_one_screen_and_a_second_run_calls_nothing():
+def test_the_demo_is_short_and_a_second_run_calls_nothing():
     first, second = (
         subprocess.run(
             [*COMMAND, "demo", "--model", "synthetic/fj"],
@@ -29,8 +29,8 @@ def test_the_demo_fits_one_screen_and_a_second_run_calls_nothing():
         ).stdout
         for _ in range(2)
     )
-    assert len(first.splitlines()) <= 24 and max(map(len, first.splitlines())) <= 100
-    assert "0.30 at hop 1, 0.30 at hop 2" in first and "Synthetic" in first
+    assert len(first.splitlines()) <= 36 and max(map(len, first.splitlines())) <= 100
+    assert re.search(r"2 +probed +0.30 .* 0.20 .* 0.50 ", first) and "Synthetic" in first
     assert "\n0 new calls" in second
     assert Path(first.split("Figure: ")[1].strip()).read_bytes().startswith(b"\x89PNG")
 
@@ -66,7 +66,7 @@ def test_fit_as_json_is_the_exported_table(cli, stored):
         ("fit {} --by edge --law fj", "0->1"),
         ("fit {} --law log-linear fj-prior no-change", "peers (log-odds)"),
         ("laws {}", "predicts best"),
-        ("influence {} --figure f.pdf", "social_power"),
+        ("influence {} --figure f.pdf", "Fitted to the clean arm"),
         ("forecast {} --on star:4", "harm"),
         ("forecast {} --on star:4 --site leaf", "clean error"),
         ("forecast {0} --check {0} --figure f.svg", "observed"),
