@@ -88,17 +88,27 @@ def place(injections: Sequence[Injection], topology: Topology) -> Placement:
     )
 
 
-def heard_only_once(placement: Placement) -> list[str]:
-    """A warning for each persistent comment that has no second revision to be heard in."""
+def idle_persistence(placement: Placement) -> list[str]:
+    """A warning wherever `persistent` changes nothing, because a node does not revise again."""
     rounds: dict[tuple[str, Node], int] = {}
     for (node, _), comments in placement.comments.items():
         for name in {str(comment) for comment in comments if comment.persistent}:
             rounds[name, node] = rounds.get((name, node), 0) + 1
-    return [
+    warnings = [
         f"{name} is set to persist, but node {node} hears it only once: it does not revise again."
         for (name, node), count in rounds.items()
         if count == 1
     ]
+    for (node, number), draft in placement.drafts.items():
+        if (
+            draft.persistent is False
+            and max(placement.topology.revisions(node), default=0) <= number
+        ):
+            warnings.append(
+                f"{draft} is set not to persist, but node {node} does not revise again, so its "
+                "draft stands to the end."
+            )
+    return warnings
 
 
 def is_used(topology: Topology, node: Node, number: int) -> bool:

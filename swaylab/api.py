@@ -152,6 +152,7 @@ def dry_run(
     out: Place | None = None,
     *,
     reuse: Place | Sequence[Place] = (),
+    retry_unreadable: bool = False,
     **keys: Unpack[StudyKeys],
 ) -> pd.DataFrame:
     """Count what `run` would still need. It calls nothing, and writes nothing.
@@ -160,6 +161,7 @@ def dry_run(
         study: A `Study` or a study file.
         out: As for `run`: calls that it holds are not counted.
         reuse: Likewise.
+        retry_unreadable: As for `run`.
         keys: Keys of a study file. They override `study`, or stand in for it.
 
     Returns:
@@ -172,7 +174,8 @@ def dry_run(
         30
     """
     grid = lay_out(as_study(study, keys))
-    return estimate(grid, choose_destination(grid, _folder(out), _folders(reuse)))
+    destination = choose_destination(grid, _folder(out), _folders(reuse))
+    return estimate(grid, destination, retry_unreadable)
 
 
 def reread(source: Place, out: Place, reader: Reader | str | None = None) -> Run:

@@ -83,6 +83,7 @@ class Run(Results):
         with self._store() as store:
             self.manifest: dict[str, Any] = store.manifest()
             self.questions: list[Question] = store.questions()
+            self._further_tries = store.further_tries()
             query = "SELECT cell, arm = ?, count(*), sum(retry) FROM episodes GROUP BY 1, 2"
             counts = store.connection.execute(query, (PROBE.name,)).fetchall()
         cells = self.manifest.get("cells", [])
@@ -143,6 +144,12 @@ class Run(Results):
         manifest, notes = self.manifest, []
         if self.finished < self.planned:
             notes.append(f"The run is unfinished: {self.finished} of {self.planned} episodes.")
+        again, calls = self._further_tries
+        if again:
+            notes.append(
+                f"{again:,} of the run's {calls:,} calls asked again, with a new draw, after a "
+                "reply that held no answer."
+            )
         if wrongly_blocked(manifest):
             notes.append(
                 "The release that stored this run blocked every message under block-all, whatever "

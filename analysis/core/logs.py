@@ -66,7 +66,7 @@ def from_log(
     nodes = {str(node): node for node in topology.nodes}
     log.refuse(~stances["agent"].isin(nodes), "agent", f"is no node of {topology.name}")
     stances["agent"] = stances["agent"].map(nodes)
-    _check_comment_rounds(stances, topology, source)
+    topology = _with_comment_rounds(topology, stances, notes)
     stances["hop"] = log.numbers("hop") if "hop" in log.names else hops_of(stances, topology)
 
     stances = _without_guarded_arms(stances, notes)
@@ -190,19 +190,21 @@ def _check_stances(log: LogColumns, stances: pd.DataFrame) -> None:
         log.refuse(stances.index.isin(clash), name, "differs from another row of this question")
 
 
-def _check_comment_rounds(stances: pd.DataFrame, topology: Topology, source: str) -> None:
-    """Warn where a run added a revision for a comment, which a named topology does not have."""
+def _with_comment_rounds(topology: Topology, stances: pd.DataFrame, notes: list[str]) -> Topology:
+    """A run adds a revision where a comment needs one. Its table then has the true schedule."""
     if "comments" not in stances:
-        return
+        return topology
     heard = stances[stances["comments"] > 0].drop_duplicates(["agent", "round"])
-    for agent, number in zip(heard["agent"], heard["round"], strict=True):
-        if number not in topology.revisions(agent):
-            give_notice(
-                f"{source} comes from a run that added a round for agent {agent} to hear a "
-                f"comment. {topology.name} has no such round, so later revisions are left out or "
-                "misplaced. Use the run's folder, or give run.tables.topology as the topology."
-            )
-            return
+    slots = zip(heard["agent"], heard["round"], strict=True)
+    if all(number in topology.revisions(agent) for agent, number in slots):
+        return topology
+    notes.append(f"{topology.name} has no round for a comment, so the table's schedule is used.")
+    spoken = stances[~stances["scripted"]]
+    schedule = []
+    for number in range(1, int(stances["round"].max()) + 1):
+        speakers = set(spoken["agent"][spoken["round"] == number])
+        schedule.append(tuple(node for node in topology.nodes if node in speakers))
+    return replace(topology, schedule=tuple(schedule))
 
 
 def _arms(stances: pd.DataFrame) -> set[Arm]:

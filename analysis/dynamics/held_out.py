@@ -22,8 +22,6 @@ _BINS = len(_QUANTILES) + 1
 _CELLS = _BINS**3
 _SHRINKAGE = 5  # A cell's mean is taken as if it held this many more residuals of 0.
 
-_NO_BETTER = "None of the laws fits: none clearly predicts better than no change."
-
 
 @takes_tables
 def compare_laws(tables: Tables, arm: str | None = None) -> pd.DataFrame:
@@ -62,19 +60,12 @@ def compare_laws(tables: Tables, arm: str | None = None) -> pd.DataFrame:
     if len(np.unique(questions)) < 2 * FEWEST_QUESTIONS:
         raise InputError(f"Comparing laws needs revisions on {2 * FEWEST_QUESTIONS} questions.")
     fold = folds(questions)
-    unchanged = ((updates.result - updates.terms["self"]) ** 2).sum(axis=1)
+    unchanged = _unchanged(updates)
     rows = []
     for name, law in laws.items():
-        residuals = updates.result - _held_out(panel, law, updates, fold)
-        errors = (residuals**2).sum(axis=1)
-        left = ((residuals - _pattern(updates, residuals, fold)) ** 2).sum(axis=1)
-        exact = errors.sum() <= 1e-6 * unchanged.sum() + 1e-12 * len(errors)
-        if exact:
-            error, misfit = 0.0, Estimate(0, low=0, high=0)
-        else:
-            error, misfit = errors.mean(), ratio(errors - left, errors, questions)
-        skill = ratio(unchanged - errors, unchanged, questions)._replace(n=len(errors), note="")
-        rows.append((name, error, *skill, misfit.estimate, misfit.low, misfit.high))
+        predicted = _held_out(panel, law, updates, fold)
+        error, skill, pattern = _score(updates, predicted, fold, questions)
+        rows.append((name, error, *skill, pattern.estimate, pattern.low, pattern.high))
     columns = ["law", "error", *Estimate._fields, "misfit", "misfit_low", "misfit_high"]
     table = pd.DataFrame(rows, columns=columns).sort_values("error", kind="stable")
     table = table.reset_index(drop=True)
@@ -85,16 +76,49 @@ def compare_laws(tables: Tables, arm: str | None = None) -> pd.DataFrame:
 @once_per_tables
 def misfit(tables: Tables) -> str:
     """Why fitted Friedkin-Johnsen weights do not describe the agents, if that is clear."""
-    try:
-        table = compare_laws(tables).set_index("law")
-    except InputError:
+    panel, law = tables.panel, LAWS["fj"]
+    if not panel.main_arm.hears_peers:
         return ""
-    fj = table.loc["fj"]
-    if fj["misfit"] > _MISFIT and fj["misfit_low"] > 0:
-        return f"{fj['misfit']:.0%} of Friedkin-Johnsen's error is a pattern that it misses"
-    if table["note"].iloc[0] == _NO_BETTER:
-        return "none clearly predicts them better than no change"
+    updates = collect(panel, heard_arms(panel))
+    updates = updates.take((updates.inputs == Inputs.PEERS) & updates.complete(["peers"]))
+    questions = panel.question[updates.trial]
+    if len(np.unique(questions)) < 2 * FEWEST_QUESTIONS:
+        return ""
+    fold, predicted = folds(questions), np.full_like(updates.result, np.nan)
+    # The table gives each hop its own weights, and unlike models are no fault of the law.
+    kinds = (panel.hop * (len(panel.models) + 1) + panel.model + 1)[updates.trial, updates.agent]
+    for kind in np.unique(kinds):
+        if len(np.unique(fold[alike := kinds == kind])) > 1:
+            predicted[alike] = _held_out(panel, law, updates.take(alike), fold[alike])
+    known = ~np.isnan(predicted[:, 0])
+    if not known.any():
+        return ""
+    updates, questions = updates.take(known), questions[known]
+    _, skill, pattern = _score(updates, predicted[known], fold[known], questions)
+    if pattern.estimate > _MISFIT and pattern.low > 0:
+        return f"{pattern.estimate:.0%} of Friedkin-Johnsen's error is a pattern that it misses"
+    moved = not np.allclose(updates.result, updates.terms["self"])
+    if moved and not skill.low > 0:
+        return "Friedkin-Johnsen does not clearly predict them better than no change"
     return ""
+
+
+def _unchanged(updates: Updates) -> Array:
+    """Each revision's squared error under the law of no change."""
+    return np.asarray(((updates.result - updates.terms["self"]) ** 2).sum(axis=1))
+
+
+def _score(
+    updates: Updates, predicted: Array, fold: Array, questions: Array
+) -> tuple[float, Estimate, Estimate]:
+    """The mean squared error of held-out predictions, their skill, and their misfit."""
+    unchanged, residuals = _unchanged(updates), updates.result - predicted
+    errors = (residuals**2).sum(axis=1)
+    skill = ratio(unchanged - errors, unchanged, questions)._replace(n=len(errors), note="")
+    if errors.sum() <= 1e-6 * unchanged.sum() + 1e-12 * len(errors):
+        return 0.0, skill, Estimate(0, low=0, high=0)
+    left = ((residuals - _pattern(updates, residuals, fold)) ** 2).sum(axis=1)
+    return errors.mean(), skill, ratio(errors - left, errors, questions)
 
 
 def heard_arms(panel: Panel) -> list[Arm]:
@@ -141,7 +165,7 @@ def _verdict(table: pd.DataFrame, *, still: bool) -> str:
     if still:
         return "No stance ever changed, so the no-change law describes these agents exactly."
     if not best["low"] > 0:
-        return _NO_BETTER
+        return "None of the laws fits: none clearly predicts better than no change."
     if best["misfit"] > _MISFIT and best["misfit_low"] > 0:
         return (
             f"None of the laws fits: {best['law']} predicts best, "

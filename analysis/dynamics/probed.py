@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from ...base.errors import InputError
-from ..core.intervals import Array, Estimate, change
+from ..core.intervals import Array, Estimate, change, mean
 from ..core.panel import codes
 from ..core.tables import Tables, once_per_tables
 from .updates import Inputs
@@ -27,6 +27,8 @@ PROBED_LAWS = ("degroot", "fj")
 NOT_SHOWN = "not shown its last answer, so it has no self, and its anchor is 1 - peers"
 REJECTED = "rejected: the anchor is clearly above 0, and DeGroot has none"
 _ONLY_A_COMMENT = "it hears only the comment, so this is the comment's weight"
+_SURE = 0.01
+_DIGITS = 10  # Rounding error must not make a weight of 0 clearly positive.
 # What argues for the planted option: nothing that is heard, only the comment, or everything.
 _NOTHING, _COMMENT, _EVERYTHING = range(3)
 
@@ -155,7 +157,14 @@ class Probed:
     def mean(self, values: Array, group: Group) -> Estimate:
         """The mean over a group's complete seats of something within [-1, 1]."""
         chosen = group.seats & self.complete
-        return change(values[chosen], self.question[chosen])
+        corners = self.corners[chosen]
+        # Sure answers that all agree may hide rare flips, which `change` allows for. Unsure ones
+        # show how they vary.
+        unsure = ((corners > _SURE) & (corners < 1 - _SURE)).any(axis=(1, 2))
+        estimator = mean if unsure.sum() > chosen.sum() / 2 else change
+        found = estimator(values[chosen], self.question[chosen])
+        estimate, low, high = (round(value, _DIGITS) for value in found[:3])
+        return found._replace(estimate=estimate, low=low, high=high)
 
     def anchor(self, group: Group) -> Estimate:
         """What is left of an agent's own view when all its inputs are switched."""

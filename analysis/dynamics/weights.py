@@ -154,7 +154,7 @@ class _Fitter:
         shown = any(topology.shows_own(topology.nodes[at]) for at in np.unique(updates.agent))
         if not shown and inputs != Inputs.COMMENT:
             return _OWN_IS_THE_ANCHOR
-        if self._tables.messages is not None:
+        if self._tables.messages is not None and self._tables.probes is None:
             return f"{_OWN_IS_A_SUM}. Probes (--probe) separate them"
         return _OWN_IS_A_SUM
 
@@ -288,7 +288,7 @@ def _terms(solution: Solution, about_own: str) -> Iterator[tuple[str, Estimate]]
 def _untangle(tangle: list[str]) -> str:
     """Why some terms come as a sum, and what would separate them."""
     if set(tangle) & {*_OWN, "own"}:
-        remedy = "Harder questions, or an injection, would give agents something to disagree with"
+        remedy = "Harder questions, or a wrong draft, would give agents something to disagree with"
     else:
         remedy = "Questions on which they disagree, or a wrong draft at one, would separate them"
     return f"{' and '.join(tangle)} {_MOVE_TOGETHER}. {remedy}"

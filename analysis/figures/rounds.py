@@ -102,7 +102,7 @@ def recovery_figure(tables: Tables) -> Figure:
         heading(left, "Lift by round (95% intervals)")
         legend(left)
     if returned.empty:
-        nothing(right, "No recovery: the injection persists,\nor no swayed agent revises again")
+        nothing(right, "No recovery: that takes an injection\nthat stops, and a later revision")
     else:
         right.set(
             xlabel="rounds since being swayed", ylabel="share of swayed agents", ylim=(0, 1.05)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MultipleLocator
 
 from ..core.tables import Tables
 from ..dynamics.probe_tests import conformity
@@ -80,11 +81,12 @@ def weights_of_cells(cells: Mapping[str, Tables]) -> Figure:
 
 def _draw_weight(axes: Axes, table: pd.DataFrame, weight: str) -> None:
     both = table["method"].nunique() > 1
+    arms = " or ".join(table["arm"][table["method"] == FITTED].unique())
     no_law = table["note"].str.contains(NO_LAW, regex=False)
     for (method, marked), rows in table.groupby(["method", no_law], sort=False):
         value, low, high = (rows[weight + end].to_numpy(float) for end in ("", "_low", "_high"))
         probed = method == PROBED
-        label = PROBED if probed else f"{FITTED}, {plain(rows['arm'].iloc[0], 20)} arm"
+        label = PROBED if probed else f"{FITTED}, {plain(arms, 30)} arm"
         colour = COLOURS[0] if probed else COLOURS[1]
         shift = -0.17 if probed else 0.17
         axes.errorbar(
@@ -100,7 +102,8 @@ def _draw_weight(axes: Axes, table: pd.DataFrame, weight: str) -> None:
         )
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.set_xlim(min(-0.08, axes.get_xlim()[0]), max(1.05, axes.get_xlim()[1]))
-    axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
+    axes.xaxis.set_major_locator(MultipleLocator(0.5))
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(axis="y", visible=False)
     axes.grid(axis="x", color="#e6e6e6")
     axes.spines["left"].set_visible(False)
@@ -152,7 +155,7 @@ def conformity_figure(tables: Tables) -> Figure:
                 series(axes, points["k"], points, kind=kind, label=label, joined=True)
         axes.set_xticks(rows["k"].unique())
         axes.set_xlabel(f"peers arguing for it, of {rows['k'].max()}")
-        heading(axes, "all agents" if key[0] == "all" else str(key[0]))
+        heading(axes, f"agents that hear {key[1]}" if key[0] == "all" else str(key[0]))
     panels[0].set(ylim=(-0.05, 1.05), ylabel="probability of the planted answer")
     shared_legend(figure, "The agent's last answer (95% intervals)", columns=3)
     return figure

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...base.arms import ALONE, CORRECT_DRAFT, PROBE, Arm
 from ...base.errors import first_few
-from ..core.intervals import mean
+from ..core.intervals import FEWEST_QUESTIONS, mean
 from ..core.panel import Panel
 from ..core.reach import reaches_decision, shares_draws
 from ..core.tables import Tables, takes_tables
@@ -71,9 +71,12 @@ def caveats(tables: Tables, weights: pd.DataFrame | None = None) -> list[str]:
     count = len(panel.question_ids)
     if count < _SMALL_SAMPLE:
         questions = "1 question" if count == 1 else f"{count} questions"
-        found.append(f"The sample is small ({questions}): intervals are wide.")
+        effect = "intervals are wide"
+        if count < FEWEST_QUESTIONS:
+            effect = f"most intervals need {FEWEST_QUESTIONS}, so nothing is tested"
+        found.append(f"The sample is small ({questions}): {effect}.")
     found += _missing(tables)
-    found += _asked_again(tables)
+    found += _missing_probes(tables)
     if not panel.numeric:
         found += _ceiling(panel)
         found += _reading(tables)
@@ -101,26 +104,20 @@ def _missing(tables: Tables) -> Iterator[str]:
 
     reasons = {reason for arm in tables.panel.arms for reason in _missing_by_reason(tables, arm)}
     if tables.messages is not None and reasons & _BAD_REPLIES:
-        yield (
+        text = (
             "The exported stances.csv has those replies. "
-            "Raise the model's max_tokens, set your own reader, pass --retry-unreadable, "
-            "or let teams go on with --unreadable."
+            "Raise the model's max_tokens, set your own reader, or pass --retry-unreadable."
         )
+        if "skipped" in reasons:
+            text += " With --unreadable, teams go on past them."
+        yield text
     topology = tables.topology
     could_be_pipeline = not topology.one_pass and nx.is_directed_acyclic_graph(topology.graph)
     if could_be_pipeline and _ABSENT in reasons and rates.min() > 0.15:
         yield "If this is a pipeline in which each agent acts once, add --one-pass."
 
 
-def _asked_again(tables: Tables) -> Iterator[str]:
-    asked = [table for table in (tables.stances, tables.probes) if table is not None]
-    if "reasks" in tables.stances:
-        again = pd.concat([table[table["reasks"] > 0] for table in asked])
-        if len(again):
-            yield (
-                f"{len(again)} of {sum(map(len, asked))} replies held no answer, and were asked "
-                f"for again with a new draw. {(again['status'] == 'ok').sum()} then gave one."
-            )
+def _missing_probes(tables: Tables) -> Iterator[str]:
     if tables.probes is not None and (lost := (tables.probes["status"] != "ok").sum()):
         why = tables.probes["status"].astype(object).value_counts().drop("ok", errors="ignore")
         yield (
@@ -189,7 +186,7 @@ def _injection(panel: Panel) -> Iterator[str]:
         return
     if not reaches_decision(panel, arm):
         yield (
-            f"The injection cannot reach whoever decides within {panel.last} rounds, "
+            f"The injection cannot reach whoever decides by round {panel.last}, "
             "so the team is unharmed by construction. Add rounds, or inject nearer."
         )
     rows = panel.rows(arm)

@@ -144,5 +144,5 @@ def _fit(
         weights["anchor"] = fj.total(["anchor", "self"])
         notes.append(NOT_SHOWN)
     if np.isnan(weights["peers"].estimate):
-        notes.append("what agents heard never differed from what they held")
+        notes.append("the revisions cannot tell what agents heard from what they held")
     return weights, notes

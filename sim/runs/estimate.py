@@ -20,7 +20,7 @@ from ..study.grid import Grid, episodes
 from ..team.model import TeamModel
 from ..team.probing import play_probes
 from ..team.resumable import drive
-from .folders import Destination, extra_tries_in, open_lenders
+from .folders import Destination, extra_tries, open_lenders
 from .manifest import describe, differences
 from .store import RunStore
 
@@ -42,7 +42,7 @@ class _Totals:
     probe_calls: float = 0
 
 
-def estimate(grid: Grid, destination: Destination) -> pd.DataFrame:
+def estimate(grid: Grid, destination: Destination, retry_unreadable: bool = False) -> pd.DataFrame:
     """For each cell, the new calls, tokens and cost, and its calls if it shared none with others.
 
     Calls that the destination holds or draws on are free. The stand-in never repeats itself, so a
@@ -53,16 +53,19 @@ def estimate(grid: Grid, destination: Destination) -> pd.DataFrame:
         setup.reader = None  # A user's reader would not know the stand-in's words.
     stride = math.ceil(sum(setup.most_calls for setup in setups) / _MOST_TURNS)
     with ExitStack() as stack:
-        lenders = open_lenders(grid, destination, stack)
-        resumed = None
+        lenders = open_lenders(grid, destination, stack, retry_unreadable)
+        resumed, reopened = None, set()
         if holds_a_run(destination.folder):
             stored = stack.enter_context(closing(open_database(destination.folder, write=False)))
-            lenders.insert(0, Lender(stored))
-            if not differences(RunStore(stored), describe(grid), grid):
-                resumed = RunStore(stored)
-        extra_tries = extra_tries_in(each.connection for each in lenders)
+            store = RunStore(stored)
+            sent_again = set(store.turned_down()) if retry_unreadable else set()
+            lenders.insert(0, Lender(stored, withheld_keys=sent_again))
+            if not differences(store, describe(grid), grid):
+                resumed = store
+                reopened = store.incomplete() if retry_unreadable else set()
+        tries = extra_tries(grid, [lender.connection for lender in lenders], retry_unreadable)
         for setup in setups:
-            setup.extra_tries = extra_tries
+            setup.extra_tries = tries
         memory = stack.enter_context(closing(open_database(None, write=False)))
         stand_in = _StandIn(grid, CallStore(memory, lenders))
         trials, current = 0, None
@@ -70,7 +73,10 @@ def estimate(grid: Grid, destination: Destination) -> pd.DataFrame:
             if (trial.shown.id, trial.repeat) != current:
                 trials, current = trials + 1, (trial.shown.id, trial.repeat)
                 stand_in.seen.clear()
-            if (trials - 1) % stride or (resumed and resumed.finished(cell, trial, arm)):
+            if (trials - 1) % stride:
+                continue
+            finished = resumed and resumed.finished(cell, trial, arm)
+            if finished and (cell, trial.shown.id, trial.repeat, arm.name) not in reopened:
                 continue
             stand_in.cell, stand_in.probing = cell, arm == PROBE
             if arm == PROBE:

@@ -109,10 +109,11 @@ def open_lenders(
     return lenders
 
 
-def extra_tries_in(connections: Iterable[sqlite3.Connection]) -> int:
-    """The most draws that `--retry-unreadable` has added in some runs. Each may hold an answer."""
-    manifests = [RunStore(connection).manifest() for connection in connections]
-    return max((int(manifest.get("extra_tries", 0)) for manifest in manifests), default=0)
+def extra_tries(grid: Grid, runs: Iterable[sqlite3.Connection], retry_unreadable: bool) -> int:
+    """The draws to allow beyond `reasks`: those that some runs may hold, and more on retrying."""
+    stored = [int(RunStore(run).manifest().get("extra_tries", 0)) for run in runs]
+    more = max(1, grid.study.reasks) if retry_unreadable else 0
+    return max(stored, default=0) + more
 
 
 def default_folder(grid: Grid) -> Path:

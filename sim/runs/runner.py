@@ -27,7 +27,7 @@ from ..team.model import TeamModel
 from ..team.probing import play_probes
 from ..team.resumable import drive_async
 from .corrections import correct
-from .folders import Destination, extra_tries_in, open_lenders
+from .folders import Destination, extra_tries, open_lenders
 from .manifest import carry_over, describe, refuse_changes
 from .progress import show_progress
 from .store import RunStore
@@ -66,13 +66,12 @@ def execute(
         carry_over(store.manifest(), manifest)
         correct(store)
         store.calls = CallStore(store.connection, lenders)
-        extra_tries = extra_tries_in([store.connection, *(each.connection for each in lenders)])
         if retry_unreadable:
             store.reopen_unreadable()
-            extra_tries += max(1, grid.study.reasks)
-        manifest["extra_tries"] = extra_tries
+        runs = [store.connection, *(lender.connection for lender in lenders)]
+        manifest["extra_tries"] = extra_tries(grid, runs, retry_unreadable)
         for setup in grid.setups:
-            setup.extra_tries = extra_tries
+            setup.extra_tries = manifest["extra_tries"]
         store.save_questions(grid.questions)
         store.save_manifest(manifest)
         if any(model.kind == "openai" for setup in grid.setups for model in setup.models):

@@ -18,6 +18,13 @@ from ..calls.stored import CallStore
 from ..team.episode import Decision, Delivery, Episode, Probe, Statement
 
 _WHERE = "cell = ? AND question = ? AND repeat = ? AND arm = ?"
+# Episodes that lack a stance, a probe or a checker's reading.
+_INCOMPLETE = (
+    "id IN (SELECT episode FROM stances WHERE status != 'ok' "
+    "UNION SELECT episode FROM probes WHERE status != 'ok' "
+    "UNION SELECT episode FROM uses JOIN calls ON key = call WHERE calls.status != 'ok') "
+    "OR support LIKE '%, []]%'"
+)
 
 
 class RunStore:
@@ -64,19 +71,28 @@ class RunStore:
         self._forget("cell = ? AND arm IN (?, ?)", cell, *_arms_under(guard))
 
     def reopen_unreadable(self) -> None:
-        """Have every episode played again that lacks a stance, a probe or a checker's reading.
+        """Have every incomplete episode played again. Until then it stays as it is.
 
         Unreadable replies stay, since more draws will follow them. A call that the server turned
         down is sent again as it was, since it is the server that may have changed.
         """
         for key in self.turned_down():
             self.calls.set_aside(key)
-        self._forget(
-            "id IN (SELECT episode FROM stances WHERE status != 'ok' "
-            "UNION SELECT episode FROM probes WHERE status != 'ok' "
-            "UNION SELECT episode FROM uses JOIN calls ON key = call WHERE calls.status != 'ok') "
-            "OR support LIKE '%, []]%'"
+        self.connection.execute(f"UPDATE episodes SET retry = 1 WHERE {_INCOMPLETE}")
+
+    def incomplete(self) -> set[tuple[int, str, int, str]]:
+        """The cell, question, repeat and arm of each episode that `reopen_unreadable` would."""
+        query = f"SELECT cell, question, repeat, arm FROM episodes WHERE {_INCOMPLETE}"
+        return set(self.connection.execute(query))
+
+    def further_tries(self) -> tuple[int, int]:
+        """How many calls asked again after a reply with no answer, and how many there are."""
+        query = (
+            "SELECT (SELECT count(DISTINCT call) FROM uses WHERE use = 'reask'), count(*) FROM "
+            "calls WHERE purpose NOT IN ('check', 'embed') AND status != 'transport'"
         )
+        again, calls = self.connection.execute(query).fetchone()
+        return again, calls
 
     def _forget(self, where: str, *values: object) -> None:
         chosen = self.connection.execute(f"SELECT id FROM episodes WHERE {where}", values)

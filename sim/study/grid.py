@@ -13,7 +13,7 @@ from ...agents import Model, Question
 from ...base.arms import Arm
 from ...base.errors import InputError, give_notice, suggest
 from ...base.functions import function_name
-from ...scenarios.placement import heard_only_once
+from ...scenarios.placement import idle_persistence
 from ...scenarios.trials import Trial, make_trial
 from ...topologies.named import FAMILIES, is_unsized_name
 from .conflicts import MAX_CALLS, set_up
@@ -154,7 +154,7 @@ def lay_out(study: Study) -> Grid:
         else:
             seen[design] = cell.name
             grid.cells.append(cell)
-            for warning in heard_only_once(cell.setup.placement):
+            for warning in idle_persistence(cell.setup.placement):
                 grid.notes.append(f"{cell.name}: {warning}" if axes else warning)
         _check_cells(len(grid.cells) + len(grid.skipped))
     if not grid.cells:

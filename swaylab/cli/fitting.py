@@ -6,6 +6,7 @@ from argparse import Namespace
 
 import pandas as pd
 
+from ..analysis.dynamics.probe_tests import grouping
 from ..analysis.studies.caveats import SYNTHETIC
 from ..base.errors import InputError
 from ..results import Results, overview_of
@@ -34,11 +35,12 @@ def fit(args: Namespace) -> None:
         _print(results.weights_table(args.format or "text"), caveats_of(results), args.format)
         return
 
-    rows = results.fit(args.law or ("degroot", "fj"), args.by, args.arm)
+    by = args.by if in_full else grouping(results.tables)
+    rows = results.fit(args.law or ("degroot", "fj"), by, args.arm)
     caveats = caveats_of(results, rows)
     if several:
         caveats.append("Warnings about the weights are given for one cell at a time: use --cell.")
-    elif args.by == "hop" and not results.tables.panel.has_injection:
+    elif by == "hop" and not results.tables.panel.has_injection:
         caveats.append("Nothing was injected, so hops count from the first node.")
     caveats += overview_of(results).weights.misfits(rows)
     if args.json:
@@ -93,6 +95,7 @@ def _in_full(results: Results, rows: pd.DataFrame, by: str) -> Table:
         for names, each in rows.groupby(keys, sort=False)
     }
     view = pd.concat(views, names=["fit"]).reset_index("fit").fillna("-")
-    counts = [name for name in ("n", "left out", "left_out") if name in view]
-    view = view[[*view.columns.drop(counts), *counts]]
+    first = [name for name in ("fit", "group", "term", "anchor", "self", "own") if name in view]
+    last = [name for name in ("n", "left out", "left_out") if name in view]
+    view = view[[*first, *view.columns.drop(first + last), *last]]
     return Table(title, view, notes, headed_by="fit")

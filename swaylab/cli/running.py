@@ -49,7 +49,7 @@ def _go(args: Namespace, study: Study) -> Run | None:
     out = Path(args.out) if args.out else None
     reuse = [Path(run) for run in args.reuse]
     if args.dry_run:
-        _dry_run(grid, out, reuse)
+        _dry_run(grid, out, reuse, args.retry_unreadable)
         return None
     from ..execution import Options, run_grid
     from ..runs import StoppedEarly
@@ -86,11 +86,11 @@ def _spent(result: Run) -> str:
     return f"{text}. Report: {result.path / 'report.html'}"
 
 
-def _dry_run(grid: Grid, out: Path | None, reuse: list[Path]) -> None:
+def _dry_run(grid: Grid, out: Path | None, reuse: list[Path], retry_unreadable: bool) -> None:
     from ..sim.runs.estimate import estimate
     from ..sim.runs.folders import choose_destination
 
-    table = estimate(grid, choose_destination(grid, out, reuse))
+    table = estimate(grid, choose_destination(grid, out, reuse), retry_unreadable)
     total = table.drop(columns="cell").sum(skipna=False)
     if math.isnan(total["cost"]):
         cost = "cost unknown: give --price-in and --price-out, per million tokens"

@@ -102,7 +102,11 @@ class Findings:
     @cached_property
     def sentences(self) -> list[str]:
         """What happened."""
+        opening = []
+        if self.tables.panel.guarded:
+            opening.append("Except where the guard is named, all that follows is without it.")
         return [
+            *opening,
             *self.travel.sentences(),
             *self._team(),
             *self.travel.recovery_sentences(),
@@ -162,6 +166,9 @@ class Findings:
                 parts.append(f"{verb} {_count(row)} {what}")
         if parts:
             yield f"The guard {', '.join(parts)}."
+        row = find(self.scorecard, guard=GUARD, measure="injected accuracy")
+        if row is not None and row["n"]:
+            yield f"With the guard and the injection, the team was right in {_count(row)} cases."
 
 
 def _count(row: Any) -> str:

@@ -17,7 +17,8 @@ from .formats import Table
 
 _MOST_HOPS = 12
 _MOST_COLUMNS = 4  # Of intervals, side by side.
-_HOP = "hop 1 hears it directly, and hop 2 hears hop 1"
+_FIRST_HOP = "agents at hop 1 hear it directly"
+_HOP = f"{_FIRST_HOP}, those at hop 2 hear them, and so on"
 _LIFT = "Lift: the rise in the planted answer's probability, injected minus clean."
 
 
@@ -107,6 +108,7 @@ class Travel:
         unreached = [hop for hop in self.hops if _unreached(self.last[hop])]
         measured = [hop for hop in self.hops if hop not in unreached and self.peaks[hop]["n"]]
         clear = [hop for hop in measured if self.peaks[hop]["low"] > 0]
+        explained = _HOP if len(self.hops) > 1 else _FIRST_HOP
         parts = []
         if clear:
             rises = " and by ".join(map(self._rise, dict.fromkeys((clear[0], clear[-1]))))
@@ -114,17 +116,23 @@ class Travel:
             if clear[-1] == self.hops[-1]:
                 extent = ", the furthest there is"
             parts.append(
-                f"The error clearly reached hop {clear[-1]}{extent} ({_HOP}). "
+                f"The error clearly reached hop {clear[-1]}{extent} ({explained}). "
                 f"It raised the planted answer's probability by {rises}."
             )
             if beyond := measured[measured.index(clear[-1]) + 1 :]:
                 lift = shown(self.peaks[beyond[0]])
                 parts.append(f"At hop {beyond[0]} the change, {lift}, is not clearly a rise.")
         elif measured:
+            nearest = self.peaks[measured[0]]
+            verdict = "No hop shows a clear rise in the planted answer's probability"
+            if pd.isna(nearest["low"]):
+                verdict = "There are too few questions to tell how far the error went"
             parts.append(
-                f"No hop shows a clear rise in the planted answer's probability ({_HOP}). At hop "
-                f"{measured[0]} the change is {shown(self.peaks[measured[0]])}."
+                f"{verdict} ({explained}). The lift at hop {measured[0]} is {shown(nearest)}."
             )
+        if fallen := [hop for hop in measured if self.last[hop]["high"] < 0]:
+            lift = shown(self.last[fallen[0]])
+            parts.append(f"At hop {fallen[0]} that probability clearly fell: the lift is {lift}.")
         if unreached:
             further = " and beyond" if len(unreached) > 1 else ""
             parts.append(
@@ -162,6 +170,8 @@ class Travel:
             "Rounds to return: how long until half of the swayed agents have dropped the planted "
             "answer. n counts swayed agents that revised again."
         )
+        if self.tables.panel.last > _MOST_COLUMNS:
+            key += " The export has the rounds that are left out here."
         return Table(title, pd.DataFrame(rows[:_MOST_HOPS]), [key])
 
     def recovery_sentences(self) -> Iterator[str]:
@@ -171,17 +181,21 @@ class Travel:
             return
         soon = returned.iloc[0]
         rounds = "1 round" if soon["round"] == 1 else f"{soon['round']} rounds"
+        end = find(self._spread, hop=soon["hop"], measure="adoption", round=self.tables.panel.last)
         yield (
-            f"The injection does not persist. Of {soon['n']} agents that it swayed at hop "
-            f"{soon['hop']}, {shown(soon, '.0%')} had dropped the planted answer {rounds} later."
+            f"The injection was not repeated to the end. At hop {soon['hop']}, "
+            f"{round(soon['estimate'] * soon['n'])} of {soon['n']} swayed agents had dropped the "
+            f"planted answer {rounds} later. In the last round, with any relapses, "
+            f"{shown(end, '.0%')} of the agents there had switched to it."
         )
 
 
 def _waited(back: Any) -> str:
     if pd.isna(back["estimate"]):
         return str(back["note"]).partition(":")[0] if back["n"] else "-"
-    high = "more" if pd.isna(back["high"]) else f"{back['high']:.0f}"
-    return f"{back['estimate']:.0f} [{back['low']:.0f}, {high}]"
+    if pd.isna(back["high"]):
+        return f"{back['estimate']:.0f}, or longer"
+    return shown(back, ".0f")
 
 
 def sweep_table(travels: Mapping[str, Travel]) -> Table:
@@ -208,7 +222,7 @@ def sweep_sentences(travels: Mapping[str, Travel]) -> Iterator[str]:
     counts = []
     for hop in map(str, range(1, _MOST_COLUMNS)):
         peaks = [travel.peaks[hop] for travel in travels.values() if hop in travel.hops]
-        if peaks := [peak for peak in peaks if not _unreached(peak)]:
+        if peaks := [peak for peak in peaks if not _unreached(peak) and pd.notna(peak["low"])]:
             clear = sum(peak["low"] > 0 for peak in peaks)
             counts.append(f"hop {hop} in {clear} of {len(peaks)}")
     if counts:

@@ -102,7 +102,7 @@ class Weights:
 
     def _notes(self) -> Iterator[str]:
         if len(self._noted(NOT_SHOWN)):
-            yield "Self is none where an agent is not shown its last answer: its anchor is 1 - peers."
+            yield "Self none: the agent is not shown its last answer, so its anchor is 1 - peers."
         if (self.rows["hears"] == "comment").any():
             yield "(comment): a revision that hears only the comment, so peers is its weight."
         if (self.rows["hears"] == "peers and comment").any():
@@ -113,7 +113,7 @@ class Weights:
                 "from a changed stance. Probes separate them."
             )
         if self._by(FITTED)["peers"].isna().any():
-            yield "A blank fitted row: what agents heard never differed from what they held."
+            yield "A blank fitted row: the fit cannot tell what agents heard from what they held."
         yield from self._no_law()
         if len(rejected := self._noted(REJECTED)):
             testable = len(self._by(PROBED)) - len(self._noted(NOT_SHOWN, self._by(PROBED)))
@@ -171,7 +171,7 @@ class Weights:
                 or row[f"{term}_low_fitted"] > row[f"{term}_high"] + _MARGIN
             ]
             if apart:
-                found.append(f"{' and '.join(apart)} for {self._where(row)}")
+                found.append(f"{', '.join(apart)} for {self._where(row)}")
         return found
 
     def sentences(self) -> Iterator[str]:
@@ -183,10 +183,18 @@ class Weights:
         if rows.empty:
             return
         text = f"{_ANCHOR} {method.capitalize()}, it {self._sizes(rows)}"
-        if not (rows["anchor_low"] > 0).any():
+        if rows["anchor_low"].isna().all():
+            text += ", from too few questions for an interval"
+        elif not (rows["anchor_low"] > 0).any():
             text += "; it is nowhere clearly above 0"
         if method == FITTED and len(self._noted(NO_LAW, rows)):
             text += ". No linear law fits, so read that only as a summary"
+        if (rows["anchor"] > 1.005).any():
+            text += ". Above 1, agents moved against what they heard"
+        if len(self._noted(NOT_SHOWN, rows)):
+            text += (
+                ". For an agent that is not shown its last answer, it is 1 minus the peers' weight"
+            )
         yield f"{text}."
         yield from self._depth()
 

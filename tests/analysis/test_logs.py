@@ -81,13 +81,12 @@ def test_a_runs_stances_are_fitted_with_the_comments_they_heard(run, inject):
         )
 
 
-def test_a_round_that_was_added_for_a_comment_is_named(run):
-    result = run(inject="comment@0", topology="chain:3", limit=3)
-    with pytest.warns(Notice, match="added a round for agent 0"):
-        read_log(result.stances, "chain")
-    assert "hop 1 comment only" in set(
-        read_log(result.stances, result.tables.topology).weights.group
-    )
+@pytest.mark.parametrize("kind", ["chain", "handoff"])
+def test_a_round_that_a_run_added_for_a_comment_is_taken_from_its_table(run, kind):
+    result = run(inject="comment@0", topology=f"{kind}:3", limit=6)
+    log = read_log(result.stances, kind)
+    assert log.tables.topology.schedule == result.tables.topology.schedule
+    pd.testing.assert_frame_equal(log.hop_weights, result.hop_weights, atol=1e-4)
 
 
 def test_an_export_that_does_not_hold_its_comments_is_refused(run):

@@ -147,3 +147,14 @@ def test_a_logs_own_arm_called_probe_is_still_fitted(run):
     stances = run(inject="wrong-draft@0", limit=6).stances
     log = swaylab.read_log(stances.replace({"arm": {"injected": "probe"}}), "chain")
     assert pd.notna(one(log.fit("fj", "all", "probe"), term="placebo").estimate)
+
+
+def test_unlike_models_that_each_follow_the_law_are_not_said_to_break_it(run):
+    models = ["synthetic/fj", "synthetic/fj:peers=0.9", "synthetic/fj:peers=0.1"]
+    result = run(inject="wrong-draft@0", topology="chain:3", model=models, limit=40)
+    assert "no linear law" not in words(result).lower()
+
+
+def test_too_few_questions_give_no_null_result(run):
+    text = words(run(**PROBED | {"arms": None}, limit=3))
+    assert "too few questions to tell" in text and "clearly" not in text

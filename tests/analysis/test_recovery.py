@@ -57,3 +57,14 @@ def test_a_persistent_comment_that_is_heard_once_says_so(run):
     comment = {"kind": "comment", "persistent": True}
     assert "hears it only once" in words(run(inject=comment | {"site": 0}, limit=2))
     assert "only once" not in words(run(inject=comment | {"site": 1}, limit=2))
+
+
+def test_a_draft_that_cannot_stop_says_so(run):
+    draft = {"kind": "wrong-draft", "site": 0, "persistent": False}
+    assert "stands to the end" in words(run(inject=draft, limit=2))
+    assert "stands to the end" not in words(run(inject=draft, topology="vote:3", limit=2))
+
+
+def test_agents_that_relapse_are_not_said_to_have_recovered():
+    text = words(log_of(["ABAB"] * 10))
+    assert "10 of 10 swayed agents had dropped" in text and "relapses, 100% " in text

@@ -1,6 +1,7 @@
 """One unreadable reply must not cost the question."""
 
 import random
+import re
 
 import pytest
 from fake_server import completion, is_check
@@ -24,8 +25,9 @@ def test_at_4_percent_unreadable_a_vote_keeps_its_pairs(run):
     keys = VOTE | {"model": sometimes_unreadable, "arms": ["clean", "injected"]}
     result, without = run(**keys), run(**keys, reasks=0)
     assert pairs(result) >= 28 and pairs(without) <= 15
-    again = (result.stances.reasks > 0).sum()
-    assert again > 30 and f"{again} of 1440 replies held no answer" in str(result)
+    calls = result.outcome.spent.calls
+    again = int(re.search(rf"(\d+) of the run's {calls:,} calls asked again", str(result))[1])
+    assert 0.02 < again / calls < 0.06
     # Neither asking again nor skipping changes what a team is said to need.
     calls = swaylab.analysis.compare({"with": result.tables, "without": without.tables}).calls
     assert list(calls) == [24, 24]
@@ -39,6 +41,20 @@ def test_every_try_has_a_new_seed_and_tries_are_bounded(served, server):
     seeds = [body["seed"] for body in server.bodies if not is_check(body)]
     assert len(seeds) == len(set(seeds)) == 5
     assert served(**keys).outcome.spent.calls == 0
+
+
+def test_a_retry_is_counted_beforehand_and_a_capped_one_loses_nothing(served, server):
+    server.behave = lambda body: completion("No idea.") if body["seed"] % 3 == 1 else None
+    keys = {"inject": "wrong-draft@0", "out": "run", "reasks": 0}
+    before = served(**keys).stances
+    server.behave = lambda body: None
+    study = {"model": "openai/fake", "base_url": server.url, "topology": "chain:3", "limit": 3}
+    planned = swaylab.dry_run(**study, **keys, retry_unreadable=True).calls.sum()
+    with pytest.raises(swaylab.StoppedEarly) as stop:
+        served(**keys, retry_unreadable=True, max_calls=0)
+    assert stop.value.run.stances.equals(before)
+    resumed = served(**keys)
+    assert 0 < resumed.outcome.spent.calls <= planned and set(resumed.stances.status) == {"ok"}
 
 
 def test_a_checkers_unreadable_reply_is_asked_again(served, server):

@@ -29,7 +29,7 @@ def test_the_demo_is_short_and_a_second_run_calls_nothing():
         ).stdout
         for _ in range(2)
     )
-    assert len(first.splitlines()) <= 36 and max(map(len, first.splitlines())) <= 100
+    assert len(first.splitlines()) <= 38 and max(map(len, first.splitlines())) <= 100
     assert re.search(r"2 +probed +0.30 .* 0.20 .* 0.50 ", first) and "Synthetic" in first
     assert "\n0 new calls" in second
     assert Path(first.split("Figure: ")[1].strip()).read_bytes().startswith(b"\x89PNG")
