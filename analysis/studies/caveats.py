@@ -118,7 +118,15 @@ def _missing(tables: Tables) -> Iterator[str]:
 
 
 def _missing_probes(tables: Tables) -> Iterator[str]:
-    if tables.probes is not None and (lost := (tables.probes["status"] != "ok").sum()):
+    if tables.probes is None:
+        return
+    probed, asked = tables.probes["question"].nunique(), len(tables.panel.question_ids)
+    if probed < asked:
+        yield (
+            f"Only {probed} of {asked} questions were probed, and they are no random sample. "
+            "Run the same again with --probe for the rest."
+        )
+    if lost := (tables.probes["status"] != "ok").sum():
         why = tables.probes["status"].astype(object).value_counts().drop("ok", errors="ignore")
         yield (
             f"{lost} of {len(tables.probes)} probes are missing "

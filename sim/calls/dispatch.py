@@ -63,6 +63,15 @@ def _retrieve_failure(task: asyncio.Task[Reply]) -> None:
         task.exception()
 
 
+def _when_answered(
+    reply: Reply | asyncio.Task[Reply], request: Request, answered: Callable[[Request], None]
+) -> None:
+    if isinstance(reply, Reply):
+        answered(request)
+    else:
+        reply.add_done_callback(lambda _: answered(request))
+
+
 class Dispatcher:
     """Pays for each distinct request once, and stores its reply the moment it arrives.
 
@@ -99,8 +108,10 @@ class Dispatcher:
         """Whether models are being loaded or tried."""
         return self._checks is not None and not self._checks.done()
 
-    async def ask(self, requests: Sequence[Request]) -> list[Reply]:
-        """The replies to some requests, which all go out at once."""
+    async def ask(
+        self, requests: Sequence[Request], answered: Callable[[Request], None] | None = None
+    ) -> list[Reply]:
+        """The replies to some requests, which all go out at once. `answered` hears of each."""
         found: list[Any] = []
         for request in requests:
             key = request.key
@@ -111,6 +122,8 @@ class Dispatcher:
             else:
                 self.reused += 1
             found.append(known)
+            if answered:
+                _when_answered(known, request, answered)
         # An episode that is given up must not take a paid call down with it.
         return [item if isinstance(item, Reply) else await asyncio.shield(item) for item in found]
 

@@ -7,11 +7,13 @@ import gc
 import sqlite3
 from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from ...agents import Request
 from ...agents.backends import open_backend
 from ...base.arms import CLEAN, PROBE, RANDOM, Arm
 from ...base.errors import BackendError, InputError, SetupError, give_notice
@@ -22,6 +24,7 @@ from ..calls.database import open_database
 from ..calls.dispatch import Dispatcher, Opener
 from ..calls.stored import CallStore
 from ..study.grid import Grid, episodes
+from ..study.setup import Setup
 from ..team.episode import Episode
 from ..team.model import TeamModel
 from ..team.probing import play_probes
@@ -203,8 +206,7 @@ class _Runner:
 
     async def _play(self, dispatcher: Dispatcher, cell: int, trial: Trial, arm: Arm) -> None:
         if arm == PROBE:
-            episode = await drive_async(play_probes(self._setups[cell], trial), dispatcher.ask)
-            self._done += 1
+            episode = await self._probe(dispatcher, self._setups[cell], trial)
         else:
             episode = await self._play_team(dispatcher, TeamModel(self._setups[cell], trial, arm))
         try:
@@ -216,6 +218,22 @@ class _Runner:
         if self._played % 200 == 0:
             self._store.connection.commit()
             await asyncio.sleep(0)  # Replaying stored calls never waits, and Ctrl-C must get in.
+
+    async def _probe(self, dispatcher: Dispatcher, setup: Setup, trial: Trial) -> Episode:
+        # A trial's probes all go out at once, so progress has to count them one by one.
+        left = 1.0
+
+        def count(request: Request) -> None:
+            nonlocal left
+            if request.turn and request.turn.inbox:
+                step = min(left, 1 / setup.probe_calls)
+                self._done += step
+                left -= step
+
+        ask = partial(dispatcher.ask, answered=count)
+        episode = await drive_async(play_probes(setup, trial), ask)
+        self._done += left
+        return episode
 
     async def _play_team(self, dispatcher: Dispatcher, model: TeamModel) -> Episode:
         while model.running:

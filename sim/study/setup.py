@@ -236,11 +236,18 @@ class Setup:
         """The agents' calls if no arm shared any."""
         study, topology = self.study, self.topology
         turns = len(topology.nodes) + sum(map(len, topology.schedule))
-        samples = study.samples if study.probabilities == "samples" else 1
-        probes = sum(
-            len(seat.settings) for seats in self.probe_seats for seat in seats[:MOST_SEATS_A_HOP]
-        )
-        return len(self.questions) * study.repeats * (len(self.arms) * turns + probes) * samples
+        team_calls = len(self.arms) * turns * self._calls_a_turn
+        return len(self.questions) * study.repeats * (team_calls + self.probe_calls)
+
+    @cached_property
+    def probe_calls(self) -> int:
+        """About how many calls one trial's probes make."""
+        seats = (seat for alike in self.probe_seats for seat in alike[:MOST_SEATS_A_HOP])
+        return sum(len(seat.settings) for seat in seats) * self._calls_a_turn
+
+    @property
+    def _calls_a_turn(self) -> int:
+        return self.study.samples if self.study.probabilities == "samples" else 1
 
     @cached_property
     def models(self) -> list[Model]:

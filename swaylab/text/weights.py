@@ -24,6 +24,10 @@ from .formats import Table
 _MOST_NAMED = 4
 _TERMS = ("anchor", "self", "peers")
 _MARGIN = 0.02  # Intervals that miss each other by less than this are not said to disagree.
+_DEPARTURES = {
+    "bends": "the conformity curve bends",
+    "interact": "the pull of peers depends on the agent's last answer",
+}
 _ANCHOR = (
     "The anchor, or re-anchoring weight, is how much of its own view an agent keeps when its last "
     "answer and all that it hears point elsewhere: 0 is none of it, and 1 is all."
@@ -114,7 +118,7 @@ class Weights:
             )
         if self._by(FITTED)["peers"].isna().any():
             yield "A blank fitted row: the fit cannot tell what agents heard from what they held."
-        yield from self._no_law()
+        yield from (f"{method}*: {why}" for method, why in self._no_law().items())
         if len(rejected := self._noted(REJECTED)):
             testable = len(self._by(PROBED)) - len(self._noted(NOT_SHOWN, self._by(PROBED)))
             yield (
@@ -128,35 +132,33 @@ class Weights:
                 "messages in the injection's words, on an agent whose last answer is set."
             )
 
-    def _no_law(self) -> Iterator[str]:
+    def _no_law(self) -> dict[str, str]:
+        """For each method that has rows that no linear law describes, why not."""
+        found = {}
         if len(fitted := self._noted(NO_LAW, self._by(FITTED))):
             why = "" if self._several else f": {misfit(self.cells[fitted['cell'].iloc[0]])}"
-            yield (
-                f"fitted*: no linear law fits the run's revisions{why}. These weights are only a "
-                "summary, and can differ between groups of agents that follow one rule."
+            found[FITTED] = (
+                f"no linear law fits the run's revisions{why}. These weights are only a summary, "
+                "and can differ between groups of agents that follow one rule."
             )
         if len(probed := self._noted(NO_LAW, self._by(PROBED))):
-            kinds = {
-                departure.kind
-                for cell in probed["cell"].unique()
-                for departure in departures(self.cells[cell])
-            }
-            reasons = []
-            if "bends" in kinds:
-                reasons.append("the conformity curve bends")
-            if "interact" in kinds:
-                reasons.append("the pull of peers depends on the agent's last answer")
-            yield (
-                f"probed*: no linear law holds, since {' or '.join(reasons)}. These weights are "
-                "still the average effects of switching each input."
+            cells = (self.cells[name] for name in probed["cell"].unique())
+            kinds = {departure.kind for tables in cells for departure in departures(tables)}
+            reasons = " or ".join(text for kind, text in _DEPARTURES.items() if kind in kinds)
+            found[PROBED] = (
+                f"no linear law holds, since {reasons}. These weights are still the average "
+                "effects of switching each input."
             )
+        return found
 
-    def misfits(self, fit: pd.DataFrame) -> list[str]:
+    def misfits(self, fit: pd.DataFrame) -> Iterator[str]:
         """The warnings that no law fits, for a table that `analysis.fit` made of these cells."""
-        probed = fit["arm"] == PROBE.name
-        wanted = {f"{PROBED}*": probed.any(), f"{FITTED}*": not probed.all()}
-        found = [note.partition(": ") for note in self._no_law()]
-        return [text[0].upper() + text[1:] for mark, _, text in found if wanted[mark]]
+        methods = {PROBED if arm == PROBE.name else FITTED for arm in fit["arm"]}
+        for method, why in self._no_law().items():
+            if method in methods:
+                cells = list(self._noted(NO_LAW, self._by(method))["cell"])
+                where = f" in {self._listed(cells)}" if self._several else ""
+                yield f"For the {method} weights{where}, {why}"
 
     def _disagreements(self) -> list[str]:
         both = self._by(PROBED).merge(
@@ -234,4 +236,6 @@ class Weights:
                 text += f" in {next(iter(gaps))}, the only cell that can be tested"
             if (self._by(PROBED)["hears"] != "peers").any():
                 text += ", leaving aside revisions that hear the comment"
+            if all(len(self.cells[name].panel.models) == 1 for name in gaps):
+                text += " (alike agents get alike probes at any hop)"
             yield f"{text}."

@@ -52,6 +52,7 @@ def test_probes_added_to_a_finished_run_cost_only_themselves(served, server, out
         pd.testing.assert_frame_equal(getattr(probed, name), getattr(plain, name))
     without = served(**keys)
     assert without.finished == without.planned and len(without.probes) == 3 * 2 * 4
+    assert "Only 3 of 4 questions were probed" in str(served(**keys, limit=4))
 
 
 def test_capped_probes_resume_to_the_same_result(served):
