@@ -92,7 +92,7 @@ class Findings:
         panel = self.tables.panel
         models = [str(model) for model in panel.models if model != "unknown"]
         count, repeats = len(panel.question_ids), int(panel.repeat.max()) + 1
-        parts = [self.tables.topology.name, scenario]
+        parts = [self.tables.topology.name, scenario or self.tables.scenario]
         parts.append("1 question" if count == 1 else f"{count} questions")
         if repeats > 1:
             parts.append(f"{repeats} repeats")

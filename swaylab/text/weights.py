@@ -17,7 +17,6 @@ from ..analysis.dynamics.probed import NOT_SHOWN, REJECTED
 from ..analysis.studies.caveats import SYNTHETIC
 from ..analysis.studies.hop_weights import FITTED, NO_LAW, ONLY_THE_SUM, PROBED, place_of
 from ..base.arms import PROBE
-from ..base.errors import first_few
 from .display import shown
 from .formats import Table
 
@@ -63,7 +62,10 @@ class Weights:
         return f"{place} of {row['cell']}" if self._several else place
 
     def _listed(self, names: list[str]) -> str:
-        return first_few(list(dict.fromkeys(names)), _MOST_NAMED, "; ")
+        names = list(dict.fromkeys(names))
+        if len(names) > _MOST_NAMED:
+            names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED} more"]
+        return "; ".join(names)
 
     def table(self, about: str = "") -> Table:
         """The table. Give `about` where it stands alone, to say what was run."""
