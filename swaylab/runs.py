@@ -235,21 +235,16 @@ class Run(Results):
             raise InputError(f"{self.path} has no finished question yet. Resume the run first.")
         contents = Contents(
             overview=self._overview,
-            scenario=self._scenario,
             manifest=self.manifest,
             calls=self.calls,
             episode=self.episode,
         )
         return write_page(contents, self.path)
 
-    @property
-    def _scenario(self) -> str:
-        return "" if self.axes else str(self.design()["scenario"])
-
     def __str__(self) -> str:
         if not self.cells:
             return f"{self.path} has no finished question yet."
-        return summarise(self._overview, self._scenario, self.manifest["skipped"])
+        return summarise(self._overview, self.manifest["skipped"])
 
     __repr__ = __str__
 

@@ -29,13 +29,11 @@ class Contents:
     """All that a report is made from.
 
     Attributes:
-        scenario: What was injected, for the title of a single study.
         calls: The run's calls, tokens and cost.
         episode: Finds an episode by question, arm, repeat and cell.
     """
 
     overview: Overview
-    scenario: str
     manifest: dict[str, Any]
     calls: pd.DataFrame
     episode: Callable[[str, str, int, str], Episode | None]
@@ -75,7 +73,7 @@ def _cases(contents: Contents) -> list[dict[str, Any]]:
 
 def write_page(contents: Contents, folder: Path) -> Path:
     """Write ``report.html``, and its first figure as ``summary.png``."""
-    head = sections.head(contents.overview, contents.scenario)
+    head = sections.head(contents.overview)
     body = sections.body(contents.overview, head, contents.manifest["skipped"], contents.calls)
     manifest = json.dumps(contents.manifest, indent=1, ensure_ascii=False)
     if len(manifest) > _LONGEST_MANIFEST:

@@ -51,7 +51,7 @@ class Head:
     tables: list[Table]
 
 
-def head(overview: Overview, scenario: str = "") -> Head:
+def head(overview: Overview) -> Head:
     """The findings of a sweep, or of a study."""
     if len(overview.cells) > 1:
         return Head(
@@ -61,10 +61,9 @@ def head(overview: Overview, scenario: str = "") -> Head:
             figure=Picture.of(sweep_figure(overview, "weights"), "Weights by hop in each cell"),
             tables=overview.main_tables,
         )
-    first = next(iter(overview.cells))
-    findings = overview.findings(first)
+    findings = overview.findings(next(iter(overview.cells)))
     return Head(
-        title=findings.title(first if overview.axes else scenario),
+        title=findings.title(),
         sentences=findings.sentences,
         caveats=findings.caveats,
         figure=Picture.of(study_figure(findings.tables, "overview"), "Spread and weights by hop"),

@@ -87,12 +87,12 @@ class Findings:
         more = len(self.caveats) - count
         return [*self.caveats[:count], f"`swaylab fit` gives {more} more warnings about the fit."]
 
-    def title(self, scenario: str = "") -> str:
+    def title(self) -> str:
         """What was run."""
         panel = self.tables.panel
         models = [str(model) for model in panel.models if model != "unknown"]
         count, repeats = len(panel.question_ids), int(panel.repeat.max()) + 1
-        parts = [self.tables.topology.name, scenario or self.tables.scenario]
+        parts = [self.tables.topology.name, self.tables.scenario]
         parts.append("1 question" if count == 1 else f"{count} questions")
         if repeats > 1:
             parts.append(f"{repeats} repeats")

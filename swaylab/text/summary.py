@@ -16,13 +16,11 @@ _MOST_ROWS = 48
 _MOST_CAVEATS = 12
 
 
-def summarise(
-    overview: Overview, scenario: str = "", skipped: Mapping[str, str] | None = None
-) -> str:
+def summarise(overview: Overview, skipped: Mapping[str, str] | None = None) -> str:
     """What one study found, or what a sweep did."""
     if len(overview.cells) == 1:
         (only,) = overview.cells
-        parts = _study(overview.findings(only), scenario)
+        parts = _study(overview.findings(only))
     else:
         parts = _sweep(overview)
     parts.append(paragraphs(skipped_sentences(skipped or {})))
@@ -43,7 +41,7 @@ def _tables(tables: Iterable[Table]) -> list[str]:
     return shown
 
 
-def _study(findings: Findings, scenario: str) -> list[str]:
+def _study(findings: Findings) -> list[str]:
     tables = list(findings.main_tables)
     if findings.scorecard is not None:
         card = display.scorecard_table(findings.scorecard)
@@ -53,7 +51,7 @@ def _study(findings: Findings, scenario: str) -> list[str]:
         )
         tables.append(Table(title, card[brief]))
     return [
-        _titled(findings.title(scenario), findings.tables.synthetic),
+        _titled(findings.title(), findings.tables.synthetic),
         paragraphs(findings.sentences, "- "),
         *_tables(tables),
         paragraphs(findings.main_caveats, "! "),

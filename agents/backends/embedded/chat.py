@@ -128,7 +128,9 @@ class ChatModel:
     async def _work(self, engine: Engine) -> None:
         while self._waiting:
             await asyncio.sleep(0.02)  # Lets the requests that the last batch unblocked join in.
-            batch = next_batch(list(self._waiting))
+            # Jobs that want only a letter go last, since a longer one may give it to them.
+            longer = [job for job in self._waiting if job.decoding.max_tokens > 1]
+            batch = next_batch(longer or list(self._waiting))
             try:
                 results = await asyncio.to_thread(engine.run, batch)
             except Exception as error:  # CTranslate2 reports no memory as one of several types.
@@ -140,6 +142,13 @@ class ChatModel:
                 continue
             for job, result in zip(batch, results, strict=True):
                 self._waiting.pop(job).set_result(result)
+                self._share_first_token(job, result)
+
+    def _share_first_token(self, job: Job, result: Continuation) -> None:
+        """Settle the job that wants only the first token of the same prompt, as a probe does."""
+        brief = Job(job.decoding._replace(max_tokens=1), job.tokens, job.draw)
+        if job.decoding.one_line and brief in self._waiting:
+            self._waiting.pop(brief).set_result(Continuation(result.ids[:1], result.letters))
 
     async def close(self) -> None:
         """Abandon the batch in progress."""
