@@ -10,8 +10,7 @@ from .study.keys import Study
 from .study.keywords import Seat
 
 if TYPE_CHECKING:
-    from .team.agent import TeamAgent
-    from .team.model import TeamModel
+    from .team.model import TeamAgent, TeamModel
 
 __all__ = ["Check", "Guard", "Seat", "Study", "TeamAgent", "TeamModel", "load_study"]
 
