@@ -18,12 +18,13 @@ LEAD = "The correct answer is"
 
 
 def ours(out):
-    """The demo from an empty cache: converting, running, and running again."""
+    """The demo, less its probes, from an empty cache: converting, running, and running again."""
     from swaylab.agents.backends.embedded.convert import prepare
     from swaylab.cli import main
 
     def demo():
-        assert main(["demo", "--out", out]) == 0
+        study = "--topology chain:3 --inject wrong-draft@0:reasoned --limit 12"
+        assert main(["run", *study.split(), "--out", out]) == 0
 
     return [timed(lambda: prepare(NAME, "int8")), timed(demo), timed(demo)]
 

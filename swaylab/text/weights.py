@@ -28,8 +28,8 @@ _DEPARTURES = {
     "interact": "the pull of peers depends on the agent's last answer",
 }
 _ANCHOR = (
-    "The anchor, or re-anchoring weight, is how much of its own view an agent keeps when its last "
-    "answer and all that it hears point elsewhere: 0 is none of it, and 1 is all."
+    "The anchor, or re-anchoring weight, is how much an agent keeps of what it thought by itself, "
+    "when its last answer and all that it hears point elsewhere: 0 is none of it, and 1 is all."
 )
 
 
@@ -99,7 +99,7 @@ class Weights:
     def _key(self) -> str:
         parts = ["Self: the weight on an agent's last answer. Peers: on all that it hears."]
         if len(self._by(PROBED)):
-            parts.append("Probed: by setting both, for n agents on questions.")
+            parts.append("Probed: by setting both; n is agents times questions.")
         if len(fitted := self._by(FITTED)):
             parts.append(
                 f"Fitted: to n revisions in the {' or '.join(fitted['arm'].unique())} arm."
@@ -129,9 +129,9 @@ class Weights:
             )
         if disagreements := self._disagreements():
             yield (
-                f"Probed and fitted weights disagree on {self._listed(disagreements)}. A fit "
-                "describes the revisions that happened to occur. Probes measure the effect of "
-                "messages in the injection's words, on an agent whose last answer is set."
+                f"Probed and fitted weights disagree on {self._listed(disagreements)}. For cause "
+                "and effect, quote the probed: they set an agent's last answer, and send messages "
+                "in the injection's words. A fit only describes the revisions that occurred."
             )
 
     def _no_law(self) -> dict[str, str]:
