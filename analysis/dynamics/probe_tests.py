@@ -68,11 +68,10 @@ def _rows_of(probed: Probed, group: Group) -> pd.DataFrame:
 
 
 class Departure(NamedTuple):
-    """One way in which a group's probes are clearly not linear. `size` is in probability."""
+    """One way in which a group's probes are clearly not linear."""
 
     group: str
     kind: str
-    size: float
 
 
 def departures(tables: Tables) -> list[Departure]:
@@ -91,8 +90,8 @@ def departures(tables: Tables) -> list[Departure]:
             continue
         error = _standard_error(np.asarray(by_question.var()), np.asarray(count))
         if _p_value(np.asarray(size / error), np.asarray(count)) * len(contrasts) < LEVEL:
-            found.append(Departure(name, kind, size))
-    return sorted(found, key=lambda departure: -abs(departure.size))
+            found.append(Departure(name, kind))
+    return found
 
 
 def _contrasts(probed: Probed, group: Group) -> Iterator[tuple[str, tuple[Array, Array]]]:

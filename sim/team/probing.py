@@ -47,9 +47,8 @@ class _Prober:
         ]
 
     def _ask(self, seat: ProbeSeat, setting: Setting, first: Stance) -> Resumable[Statement]:
-        if (
-            first.status in RETRYABLE
-        ):  # Resuming plays this trial again, so nothing more is paid now.
+        # Resuming plays this trial again, so nothing more is paid now.
+        if first.status in RETRYABLE:
             return Statement(seat.round, seat.node, Stance(None, status="skipped"))
         history, shown = [first], None
         if setting.own is not None:

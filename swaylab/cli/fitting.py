@@ -84,7 +84,7 @@ def _by_law_and_arm(rows: pd.DataFrame, by: str) -> list[str]:
 def _in_full(results: Results, rows: pd.DataFrame, by: str) -> Table:
     """Every cell, law and arm in one table."""
     notes = [_KEY]
-    if SYNTHETIC in caveats_of(results):
+    if any(tables.synthetic for tables in results.cells.values()):
         notes.append(SYNTHETIC)
     title = f"Weights by {by}. {overview_of(results).about}."
     if rows.empty:

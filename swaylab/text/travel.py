@@ -26,8 +26,8 @@ def _unreached(row: Any) -> bool:
     return str(row["note"]).startswith(NOT_REACHED)
 
 
-def _measured(row: Any, style: str = ".2f") -> str:
-    return NOT_REACHED if row is not None and _unreached(row) else shown(row, style)
+def _measured(row: Any) -> str:
+    return NOT_REACHED if _unreached(row) else shown(row)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ class Travel:
         """The lift that speaks for each hop: the last round's, unless it has faded from a peak."""
         return self.last | {row["hop"]: row for _, row in faded_peaks(self._spread).iterrows()}
 
-    def _faded(self, hop: str) -> bool:
+    def faded(self, hop: str) -> bool:
+        """Whether a hop's peak came before the last round."""
         return bool(self.peaks[hop]["round"] != self.last[hop]["round"])
 
     @property
@@ -70,9 +71,7 @@ class Travel:
             rows.append(
                 {
                     "hop": hop,
-                    "peak lift": f"{shown(peak)} round {peak['round']}"
-                    if self._faded(hop)
-                    else "-",
+                    "peak lift": f"{shown(peak)} round {peak['round']}" if self.faded(hop) else "-",
                     "lift": _measured(lift),
                     "n": "-" if _unreached(lift) else lift["n"],
                     "adoption": "-"
@@ -145,7 +144,7 @@ class Travel:
     def _rise(self, hop: str) -> str:
         peak, last = self.peaks[hop], self.last[hop]
         text = f"{peak['estimate']:.2f} at hop {hop}"
-        if self._faded(hop):
+        if self.faded(hop):
             text += f" (in round {peak['round']}, fading to {shown(last).split()[0]} by the end)"
         return text
 
@@ -206,7 +205,7 @@ def sweep_table(travels: Mapping[str, Travel]) -> Table:
         for hop in travel.hops[: _MOST_COLUMNS - 1]:
             peak = travel.peaks[hop]
             row[f"hop {hop}"] = _measured(peak)
-            if peak["round"] != travel.last[hop]["round"]:
+            if travel.faded(hop):
                 row[f"hop {hop}"] += f" r{peak['round']}"
         if travel.hops:
             rows.append(row)
