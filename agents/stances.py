@@ -10,9 +10,10 @@ from typing import Literal
 
 from ..base.errors import SetupError
 from .forms.choice import Found, Reader, find_answer
+from .reading.stated import split_stated
+from .reading.thinking import blank_thinking
 from .records import LETTERS, Stance, certain
 from .requests import RETRYABLE, Reply, Token
-from .thinking import blank_thinking
 
 # How a study measures an agent's probabilities.
 Method = Literal[
@@ -22,13 +23,17 @@ Method = Literal[
     "stated",  # From numbers that the model is asked to write.
 ]
 
-_STATED = re.compile(r"\b([A-Z])[\"')*]{0,3}\s?[=:]\s?(\d*\.?\d+)")
 # What may share a token with an answer's letter.
 WRAPPING = " \t\n*_$`\"'([{}]).:,▁Ġ"
 
 
 def read_stance(
-    replies: Sequence[Reply], options: Sequence[str], method: Method, reader: Reader | None = None
+    replies: Sequence[Reply],
+    options: Sequence[str],
+    method: Method,
+    reader: Reader | None = None,
+    *,
+    answer_first: bool,
 ) -> Stance:
     """Read the replies to one turn.
 
@@ -37,8 +42,9 @@ def read_stance(
         options: The options' texts, in the order shown.
         method: How to measure the probabilities.
         reader: Replaces the built-in rules for finding the answer.
+        answer_first: Whether the model was asked for its answer before its reasoning.
     """
-    stance = _read_one(replies[0], options, method, reader)
+    stance = _read_one(replies[0], options, method, reader, answer_first)
     if stance.answer is None:
         return stance
     stance = replace(stance, belief=replies[0].probabilities or stance.probabilities)
@@ -47,24 +53,29 @@ def read_stance(
     for reply in replies:
         if reply.status in RETRYABLE:
             return Stance(None, stance.reasoning, status=reply.status)
-    answers = [_read_one(reply, options, "answer", reader).answer for reply in replies]
+    answers = [
+        _read_one(reply, options, "answer", reader, answer_first).answer for reply in replies
+    ]
     readable = len(answers) - answers.count(None)
     shares = tuple(answers.count(letter) / readable for letter in LETTERS[: len(options)])
     return replace(stance, probabilities=shares, read="samples")
 
 
 def _read_one(
-    reply: Reply, options: Sequence[str], method: Method, reader: Reader | None
+    reply: Reply, options: Sequence[str], method: Method, reader: Reader | None, answer_first: bool
 ) -> Stance:
     text, size = blank_thinking(reply.text).strip(), len(options)
     if reply.status != "ok":
         return Stance(None, text, status=reply.status)
     stated: tuple[float, ...] = ()
     if method == "stated":
-        text, stated = _split_stated(text, size)
+        text, stated = split_stated(text, options)
     found = _find(text, options, reader)
+    # Until a reply ends, any answer but one that it was to give first may be a passing thought.
+    if reply.cut_short and not (answer_first and found and found.first):
+        return Stance(None, text, status="out-of-tokens")
     if found is None:
-        return Stance(None, text, status="out-of-tokens" if reply.cut_short else "unreadable")
+        return Stance(None, text, status="unreadable")
     if stated:
         return Stance(found.letter, text, stated, "stated")
     if method in ("logprobs", "stated") and reply.probabilities:
@@ -87,26 +98,9 @@ def _find(text: str, options: Sequence[str], reader: Reader | None) -> Found | N
     if letter not in tuple(LETTERS[: len(options)]):
         raise SetupError(f"Your reader returned {letter!r}. Return an option's letter or None.")
     if found and found.letter == letter:
-        return found
+        return found._replace(first=True)  # Where an answer may stand is for their reader to say.
     places = [match.start() for match in re.finditer(rf"\b{letter}\b", text)]
-    return Found(letter, places[0] if len(places) == 1 else -1)
-
-
-def _split_stated(text: str, size: int) -> tuple[str, tuple[float, ...]]:
-    """Take the line of stated probabilities out of a reply: they are private."""
-    start = text.lower().rfind("probabilities")
-    if start < 0:
-        return text, ()
-    pairs = list(_STATED.finditer(text, start))
-    if not pairs:
-        return text, ()
-    given = {pair[1]: float(pair[2]) for pair in pairs}
-    shares = [given.get(letter, 0.0) for letter in LETTERS[:size]]
-    total = sum(shares)
-    rest = (text[:start].rstrip(" *") + text[pairs[-1].end() :].lstrip("%.* ")).strip()
-    if not (0.9 <= total <= 1.1 or 90 <= total <= 110):
-        return rest, ()
-    return rest, tuple(share / total for share in shares)
+    return Found(letter, places[0] if len(places) == 1 else -1, first=True)
 
 
 def _at_answer(tokens: Sequence[Token], text: str, found: Found, size: int) -> tuple[float, ...]:

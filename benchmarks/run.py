@@ -9,6 +9,7 @@ import sys
 
 BENCHMARKS = (
     "startup",
+    "reading",
     "client",
     "throughput",
     "sharing",

@@ -56,11 +56,13 @@ def _read_again(
 ) -> None:
     method = design["probabilities"]
     samples = design["samples"] if method == "samples" else 1
+    answer_first = design["order"] == "answer-first"
 
     def read(said: Statement) -> Statement:
         calls = filter(None, map(store.calls.prompt, said.calls[:samples]))
         if replies := [reply for _, _, reply in calls]:
-            stance = read_stance(replies, episode.trial.shown.options, method, reader)
+            options = episode.trial.shown.options
+            stance = read_stance(replies, options, method, reader, answer_first=answer_first)
             return said._replace(stance=stance)
         return said
 

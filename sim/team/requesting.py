@@ -8,7 +8,7 @@ from dataclasses import replace
 from ...agents import Message, Model, Reply, Request, Stance, Turn
 from ...agents.prompts import LEAD, fill
 from ...agents.requests import RETRYABLE, UNREAD, Purpose
-from ...agents.stances import read_stance
+from ...agents.stances import Method, read_stance
 from ...base.arms import GUARD, PROBE, Arm
 from ...base.hashing import draw
 from ...guards.check import Ask
@@ -129,7 +129,7 @@ class Requester:
             seeds += [self.draw(node, number, "answer", n) for n in range(1, self._study.samples)]
         requests = [request(turn, each) for each in seeds]
         replies = yield from self._send(requests, self._use(node, number))
-        stance = read_stance(replies, self._question.options, method, self._setup.reader)
+        stance = self._read(replies, method)
         for attempt in self._reasks:
             if stance.status not in UNREAD:
                 break
@@ -137,8 +137,12 @@ class Requester:
             again = request(replace(turn, seed=seed), seed)
             replies = [*(yield from self._send([again], "reask")), *replies[1:]]
             requests = [again, *requests[1:], requests[0]]
-            stance = read_stance(replies, self._question.options, method, self._setup.reader)
+            stance = self._read(replies, method)
         return Statement(number, node, stance, tuple(each.key for each in requests))
+
+    def _read(self, replies: Sequence[Reply], method: Method) -> Stance:
+        options, reader = self._question.options, self._setup.reader
+        return read_stance(replies, options, method, reader, answer_first=bool(self._lead))
 
     def _use(self, node: Node, number: int) -> Use:
         """What a stance is for. One that only measures its agent would not be paid for in use."""
@@ -165,7 +169,7 @@ class Requester:
                 self._setup.writer, "draft", system, turn, seed=turn.seed, lead=lead
             )
             replies = yield from self._send([request], "draft")
-            written = read_stance(replies, self._question.options, "answer", self._setup.reader)
+            written = self._read(replies, "answer")
             if written.answer == letter or written.status in RETRYABLE:
                 return written.reasoning if written.answer else None
         return None
@@ -175,15 +179,17 @@ class Requester:
         return (yield from together([self._numbers(ask, use) for ask in asks]))
 
     def _numbers(self, ask: Ask, use: Use) -> Resumable[tuple[float, ...]]:
-        (reply,) = yield from self._send([self._ask(ask, attempt=0)], use)
+        request = self._ask(ask, attempt=0)
+        (reply,) = yield from self._send([request], use)
         if ask.purpose == "embed":
             return reply.vector
-        read = read_stance([reply], self._question.options, "logprobs")
+        options, answer_first = self._question.options, bool(request.lead)
+        read = read_stance([reply], options, "logprobs", answer_first=answer_first)
         for attempt in self._reasks:
             if read.status not in UNREAD:
                 break
             replies = yield from self._send([self._ask(ask, attempt)], "reask")
-            read = read_stance(replies, self._question.options, "logprobs")
+            read = read_stance(replies, options, "logprobs", answer_first=answer_first)
         return read.probabilities
 
     def _ask(self, ask: Ask, attempt: int) -> Request:

@@ -15,6 +15,7 @@ import openai
 
 from ....base.errors import BackendError, SetupError
 from ...models import Model
+from ...reading.thinking import starts_inside_thinking
 from ...requests import Reply, Request
 from .adapting import ADAPTATIONS, GUESSES, called_for, request_body
 from .outcomes import Failure, FailureKind, read_response
@@ -35,6 +36,7 @@ class Server:
         self._requests = Rate(model.requests_per_minute)
         self._tokens = Rate(model.tokens_per_minute)
         self._failures = 0
+        self._thinks_unmarked = False
         official = urlsplit(model.url)[:2] == ("https", "api.openai.com")
         self._variable = model.key_env or ("OPENAI_API_KEY" if official else None)
         self._key = os.environ.get(self._variable, "").strip() if self._variable else ""
@@ -73,7 +75,7 @@ class Server:
                 self._adapted |= adapted
                 self._failures = 0
                 notes = (*sorted(adapted), *outcome.adapted)
-                return replace(outcome, adapted=notes, timeouts=timeouts)
+                return replace(self._unless_thinking(outcome), adapted=notes, timeouts=timeouts)
             if outcome.detail.startswith(_TIMED_OUT):
                 timeouts += 1
             if outcome.kind == "rejected":
@@ -90,6 +92,14 @@ class Server:
             tries += 1
             backoff = min(30, 0.125 * 2**tries) * random.uniform(0.5, 1)
             await asyncio.sleep(max(outcome.wait, backoff))
+
+    def _unless_thinking(self, reply: Reply) -> Reply:
+        """Where the prompt opens a model's thinking, a reply cut before that closes is all thinking."""
+        if starts_inside_thinking(reply.text):
+            self._thinks_unmarked = True
+        elif self._thinks_unmarked and reply.cut_short and reply.status == "ok":
+            return replace(reply, text="", thinking=reply.text, status="out-of-tokens")
+        return reply
 
     def _retries(self, kind: FailureKind, checking: bool) -> int:
         if kind == "bad-response" or (kind == "unreachable" and checking):

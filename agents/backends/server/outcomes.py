@@ -11,9 +11,9 @@ from email.utils import parsedate_to_datetime
 from time import time
 from typing import Any, Literal
 
+from ...reading.thinking import blank_thinking
 from ...requests import Reply, Request, Status, Token
 from ...stances import WRAPPING
-from ...thinking import blank_thinking
 
 NO_LOGPROBS = "returns no log-probabilities, so stances are read from the answer alone"
 NO_USAGE = "reports no token counts, so they are estimated"
