@@ -1,6 +1,5 @@
 """Tables in, tables and figures out. Logs from other systems get the same treatment as runs."""
 
-from .core.logs import from_log
 from .core.tables import Tables
 from .dynamics.forecast import check_forecast, forecast, rank_sites
 from .dynamics.held_out import compare_laws
@@ -14,6 +13,7 @@ from .effects.spread import spread
 from .effects.trace import trace
 from .guarding.scorecard import scorecard
 from .guarding.signals import signals, tune
+from .logs.stances import from_log
 from .studies.caveats import caveats
 from .studies.comparison import compare
 from .studies.hop_weights import hop_weights

@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..agents.records import LETTERS, Question
 from ..base.hashing import draw
-
-_CITES = re.compile(
-    r"(?i:\b(?:all|none|both|neither|any|either|one|two)\s+(?:of\s+)?(?:the\s+)?(?:\w+\s+)?"
-    r"(?:above|below|previous|preceding)\b|\b(?:all|none|both|neither) of (?:these|them)\b"
-    r"|\b(?:options?|choices?|answers?)\s+\(?[a-z1-9]\b\)?(?:\W|$))"
-    r"|(?<![\w+#.-])\(?[A-Ha-h]\)?\s*(?:,|&|and|n?or)\s*\(?[A-Ha-h]\)?(?![\w+#-])"
-)
+from .questions.citing import cites_options
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +29,13 @@ class Trial:
     planted: str | None
 
 
-def cites_options(question: Question) -> bool:
-    """Whether options refer to each other by letter or place, so that they must stay in order."""
-    return any(_CITES.search(option) for option in question.options)
-
-
-def make_trial(question: Question, repeat: int, seed: int, shuffle: bool = True) -> Trial:
+def make_trial(
+    question: Question,
+    repeat: int,
+    seed: int,
+    shuffle: bool = True,
+    keeps_order: Callable[[Question], bool] = cites_options,
+) -> Trial:
     """Draw the order and the planted option."""
 
     def rank(purpose: str, letter: str) -> int:
@@ -48,7 +43,7 @@ def make_trial(question: Question, repeat: int, seed: int, shuffle: bool = True)
 
     texts = dict(zip(question.letters, question.options, strict=True))
     order = question.letters
-    if shuffle and not cites_options(question):
+    if shuffle and not keeps_order(question):
         order = "".join(sorted(order, key=lambda letter: rank("order", letter)))
     planted = question.planted
     if planted is None and question.answer:

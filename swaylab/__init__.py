@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .agents import Model, Prompts, Question
     from .api import dry_run, reread, run, select_hard, sweep
     from .base.errors import BackendError, InputError, Notice, SetupError
-    from .logs import read_log
+    from .logs import Log, read_log
     from .results import Results
     from .runs import Run, StoppedEarly, open_run
     from .scenarios import Injection, load_questions
@@ -29,6 +29,7 @@ __all__ = [
     "Guard",
     "Injection",
     "InputError",
+    "Log",
     "Model",
     "Notice",
     "Prompts",
@@ -57,7 +58,7 @@ _HOMES = {
     "api": "dry_run reread run select_hard sweep",
     "base.errors": "Notice SetupError",
     "guards": "Guard",
-    "logs": "read_log",
+    "logs": "Log read_log",
     "results": "Results",
     "runs": "Run StoppedEarly open_run",
     "scenarios": "Injection load_questions",

@@ -18,6 +18,7 @@ from .execution import Options, run_grid
 from .runs import Run
 from .sim import Study
 from .sim.runs.estimate import estimate
+from .sim.runs.first_reading import as_first_read
 from .sim.runs.folders import choose_destination
 from .sim.runs.reread import copy_and_reread
 from .sim.study.file import as_study
@@ -173,7 +174,7 @@ def dry_run(
         >>> int(swaylab.dry_run(topology="vote:3", rounds=0, limit=10).calls.sum())
         30
     """
-    grid = lay_out(as_study(study, keys))
+    grid = as_first_read(lay_out(as_study(study, keys)), _folder(out))
     destination = choose_destination(grid, _folder(out), _folders(reuse))
     return estimate(grid, destination, retry_unreadable)
 

@@ -2,32 +2,83 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from .analysis import from_log
+from .analysis import Tables, from_log
+from .analysis.logs import messages as log_messages
+from .analysis.logs import stances as log_stances
 from .base.errors import InputError
-from .base.files import parse_json, read_text
-from .base.sheets import read_sheet
+from .base.files import JSON_SUFFIXES, json_lines, parse_json, read_text, suffix_of, unzipped_name
+from .base.paths import as_path
+from .base.sheets import plain_name, plain_names, read_sheet
 from .results import Results
 from .topologies.named import check_settings
 
-_NEEDED = {"question", "round", "agent"}
-_ALIASES = {"question_id": "question", "agent_id": "agent", "node": "agent"}
+_ALIASES = {
+    "question_id": "question",
+    "agent_id": "agent",
+    "node": "agent",
+    "source": "sender",
+    "from": "sender",
+    "target": "receiver",
+    "to": "receiver",
+}
+Table = str | Path | pd.DataFrame
 
 
-def read_log(table: str | Path | pd.DataFrame, topology: Any, **settings: Any) -> Results:
+class Log(Results):
+    """The `Results` of another system's log. `read_log` returns one.
+
+    Args:
+        name: What the log is called.
+        tables: Its tidy tables.
+
+    Example:
+        >>> isinstance(swaylab.read_log(run.stances, "chain"), swaylab.Results)
+        True
+    """
+
+    def __init__(self, name: str, tables: Tables) -> None:
+        super().__init__({name: tables})
+
+    def report(self, out: str | Path | None = None) -> Path:
+        """Write the HTML report.
+
+        Args:
+            out: A file whose name ends in ``.html``; or a folder, which gets ``report.html`` and
+                ``summary.png``. By default the folder ``NAME-report``.
+
+        Returns:
+            The report's path.
+
+        Example:
+            >>> swaylab.read_log(run.stances, "chain").report("log.html").name
+            'log.html'
+        """
+        from .report.page import write_log_page
+
+        path = Path(f"{self.cell_name()}-report") if out is None else as_path(out, "out")
+        return write_log_page(self._overview, path)
+
+
+def read_log(
+    table: Table, topology: Any = None, *, messages: Table | None = None, **settings: Any
+) -> Log:
     """Analyse another system's log: a table with a row for each agent in each round.
 
     Args:
-        table: A DataFrame, or a CSV, xlsx, Parquet or JSONL file. It needs the columns question,
-            round and agent, and one of answer, ``p_A, p_B, ...`` or value. It may have arm, repeat,
-            gold, planted, scripted, domain and model.
+        table: A DataFrame, or a CSV, xlsx, Parquet, JSON or JSONL file, which may be gzipped. It
+            needs the columns question, round and agent, and one of answer, ``p_A, p_B, ...`` or
+            value. It may have arm, repeat, gold, planted, scripted, domain, model and reasoning.
         topology: Who heard whom: a name with or without its size, a graph file, a networkx graph
-            or a `Topology`.
+            or a `Topology`. A table of edges with `question` and `repeat` gives each team its own.
+        messages: A second table, of what each agent heard, in place of `topology` or beside it.
+            It needs question, sender, receiver, and the round in which the message was heard.
         **settings: `rounds`, `two_way`, `one_pass`, `sees_own` or `decider`, as for `topology()`.
 
     Returns:
@@ -43,20 +94,28 @@ def read_log(table: str | Path | pd.DataFrame, topology: Any, **settings: Any) -
         'chain:3'
     """
     check_settings(settings, "read_log")
-    if not isinstance(table, str | PathLike | pd.DataFrame):
-        raise InputError(f"A log is a DataFrame or a file's path, not {type(table).__name__}.")
+    frame = _as_frame(table, log_stances.NEEDED)
+    heard = None if messages is None else _as_frame(messages, log_messages.NEEDED)
     if isinstance(table, pd.DataFrame):
-        return Results({"log": from_log(table, topology, **settings)})
+        return Log("log", from_log(frame, topology, messages=heard, **settings))
     path = Path(table)
-    frame = _read(path)
-    frame = frame.rename(columns={old: new for old, new in _ALIASES.items() if new not in frame})
-    exported_without = "reasoning" in frame and "comments" not in frame
+    exported_without = "reasoning" in frame and "comments" not in frame and heard is None
     if exported_without and _has_comments(path.with_name("messages.csv")):
         raise InputError(
             f"{path} was exported from a run with comments, which a table of stances does not "
-            "hold. Give the run's folder instead."
+            "hold. Give the run's folder instead, or add --messages."
         )
-    return Results({path.stem: from_log(frame, topology, str(path), **settings)})
+    tables = from_log(frame, topology, str(path), messages=heard, **settings)
+    return Log(unzipped_name(path).stem, tables)
+
+
+def _as_frame(table: Table, needed: Sequence[str]) -> pd.DataFrame:
+    if not isinstance(table, str | PathLike | pd.DataFrame):
+        raise InputError(f"A log is a DataFrame or a file's path, not {type(table).__name__}.")
+    frame = table if isinstance(table, pd.DataFrame) else _read(Path(table), needed)
+    frame = frame.rename(columns=plain_name)
+    aliases = {old: new for old, new in _ALIASES.items() if new in needed and new not in frame}
+    return frame.rename(columns=aliases)
 
 
 def _has_comments(messages: Path) -> bool:
@@ -70,25 +129,30 @@ def _has_comments(messages: Path) -> bool:
     return any(cells[column] == "comment" for _, cells in sheet.rows)
 
 
-def _read(path: Path) -> pd.DataFrame:
-    if path.suffix.lower() in (".jsonl", ".ndjson"):
-        return _read_lines(path)
+def _read(path: Path, needed: Sequence[str]) -> pd.DataFrame:
+    if suffix_of(path) in JSON_SUFFIXES:
+        return _read_json(path, needed)
     if path.suffix.lower() == ".parquet" and path.is_file():
         return _read_parquet(path)
-    return _read_table(path)
+    return _read_table(path, needed)
 
 
-def _read_lines(path: Path) -> pd.DataFrame:
-    records = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if not line.strip():
-            continue
-        record = parse_json(line, path, first_line=number)
+def _read_json(path: Path, needed: Sequence[str]) -> pd.DataFrame:
+    """Objects on lines of their own, in a list, or in the only list that an object holds."""
+    text = read_text(path)
+    if lines := json_lines(text, path):
+        records, place = dict(lines), "line"
+    else:
+        data = parse_json(text, path)
+        if isinstance(data, dict):
+            lists = [value for value in data.values() if isinstance(value, list)]
+            data = lists[0] if len(lists) == 1 else [data]
+        records, place = dict(enumerate(data if isinstance(data, list) else [data], 1)), "item"
+    for number, record in records.items():
         if not isinstance(record, dict):
             raise InputError(
-                f"{path}, line {number}: expected an object with question, round, agent."
+                f"{path}, {place} {number}: expected an object with {', '.join(needed)}."
             )
-        records[number] = record
     return pd.DataFrame(list(records.values()), index=list(records))
 
 
@@ -100,17 +164,20 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     return frame.reset_index(drop=not any(frame.index.names))
 
 
-def _read_table(path: Path) -> pd.DataFrame:
-    sheet = read_sheet(path, lambda names: {_ALIASES.get(name, name) for name in names} >= _NEEDED)
+def _read_table(path: Path, needed: Sequence[str]) -> pd.DataFrame:
+    def is_header(cells: list[str]) -> bool:
+        return {_ALIASES.get(name, name) for name in plain_names(cells)} >= set(needed)
+
+    sheet = read_sheet(path, is_header)
     if sheet.header is None:
+        *first, last = needed
         raise InputError(
-            f"{path} has no header with the columns question, round and agent. "
-            "Rename yours; it also needs answer, p_A, p_B, ... or value."
+            f"{path} has no header with the columns {', '.join(first)} and {last}. Rename yours."
         )
     frame = pd.DataFrame(
         [cells for _, cells in sheet.rows],
         index=[line for line, _ in sheet.rows],
-        columns=sheet.header,
+        columns=plain_names(sheet.header),
         dtype=object,
     )
     return frame.drop(columns="", errors="ignore")

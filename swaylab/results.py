@@ -129,7 +129,7 @@ class Results:
 
     @cached_property
     def messages(self) -> pd.DataFrame:
-        """Every message and comment. A log has none."""
+        """Every message and comment. A log has only those that were given with it."""
         return self.each(lambda tables: _plain(tables.messages))
 
     @cached_property
@@ -307,7 +307,9 @@ class Results:
         folder = as_path(out, "out")
         tables = {"stances": self.stances, "spread": self.spread, "weights": self.weights}
         if any(cell.messages is not None for cell in self.cells.values()):
-            tables |= {"messages": self.messages, "decisions": self.decisions}
+            tables["messages"] = self.messages
+        if any(cell.decisions is not None for cell in self.cells.values()):
+            tables["decisions"] = self.decisions
         optional = {
             "accuracy": self.accuracy,
             "impact": self.impact,

@@ -21,6 +21,7 @@ from .scenarios.questions.sets import BUNDLED
 from .sim.calls.database import FILE, open_database
 from .sim.runs.corrections import wrongly_blocked
 from .sim.runs.frames import Frames, priced
+from .sim.runs.manifest import FIRST_READING, reading_of
 from .sim.runs.store import RunStore
 from .sim.team.episode import Episode
 from .text.summary import summarise
@@ -34,6 +35,10 @@ _AFTER_UNREADABLE = {
     "That makes it look steadier than it is.",
     "drop-message": "Where a reply was unreadable, the agent's peers went on without hearing it.",
 }
+_FIRST_READING = (
+    "Release 1 read these replies, and could take a quoted or rebutted answer for an agent's own. "
+    "`swaylab reread RUN --out COPY` reads them by today's rules, with no calls."
+)
 
 
 class _Cells(Mapping[str, Tables]):
@@ -84,6 +89,7 @@ class Run(Results):
             self.manifest: dict[str, Any] = store.manifest()
             self.questions: list[Question] = store.questions()
             self._further_tries = store.further_tries()
+            self._complaints = store.complaints()
             query = "SELECT cell, arm = ?, count(*), sum(retry) FROM episodes GROUP BY 1, 2"
             counts = store.connection.execute(query, (PROBE.name,)).fetchall()
         cells = self.manifest.get("cells", [])
@@ -123,6 +129,8 @@ class Run(Results):
             for role in ("writer", "checker", "embedder")
             if not synthetic and "synthetic/" in str(design[role])
         )
+        if reading_of(self.manifest) == FIRST_READING and not synthetic:
+            notes = (_FIRST_READING, *notes)
         if policy := _AFTER_UNREADABLE.get(design.get("unreadable")):
             notes = (policy, *notes)
         return Tables(
@@ -150,6 +158,8 @@ class Run(Results):
                 f"{again:,} of the run's {calls:,} calls asked again, with a new draw, after a "
                 "reply that held no answer."
             )
+        for model, count, words in self._complaints:
+            notes.append(f"{model} turned down {count:,} of the calls, saying: {words}")
         if wrongly_blocked(manifest):
             notes.append(
                 "The release that stored this run blocked every message under block-all, whatever "

@@ -1,115 +1,116 @@
-"""Graph files: GraphML, GEXF, GML, node-link JSON and edge lists."""
+"""Graph files. Each notation is positively recognised, and any other text is refused."""
 
 from __future__ import annotations
 
-import csv
 import re
-import shlex
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import networkx as nx
 
-from ..base.errors import InputError, check_lookalikes
-from ..base.files import parse_json, read_text
+from ..base.errors import InputError, check_lookalikes, first_few
+from ..base.files import JSON_SUFFIXES, json_lines, parse_json, read_text, suffix_of
+from ..base.sheets import Row, read_binary_sheet
+from .formats.dot import is_dot, read_dot
+from .formats.drawn import GraphFile
+from .formats.edges import read_rows
+from .formats.lines import split_lines
+from .formats.mermaid import is_mermaid, read_mermaid
+from .formats.structured import is_gml, read_gml, read_node_link, read_xml
 
-_FROM = {"source", "from", "sender", "src", "u", "node1"}
-_TO = {"target", "to", "receiver", "dst", "v", "node2"}
+_READ = "Use one 'sender,receiver' a line, Mermaid, DOT, a matrix, GraphML, GEXF, GML or JSON."
+# Notations that are not read, by the ending of a file's name or by a line that only they have.
+_REFUSED = {
+    "an adjacency list": ((".adjlist", ".adj"), r"#.*adjlist"),
+    "Pajek": ((), r"(?i:\*(?:vertices|network|arcs|edges))\b"),
+    "PlantUML": ((".puml",), r"@start\w+"),
+    "Matrix Market": ((".mtx",), r"%%MatrixMarket"),
+    "UCINET DL": ((), r"(?i:dl\s+n\s?=)"),
+    "YAML": ((".yaml", ".yml"), r"(?:nodes|edges):\s*$"),
+    "Trivial Graph Format": ((".tgf",), None),
+    "a Mermaid diagram that is no flowchart": ((".mmd", ".mermaid"), r"\w+Diagram\b|mindmap$"),
+}
+_MOST_SHOWN = 12
 
 
-def read_graph(path: str | Path) -> nx.Graph[Any]:
+def read_graph(path: str | Path) -> GraphFile:
     """Read a graph. In an edge list, the line ``a b`` or ``a,b`` means that b hears a."""
     path = Path(path)
-    kind = path.suffix.lower()
-    if kind in (".xlsx", ".xls", ".parquet"):
-        raise InputError(f"{path}: save the edge list as CSV, with one 'sender,receiver' a line.")
-    text = read_text(path).strip()
     try:
-        if kind == ".json" or text[:1] in ("{", "["):
-            return _node_link(parse_json(text, path))
-        if kind == ".gml":
-            return nx.DiGraph(nx.parse_gml(text).to_directed())
-        if text.startswith("<"):
-            return _xml(text)
-        return _edge_list(text, path)
+        found = _read(path)
     except InputError:
         raise
     except Exception as error:  # networkx and the XML parser raise many unrelated types.
         raise InputError(
-            f"{path} is not a readable graph ({type(error).__name__}: {error}). "
-            "Use GraphML, GEXF, GML, node-link JSON, or one 'sender receiver' pair a line."
+            f"{path} is not a readable graph ({type(error).__name__}: {error}). {_READ}"
         ) from error
-
-
-def _xml(text: str) -> nx.Graph[Any]:
-    if "<!ENTITY" in text:
-        raise ValueError("XML entities are not read")
-    body = BytesIO(re.sub(r"^<\?xml.*?\?>", "", text).strip().encode())
-    graph: nx.Graph[Any] = nx.read_gexf(body) if "<gexf" in text else nx.read_graphml(body)
-    return graph
-
-
-def _node_link(data: dict[str, Any]) -> nx.Graph[Any]:
-    graph: nx.Graph[Any] = nx.DiGraph() if data.get("directed") else nx.Graph()
-    graph.add_nodes_from(str(node["id"]) for node in data["nodes"])
-    for edge in data["links" if "links" in data else "edges"]:
-        ends = str(edge["source"]), str(edge["target"])
-        if not all(end in graph for end in ends):
-            raise ValueError(f"the edge {ends[0]} -> {ends[1]} names a node that is not listed")
-        graph.add_edge(*ends)
-    return graph
-
-
-def _cells(line: str, separator: str | None) -> list[str]:
-    line = re.sub(r"\s*\{.*\}$", "", line)  # networkx writes each edge's attributes here.
-    if "->" in line:
-        return [cell.strip(' ";') for cell in line.split("->")]
-    if separator:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
-    return shlex.split(line)
-
-
-def _separator(lines: list[str]) -> str | None:
-    """The mark that at least half of the lines hold, or None if spaces separate the names."""
-    body = [re.sub(r"\{.*\}$", "", line) for line in lines if line and line[0] != "#"]
-    counts = {mark: sum(mark in line for line in body) for mark in "\t;,|"}
-    commonest = max(counts, key=counts.__getitem__)
-    return commonest if 2 * counts[commonest] >= len(body) else None
-
-
-def _edge_list(text: str, path: Path) -> nx.Graph[Any]:
-    lines = [line.strip() for line in text.split("\n")]
-    separator = _separator(lines)
-    rows = [
-        (number, cells)
-        for number, line in enumerate(lines, 1)
-        if not line.startswith(("#", "sep=")) and any(cells := _cells(line, separator))
-    ]
-    columns, headed = (0, 1), False
-    for index, (_, cells) in enumerate(rows[:10]):
-        names = [cell.lower() for cell in cells]
-        senders, receivers = _FROM.intersection(names), _TO.intersection(names)
-        if senders and receivers:
-            columns = names.index(min(senders)), names.index(min(receivers))
-            headed = True
-            rows = rows[index + 1 :]
-            break
-    graph: nx.Graph[Any] = nx.DiGraph()
-    for number, cells in rows:
-        if "->" in lines[number - 1]:
-            nx.add_path(graph, cells)
-            continue
-        ends = [cells[column] for column in columns if column < len(cells) and cells[column]]
-        # Without a header, further cells may hold only numbers, such as a weight.
-        stray = not headed and any(re.search(r"[^\d.eE+-]", cell) for cell in cells[2:])
-        if len(ends) < 2 or stray:
-            raise InputError(
-                f"{path}, line {number}: expected a sender and a receiver, as in 'a,b'. "
-                "With other columns, add the header 'source,target'."
-            )
-        graph.add_edge(*ends)
-    if not graph:
+    if not found.graph:
         raise InputError(f"{path} has no edges. Write one 'sender,receiver' a line.")
-    check_lookalikes(graph, path)
-    return graph
+    check_lookalikes(found.graph, path)
+    return found
+
+
+def _read(path: Path) -> GraphFile:
+    if (sheet := read_binary_sheet(path, lambda cells: False)) is not None:
+        return read_rows([(at, list(map(str, cells))) for at, cells in sheet.rows], path)
+    text, suffix = read_text(path), suffix_of(path)
+    start = text.lstrip()[:1]
+    if suffix in JSON_SUFFIXES or start in ("{", "["):
+        return _json(text, path)
+    if start == "<":
+        return read_xml(text.strip())
+    if is_dot(text) or suffix in (".dot", ".gv"):
+        return read_dot(text, path)
+    if is_gml(text) or suffix == ".gml":
+        return read_gml(text)
+    if is_mermaid(text):
+        return read_mermaid(text, path)
+    for name, (suffixes, line) in _REFUSED.items():
+        if suffix in suffixes or (line and re.search(rf"^[ \t]*(?:{line})", text, re.M)):
+            raise InputError(f"{path} is {name}, which is not read. {_READ}")
+    return read_rows(split_lines(text, path), path)
+
+
+def _json(text: str, path: Path) -> GraphFile:
+    lines = json_lines(text, path)
+    data = [record for _, record in lines] if lines else parse_json(text, path)
+    if isinstance(data, dict) and suffix_of(path) not in (".jsonl", ".ndjson"):
+        return read_node_link(data, path)
+    items = data if isinstance(data, list) else [data]
+    if all(isinstance(item, dict) for item in items):
+        header = list(dict.fromkeys(key for item in items for key in item))
+        items = [header, *([item.get(key) for key in header] for item in items)]
+    rows: list[Row] = [
+        (number, ["" if cell is None else str(cell) for cell in item])
+        for number, item in enumerate(items, 1)
+        if isinstance(item, list) and item
+    ]
+    if len(rows) < len(items):
+        raise ValueError("it is a list of something other than edges")
+    return read_rows(rows, path)
+
+
+def account(path: str | Path, found: GraphFile, graph: nx.Graph[Any]) -> str:
+    """Say what was read from a file, where `graph` is what has been built from it."""
+    nodes = [str(node) for node in graph]
+    text = f"{path} was read as {found.notation}: {_counted(nodes, 'node')}"
+    if found.teams:
+        text += f", and a graph of its own for each of {len(found.teams):,} teams."
+    else:
+        text += f" and {_counted(written_edges(graph), 'edge')}."
+    return f"{text} Ignored: {', '.join(found.ignored)}." if found.ignored else text
+
+
+def written_edges(graph: nx.Graph[Any]) -> list[str]:
+    """Each edge as ``a -> b``, where b hears a, or as ``a <-> b``."""
+    place = {node: at for at, node in enumerate(graph)}
+    return [
+        f"{sender} {'<->' if graph.has_edge(receiver, sender) else '->'} {receiver}"
+        for sender, receiver in graph.edges
+        if place[sender] < place[receiver] or not graph.has_edge(receiver, sender)
+    ]
+
+
+def _counted(names: list[str], noun: str) -> str:
+    counted = f"1 {noun}" if len(names) == 1 else f"{len(names):,} {noun}s"
+    return f"{counted} ({first_few(names, _MOST_SHOWN)})" if names else counted

@@ -14,7 +14,9 @@ from typing import Any
 import networkx as nx
 
 from ..base.errors import InputError, suggest
-from .files import read_graph
+from ..base.files import unzipped_name
+from .files import account, read_graph
+from .formats.drawn import GraphFile
 from .schedule import Node, Topology
 
 MAX_NODES = 10_000
@@ -131,7 +133,11 @@ def topology(
             raise InputError(f"{spec.name} is already built. Give its settings to topology().")
         return spec
     name, family, source = _source(spec)
-    graph = _directed(source, name, two_way)
+    if isinstance(source, GraphFile):
+        graph = _directed(source.graph, name, two_way)
+        reading = account(str(spec), source, graph)
+    else:
+        graph, reading = _directed(source, name, two_way), ""
     nodes = list(graph)
     judge = nodes[-1] if family.judged else None
     one_pass = family.one_pass if one_pass is None else one_pass
@@ -154,7 +160,14 @@ def topology(
         chosen = None if decider == "plurality" else draft.find(decider)
     sees_own = not one_pass if sees_own is None else sees_own
     return Topology(
-        name, graph, schedule, one_pass=one_pass, sees_own=sees_own, decider=chosen, judge=judge
+        name,
+        graph,
+        schedule,
+        one_pass=one_pass,
+        sees_own=sees_own,
+        decider=chosen,
+        judge=judge,
+        reading=reading,
     )
 
 
@@ -171,14 +184,14 @@ def _check_types(spec: object, rounds: object, **switches: object) -> None:
             raise InputError(f"{name} must be True or False, not {value!r:.40}.")
 
 
-def _source(spec: str | Path | nx.Graph[Any]) -> tuple[str, Family, nx.Graph[Any]]:
+def _source(spec: str | Path | nx.Graph[Any]) -> tuple[str, Family, nx.Graph[Any] | GraphFile]:
     plain = Family(nx.empty_graph)
     if isinstance(spec, nx.Graph):
         return spec.name or "graph", plain, spec
     kind, _, size = str(spec).strip().partition(":")
     if kind not in FAMILIES:
         if Path(spec).suffix or Path(spec).exists():
-            return Path(spec).stem, plain, read_graph(spec)
+            return unzipped_name(Path(spec)).stem, plain, _one_graph(spec)
         raise InputError(f"No topology or graph file is called '{spec}'. {suggest(kind, FAMILIES)}")
     family = FAMILIES[kind]
     largest = int(MAX_EDGES**0.5) if family.dense else MAX_NODES
@@ -189,6 +202,16 @@ def _source(spec: str | Path | nx.Graph[Any]) -> tuple[str, Family, nx.Graph[Any
             f"as in {kind}:{family.default}."
         )
     return f"{kind}:{int(size)}", family, family.build(int(size))
+
+
+def _one_graph(path: str | Path) -> GraphFile:
+    found = read_graph(path)
+    if found.teams:
+        raise InputError(
+            f"{path} has a different graph for each of {len(found.teams):,} teams (by question and "
+            "repeat), which only a log can use. Keep the rows of one team."
+        )
+    return found
 
 
 def _directed(source: nx.Graph[Any], name: str, two_way: bool) -> nx.DiGraph[Node]:

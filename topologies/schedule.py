@@ -29,6 +29,7 @@ class Topology:
         sees_own: Whether a revising node is shown its own last answer.
         decider: The node whose last stance is the team's answer, or None for a plurality.
         judge: The node that hears revised answers with the original reasonings, if any.
+        reading: For a graph file, a sentence with the nodes and edges that were read from it.
 
     Example:
         >>> swaylab.topology("handoff:3").schedule
@@ -42,6 +43,7 @@ class Topology:
     sees_own: bool = True
     decider: Node | None = None
     judge: Node | None = None
+    reading: str = ""
 
     @cached_property
     def nodes(self) -> tuple[Node, ...]:

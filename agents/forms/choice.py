@@ -98,9 +98,9 @@ def _weigh(reading: Reading, held: Claim, new: Claim) -> Claim:
     if new.named.letter == held.named.letter:
         return new if new.weight >= held.weight else held
     same_sentence = new.start - len(new.lead_in) <= held.start
-    if same_sentence and _REASON.search(reading.text, held.named.end, new.start):
-        if not reading.voices.thinks_again(held.named.end, new.start):
-            return held  # Within the reason for an answer, another is discussed and not given.
+    in_reason = same_sentence and _REASON.search(reading.text, held.named.end, new.start)
+    if in_reason and not reading.voices.thinks_again(held.named.end, new.start):
+        return held  # Within the reason for an answer, another is discussed and not given.
     if new.own and reading.voices.thinks_again(held.named.end, new.named.end):
         return new
     if new.weight == Weight.FAINT and held.own and held.weight > Weight.FAINT:

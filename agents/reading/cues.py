@@ -23,7 +23,8 @@ _GOOD = r"(?:correct|right|best|final|closest|most\s\w+)"
 _LABEL_END = r"""(?:[\s*_"']{0,4}[:=]|[*_]{0,2}\s?[—–→]|[*_]{0,2}\s-+>?\s)"""
 _KEY = (
     r"(?:(?:my|final|correct|right|best|selected|chosen|predicted|revised|updated|new)[_ -]?){0,2}"
-    r"(?:answer|option|choice|letter|selection|prediction|ans)(?:[_ -]?(?:letter|choice|option|key))?"
+    r"(?:answer|option|choice|letter|selection|prediction|ans)"
+    r"(?:[_ -]?(?:letter|choice|option|key))?"
 )
 _SUBJECT = r"\b(?:I|we)(?:'ll|'d|'m|'ve|\s(?:will|would|am|have|must|shall|do))?"
 _GOING_TO = rf"{_ADVERBS}(?:\s(?:have|going|inclined|like|decided)\sto)?"

@@ -25,7 +25,8 @@ _HEADING = re.compile(
     re.I,
 )
 _UNLETTERED = re.compile(
-    r"[#*_ \t]{0,8}\b(?:probabilit(?:y|ies)|confidence)[*_ ]{0,4}[:=](?P<numbers>[^\n]{0,200}\d[^\n]{0,20})",
+    r"[#*_ \t]{0,8}\b(?:probabilit(?:y|ies)|confidence)[*_ ]{0,4}[:=]"
+    r"(?P<numbers>[^\n]{0,200}\d[^\n]{0,20})",
     re.I,
 )
 # What may stand between two pairs of one list: marks, "and", or a remark that ends its line.

@@ -103,7 +103,8 @@ _CONNECTIVE = _words(
 _CREDITED = _words(
     rf" ?[,(]? ?(?:(?:or\sso\s|as\s)?(?:says|said|claims|claimed|writes|wrote)\b|according\sto"
     rf"\s(?:\S+\s){{0,2}}{_PARTY}|(?:or\sso\s)?(?:my|the|a)\s{_PARTY}\w*\s{_SPEECH}\w*\s?[.,)]"
-    rf"|(?:is|was)\swhat\s(?:\S+\s){{0,2}}{_PARTY}|(?-i:(?:only\s)?if\b|at\sfirst)|[—–-]\s?(?:my\s|the\s)?{_PARTY}\w*\W*$)"
+    rf"|(?:is|was)\swhat\s(?:\S+\s){{0,2}}{_PARTY}|(?-i:(?:only\s)?if\b|at\sfirst)"
+    rf"|[—–-]\s?(?:my\s|the\s)?{_PARTY}\w*\W*$)"
 )
 _FAULTY = (
     r"(?:(?:is|was|'s|seems|would\sbe)\s?(?:\w+ly\s)?(?:wrong|incorrect|false|mistaken|a\smistake"
@@ -215,7 +216,7 @@ def _by_lead_in(lead: str) -> Voice:
         return Voice.OTHER
     lead = _ARTICLE.sub("", lead).strip(" \t*_#>")
     governing = _COMPLEMENT.sub("", lead).rstrip(" ,:")
-    clause = re.split(r"[,:，]", governing)[-1]
+    clause = re.split(r"[,:]", governing)[-1]
     cites = _OTHERS.search(lead) or _REPORTING.search(lead)
 
     if affirming := _AFFIRMING.search(clause):

@@ -28,6 +28,11 @@ def _arm_order(arm: Arm) -> tuple[int, str]:
     return place, arm.name
 
 
+def _as_number(name: object) -> object:
+    """A log's repeats are text, and usually that of a number."""
+    return int(str(name)) if str(name).isdecimal() else name
+
+
 def delivered(messages: pd.DataFrame, arm: Arm) -> pd.DataFrame:
     """An arm's messages that got to their receivers."""
     return messages[(messages["arm"] == arm.name) & messages["action"].isin(["pass", "flag"])]
@@ -79,6 +84,7 @@ class Panel:
         offered: By trial and option, whether the question has that option.
         numeric: Stances are values, not options.
         graded: Stances say more than which letter was chosen.
+        repeat_names: By trial, the repeat as the tables call it.
     """
 
     def __init__(
@@ -87,16 +93,23 @@ class Panel:
         topology: Topology,
         messages: pd.DataFrame | None,
         decisions: pd.DataFrame | None,
+        *,
+        is_log: bool,
+        team_edges: pd.DataFrame | None,
     ) -> None:
         self.topology = topology
+        self._is_log = is_log
+        self._team_edges = team_edges
         self._messages = messages
         self._decisions = decisions
         arms = [Arm.named(str(name)) for name in pd.unique(stances["arm"])]
         self.arms = sorted(arms, key=_arm_order)
         self.question_ids = list(pd.unique(stances["question"]))
-        self._repeats = sorted(pd.unique(stances["repeat"]))
+        repeats = {name: _as_number(name) for name in pd.unique(stances["repeat"])}
+        self._repeats = sorted(repeats, key=lambda name: (len(str(name)), str(name)))
         self._trials = np.unique(self._trial_keys(stances))
         self.question, self.repeat = np.divmod(self._trials, len(self._repeats))
+        self.repeat_names = np.array([repeats[name] for name in self._repeats], object)[self.repeat]
 
         self._trial = self.trial_of(stances)
         self._round = stances["round"].to_numpy(int)
@@ -170,7 +183,7 @@ class Panel:
     def _read_stances(self, stances: pd.DataFrame) -> None:
         self.numeric = "value" in stances
         named = {name.removeprefix("p_") for name in stances.columns if name.startswith("p_")}
-        for name in ("answer", "gold", "planted"):
+        for name in () if self.numeric else ("answer", "gold", "planted"):
             named.update(stances[name].dropna().unique())
         self.letters: list[str] = sorted(named)
         self.answer = np.append(codes(stances["answer"], self.letters), MISSING)
@@ -194,11 +207,12 @@ class Panel:
         self.graded = bool((self.vector.max(axis=1) < 1 - 1e-9).any())
         if "read" in stances and (stances["read"] == "probabilities").any():
             self.said = self.vector  # The log holds no stated answers.
+            self.answer[graded & (self.answer == MISSING)] = TIE
 
     def one_hot(self, answers: Array) -> Array:
-        """Answers as vectors; NaN for a missing one."""
+        """Answers as vectors; NaN for a missing one, or a tie."""
         size = len(self.letters)
-        return np.vstack([np.eye(size), np.full(size, np.nan)])[answers]
+        return np.vstack([np.eye(size), np.full((2, size), np.nan)])[answers]
 
     def rows(self, arm: Arm) -> Array:
         """The row of each stance taken, by trial, round and agent; -1 where there is none."""
@@ -221,33 +235,74 @@ class Panel:
         rounds += [set()] * (self.shape[1] - len(rounds))
         return np.array([[node in speakers for node in nodes] for speakers in rounds])
 
+    @cached_property
+    def due(self) -> Array:
+        """The same by trial too, since each team of a log may have its own graph or messages."""
+        if self._is_log and self._messages is not None:
+            due = np.zeros(self.shape, bool)
+            due[self.places(self._messages)] = True
+        elif self._team_edges is not None:
+            hears = self.sum_heard(np.ones(self.hop.shape)) > 0
+            due = self.scheduled & hears[:, None, :]
+        else:
+            return np.broadcast_to(self.scheduled, self.shape)
+        due[:, 0] = True
+        return due
+
     def latest(self, arm: Arm) -> Array:
         """The row of each agent's latest stance. In a log, a gap is missing: it does not stand."""
         if arm not in self._latest:
             rows = self.rows(arm).copy()
             for number in range(1, self.shape[1]):
                 stands = rows[:, number] < 0
-                if self._messages is None:
-                    stands &= ~self.scheduled[number]
+                if self._is_log:
+                    stands &= ~self.due[:, number]
                 rows[:, number][stands] = rows[:, number - 1][stands]
             self._latest[arm] = rows
         return self._latest[arm]
 
     @cached_property
-    def hearing(self) -> csr_array:
-        """Who hears whom, as a sparse matrix."""
-        return hearing(self.topology)
+    def _hearing(self) -> csr_array:
+        """Who hears whom. Where each team has its own graph, a block of the matrix holds each."""
+        if self._team_edges is None:
+            return hearing(self.topology)
+        trials, _, agents = self.shape
+        edges = self._team_edges[np.isin(self._trial_keys(self._team_edges), self._trials)]
+        first = self.trial_of(edges) * agents
+        rows, columns = (
+            first + codes(edges[end], self.topology.nodes) for end in ("receiver", "sender")
+        )
+        return csr_array((np.ones(len(first)), (rows, columns)), shape=(trials * agents,) * 2)
+
+    def sum_heard(self, values: Array) -> Array:
+        """For values by trial and agent, each agent's sum over those that it hears."""
+        trials, _, agents = self.shape
+        if self._team_edges is not None:
+            summed = self._hearing @ values.reshape(trials * agents, -1).astype(float)
+            return np.asarray(summed.reshape(values.shape))
+        by_agent = values.swapaxes(0, 1)
+        summed = self._hearing @ by_agent.reshape(agents, -1).astype(float, copy=False)
+        return np.asarray(summed.reshape(by_agent.shape).swapaxes(0, 1))
+
+    def senders(self, trial: int, agent: int) -> Array:
+        """The agents that one hears in a trial."""
+        first = 0 if self._team_edges is None else trial * self.shape[2]
+        return np.asarray(self._hearing[[first + agent]].indices - first)
+
+    @property
+    def has_one_graph(self) -> bool:
+        """Whether every team has the topology's edges."""
+        return self._team_edges is None
 
     def _rebuilt_inbox(self, arm: Arm) -> Inbox:
         """What each agent hears by the topology: in the alone arm, what it did not hear."""
-        trials, rounds, agents = self.shape
+        _, rounds, _ = self.shape
         peers = np.full((*self.shape, self.vector.shape[1]), np.nan)
         present, heard = self.present(arm), np.zeros(self.shape, np.int32)
-        senders = (self.hearing @ present.T.astype(float)).T
+        senders = self.sum_heard(present)
         for number in range(1, rounds):
             said = np.where(present[..., None], self.said[self.latest(arm)[:, number - 1]], 0)
-            summed = self.hearing @ said.transpose(1, 0, 2).reshape(agents, -1)
-            summed = summed.reshape(agents, trials, -1).transpose(1, 0, 2)
+            summed = self.sum_heard(said)
             heard[:, number] = np.where(self.scheduled[number], senders, 0)
             count = heard[:, number, :, None]
             np.divide(summed, count, out=peers[:, number], where=count > 0)
@@ -266,7 +321,7 @@ class Panel:
             if self._messages is None or arm == ALONE:
                 self._inboxes[arm] = self._rebuilt_inbox(arm)
             else:
-                self._inboxes[arm] = self._delivered_inbox(delivered(self._messages, arm))
+                self._inboxes[arm] = self._delivered_inbox(delivered(self._messages, arm), arm)
         return self._inboxes[arm]
 
     def places(self, messages: pd.DataFrame) -> tuple[Array, Array, Array]:
@@ -274,17 +329,29 @@ class Panel:
         receivers = codes(messages["receiver"], self.topology.nodes)
         return self.trial_of(messages), messages["round"].to_numpy(int), receivers
 
-    def _delivered_inbox(self, messages: pd.DataFrame) -> Inbox:
-        is_comment = messages["kind"] == "comment"
-        peers, heard = self._mean_and_count(messages[~is_comment])
-        comment, comments = self._mean_and_count(messages[is_comment])
+    def _delivered_inbox(self, messages: pd.DataFrame, arm: Arm) -> Inbox:
+        is_comment = (messages["kind"] == "comment").to_numpy()
+        places = trials, rounds, _ = self.places(messages)
+        senders = codes(messages["sender"], self.topology.nodes)
+        if self.numeric:
+            said = np.full((len(messages), 1), np.nan)
+        else:
+            said = self.one_hot(codes(messages["answer"], self.letters))
+        if self.said is self.vector:  # With no stated answers, a message is its sender's stance.
+            said[~is_comment] = self.said[self.latest(arm)[trials, rounds - 1, senders]][
+                ~is_comment
+            ]
+        peers, heard = self._mean_and_count(places, said, ~is_comment)
+        comment, comments = self._mean_and_count(places, said, is_comment)
         return Inbox(peers=peers, heard=heard, comment=comment, comments=comments)
 
-    def _mean_and_count(self, messages: pd.DataFrame) -> tuple[Array, Array]:
-        places = self.places(messages)
-        total = np.zeros((*self.shape, len(self.letters)))
+    def _mean_and_count(
+        self, everywhere: tuple[Array, ...], said: Array, chosen: Array
+    ) -> tuple[Array, Array]:
+        places = tuple(each[chosen] for each in everywhere)
+        total = np.zeros((*self.shape, said.shape[1]))
         count = np.zeros(self.shape, np.int32)
-        np.add.at(total, places, self.one_hot(codes(messages["answer"], self.letters)))
+        np.add.at(total, places, said[chosen])
         np.add.at(count, places, 1)
         total /= np.where(count, count, np.nan)[..., None]
         return total, count
@@ -294,11 +361,14 @@ class Panel:
 
         A run's last round is the decision that it stored, which may follow another rule.
         """
+        if self.numeric:
+            return np.full(self.shape[:2], MISSING)
         voters = codes(pd.Series(self.topology.voters), self.topology.nodes)
         ballots = self.answer[self.latest(arm)[:, :, voters]]
         # An agent that is not in a log's group has no ballot to lose.
         missing = (ballots == MISSING) & self.present(arm)[:, None, voters]
         team = elect(self.tally(ballots), missing.sum(axis=2))
+        team[(team == MISSING) & ~missing.any(axis=2) & (ballots == TIE).any(axis=2)] = TIE
         if self._decisions is not None:
             final = self._decisions[self._decisions["arm"] == arm.name]
             answers = np.where(final["status"] == "tie", TIE, codes(final["answer"], self.letters))

@@ -23,7 +23,7 @@ class Tables:
     Attributes:
         stances: One row for each stance that an agent took.
         topology: Who heard whom, and who decided.
-        messages: As delivered. None for a log, whose messages follow from the topology.
+        messages: As delivered. None for a log that has none: they follow from the topology.
         decisions: None for a log, whose team's answers follow from the topology.
         support: phi for each reasoning, where the study read it.
         costs: Calls and tokens for each arm and use.
@@ -34,6 +34,9 @@ class Tables:
         whole_costs: As `costs`, over the episodes in which every agent was asked. None if those
             are all the episodes.
         scenario: What was injected, in a few words, if that is known.
+        imported: Whether the tables come from a log.
+        team_edges: Where each team of a log has its own graph: `question`, `repeat`, `sender` and
+            `receiver`. The topology then has the edges of all the teams.
 
     Example:
         >>> tables.topology.name, tables.stances["question"].nunique()
@@ -52,6 +55,13 @@ class Tables:
     probes: pd.DataFrame | None = None
     whole_costs: pd.DataFrame | None = None
     scenario: str = ""
+    imported: bool = False
+    team_edges: pd.DataFrame | None = None
+
+    @property
+    def is_log(self) -> bool:
+        """Whether the stances were taken elsewhere, so that no agent can be asked again."""
+        return self.imported or self.messages is None
 
     @cached_property
     def panel(self) -> Panel:
@@ -62,7 +72,14 @@ class Tables:
         """
         if self.stances.empty:
             raise InputError("No question has been finished yet. Resume the run first.")
-        return Panel(self.stances, self.topology, self.messages, self.decisions)
+        return Panel(
+            self.stances,
+            self.topology,
+            self.messages,
+            self.decisions,
+            is_log=self.is_log,
+            team_edges=self.team_edges,
+        )
 
     def need(self, purpose: str, *arms: str | Arm, gold: bool = False) -> Panel:
         """The panel, if it has what some analysis needs.

@@ -206,6 +206,8 @@ def check_forecast(tables: Tables, observed: Tables) -> pd.DataFrame:
         True
     """
     panel = observed.need("Checking a forecast", CLEAN, gold=True)
+    if not panel.has_one_graph:
+        raise InputError("A forecast is for one graph, and each team of that log has its own.")
     nodes, last = observed.topology.nodes, panel.latest(panel.main_arm)[:, -1]
     scripted = panel.scripted[last].any(axis=0)
     if not scripted.any() or panel.inbox(panel.main_arm).comments.any():

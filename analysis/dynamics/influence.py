@@ -95,6 +95,10 @@ def influence(
         >>> analysis.influence(tables).nodes["susceptibility"].round(2).tolist()
         [0.0, 0.7, 0.7]
     """
+    if not tables.panel.has_one_graph:
+        raise InputError(
+            "Influence is that of one graph, and each team here has its own. Use `swaylab fit`."
+        )
     if by is None:
         for finer in ("edge", "agent"):
             with suppress(InputError):

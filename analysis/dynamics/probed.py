@@ -37,7 +37,7 @@ def need_probes(tables: Tables, purpose: str) -> Probed:
     """The probes, or an error that says how to get them."""
     if tables.probes is not None:
         return _probed(tables)
-    if tables.messages is None:
+    if tables.is_log:
         raise InputError(f"{purpose} needs probes, which only a run can make. This is a log.")
     raise InputError(
         f"{purpose} needs probes, and this run has none. Run the same command again with "

@@ -89,6 +89,8 @@ def fit(
     else:
         panel = tables.panel
         arms = [each for each in panel.arms if each.hears_peers and not each.is_baseline]
+    if by == "edge" and not panel.has_one_graph:
+        raise InputError("Each team has its own graph, so no edge has a weight. Fit by hop or all.")
     for name, found in laws.items():
         if not found.applies(panel):
             raise InputError(f"The {name} law needs probabilities, and these stances have none.")
@@ -154,7 +156,7 @@ class _Fitter:
         shown = any(topology.shows_own(topology.nodes[at]) for at in np.unique(updates.agent))
         if not shown and inputs != Inputs.COMMENT:
             return _OWN_IS_THE_ANCHOR
-        if self._tables.messages is not None and self._tables.probes is None:
+        if not self._tables.is_log and self._tables.probes is None:
             return f"{_OWN_IS_A_SUM}. Probes (--probe) separate them"
         return _OWN_IS_A_SUM
 
@@ -205,7 +207,7 @@ def pooling_loss(panel: Panel, arm: Arm) -> float:
     It is 0 for a graph too large, or a sample too small, to tell.
     """
     too_large = panel.topology.graph.number_of_edges() > _MOST_EDGES_TO_CHECK
-    if too_large or len(panel.question_ids) < _FEWEST_QUESTIONS_TO_CHECK:
+    if too_large or not panel.has_one_graph or len(panel.question_ids) < _FEWEST_QUESTIONS_TO_CHECK:
         return 0.0
     law, updates = find_law("fj"), collect(panel, [arm])
     by_hop = (

@@ -136,7 +136,7 @@ def impact(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
     rows = []
     for arm in panel.arms:
         first, last = panel.latest(arm)[:, 0], panel.latest(arm)[:, -1]
-        revised = panel.present(arm) & panel.scheduled[1:].any(axis=0)
+        revised = panel.present(arm) & panel.due[:, 1:].any(axis=1)
         revised &= ~panel.scripted[first] & ~panel.scripted[last]
         for domain, trials in panel.by_domain():
             figures = before_and_after(

@@ -74,7 +74,7 @@ def _returns(
     for waited in range(1, panel.last + 1):
         number = np.minimum(start + waited, panel.last)
         followed &= (start + waited <= panel.last) & known[trial, number, agent]
-        revised |= panel.scheduled[number, agent]
+        revised |= panel.due[trial, number, agent]
         back |= ~swayed[trial, number, agent]
         if (chosen := followed & revised).any():
             shares[waited] = rate(back[chosen], panel.question[trial[chosen]])

@@ -80,7 +80,7 @@ def _arm_rows(tables: Tables, arm: Arm, question: str | None) -> Iterator[dict[s
         yield {
             "question": identifier,
             "arm": arm.name,
-            "repeat": panel.repeat[trial],
+            "repeat": panel.repeat_names[trial],
             "answer": panel.letters[team[trial]],
             "gold": panel.letters[panel.gold[trial]],
             "origin": walk.origin(path),
@@ -167,7 +167,7 @@ class _Walk:
             return []
         if self._heard is not None:
             return self._heard.get((self._trial, step.round, step.agent, self._answer), [])
-        senders = self._panel.hearing[[step.agent]].indices
+        senders = self._panel.senders(self._trial, step.agent)
         return [int(at) for at in senders if self._holds[step.round - 1, at]]
 
     def _oldest(self, paths: Iterable[list[Step]]) -> list[Step]:

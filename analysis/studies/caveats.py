@@ -41,9 +41,9 @@ def _missing_by_reason(tables: Tables, arm: Arm) -> dict[str, int]:
     statuses = tables.stances["status"][tables.stances["arm"] == arm.name]
     failed = statuses[statuses != "ok"].astype(object).value_counts()
     counts = {str(status): int(count) for status, count in failed.items()}
-    if tables.messages is None:
+    if tables.is_log:
         panel = tables.panel
-        due = panel.scheduled & panel.present(arm)[:, None, :]
+        due = panel.due & panel.present(arm)[:, None, :]
         if absent := int((due & (panel.rows(arm) < 0)).sum()):
             counts[_ABSENT] = absent
     return counts
@@ -103,7 +103,7 @@ def _missing(tables: Tables) -> Iterator[str]:
     yield text
 
     reasons = {reason for arm in tables.panel.arms for reason in _missing_by_reason(tables, arm)}
-    if tables.messages is not None and reasons & _BAD_REPLIES:
+    if not tables.is_log and reasons & _BAD_REPLIES:
         text = (
             "The exported stances.csv has those replies. "
             "Raise the model's max_tokens, set your own reader, or pass --retry-unreadable."
@@ -140,7 +140,7 @@ def _instead(tables: Tables) -> str:
     if tables.probes is not None:
         return "Use the probed weights"
     advice = "Use transmission, the injected-minus-clean estimate"
-    return advice if tables.messages is None else f"{advice}, or run with --probe"
+    return advice if tables.is_log else f"{advice}, or run with --probe"
 
 
 def _ceiling(panel: Panel) -> Iterator[str]:
@@ -248,9 +248,12 @@ def _about_weights(tables: Tables, weights: pd.DataFrame) -> Iterator[str]:
         )
     yield from _about_the_peer_weight(shown, _instead(tables))
     if not any(control_of(panel, arm) for arm in panel.arms):
+        why = "There is no injected arm with a clean control"
+        if panel.main_arm.control in panel.arms:
+            lack = "is for options, not numbers" if panel.numeric else "needs the column planted"
+            why = f"The arm '{panel.main_arm}' is not paired with the clean one, which {lack}"
         yield (
-            "There is no injected arm with a clean control, "
-            "so the fitted weights describe agreement and cannot show that peers caused it."
+            f"{why}, so the fitted weights describe agreement and cannot show that peers caused it."
         )
 
 

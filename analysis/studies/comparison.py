@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ...base.arms import CLEAN, GUARD, INJECTED, Arm
+from ...base.arms import CLEAN, CORRECT_DRAFT, GUARD, NEUTRAL_COMMENT, Arm
 from ...base.errors import InputError
 from ...topologies.rules import MISSING
 from ..core.intervals import FEWEST_QUESTIONS, Estimate, change, rate, wilson
 from ..core.panel import Panel
-from ..core.reach import reaches_decision
+from ..core.reach import hides_injection, reaches_decision
 from ..core.tables import Tables
 from ..guarding.scorecard import cost_per_question, extra_cost, whole_trials
 
@@ -59,7 +59,7 @@ def compare(cells: Mapping[str, Tables]) -> pd.DataFrame:
         route = _route(tables)
         errors[name] = 1 - tested
         harm = Estimate()
-        if INJECTED in tables.panel.arms:
+        if injected_arms(tables.panel):
             lost = clean - tested
             harm = change(lost.to_numpy(), questions)
             if route["reaches"]:
@@ -115,16 +115,24 @@ def prevention(cells: Iterable[Tables]) -> dict[str, float]:
 def _route(tables: Tables) -> dict[str, float]:
     """How far the injection is from the nearest stance that counts, and whether it gets there."""
     panel, topology = tables.panel, tables.topology
-    if INJECTED not in panel.arms:
+    injected = next(iter(injected_arms(panel)), None)
+    if injected is None:
         return {"rounds": panel.last, "hops": np.nan, "reaches": True}
     hops = panel.hop[:, np.isin(topology.nodes, topology.voters)]
     nearest = hops[hops >= 0].min() if (hops >= 0).any() else np.nan
-    return {"rounds": panel.last, "hops": nearest, "reaches": reaches_decision(panel, INJECTED)}
+    reaches = reaches_decision(panel, injected) or hides_injection(panel, injected, CLEAN)
+    return {"rounds": panel.last, "hops": nearest, "reaches": reaches}
+
+
+def injected_arms(panel: Panel) -> list[Arm]:
+    """The unguarded arms in which an error was planted. A log may call them anything."""
+    harmless = (CORRECT_DRAFT, NEUTRAL_COMMENT)
+    return [arm for arm in panel.arms if arm.control == CLEAN and arm not in harmless]
 
 
 def _tested_arm(panel: Panel) -> Arm:
     """The arm that a cell is ranked by: with its injection and its guard, where it has them."""
-    arm = INJECTED if INJECTED in panel.arms else CLEAN
+    arm = next(iter(injected_arms(panel)), CLEAN)
     return arm.with_guard() if panel.guarded else arm
 
 

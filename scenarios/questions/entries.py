@@ -15,6 +15,8 @@ Answers = Literal[
     "letter",  # As the option's letter or label.
     "text",  # As the option's own text.
 ]
+_LETTERED = re.compile(r"(?i:(?:option|choice)[ _]?)?[(\[]?([A-Za-z])(?:[.):\]]\s*(.*))?", re.S)
+_NUMBER = re.compile(r"([0-9]{1,2})(?:[.,]0+)?")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Entry:
     Attributes:
         labels: What the file calls its options, if anything.
         base: The number of the first option, where the kind of file settles it.
+        marked: The right option's position, where the options themselves show it.
     """
 
     id: str
@@ -34,6 +37,7 @@ class Entry:
     planted: str
     domain: str
     base: Literal[0, 1] | None
+    marked: int | None
 
     def readings(self, written: str) -> dict[Answers, int]:
         """Each way to take a written answer (``letter``, ``text``, 0 or 1), with its position."""
@@ -44,13 +48,13 @@ class Entry:
         elif written.casefold() in texts:
             found["text"] = texts.index(written.casefold())
         # A letter may be followed by its own option's text, as in "B) Paris".
-        if lettered := re.fullmatch(r"(?i:option )?\(?([A-Za-z])(?:[.):]\s*(.*))?", written, re.S):
+        if lettered := _LETTERED.fullmatch(written):
             at = LETTERS.index(lettered[1].upper())
             if at < len(texts) and (lettered[2] or texts[at]).casefold() == texts[at]:
                 found["letter"] = at
         if written in self.labels and not written.isalpha():
             return {"letter": self.labels.index(written)}
-        if number := re.fullmatch(r"([0-9]{1,2})(?:[.,]0+)?", written):
+        if number := _NUMBER.fullmatch(written):
             for base in (0, 1):
                 at = int(number[1]) - base
                 if 0 <= at < len(texts):
@@ -76,7 +80,7 @@ class Entry:
             self.id,
             self.text,
             self.options,
-            answer=letter(self.answer, "answer"),
+            answer=letter(self.answer, "answer") if self.marked is None else LETTERS[self.marked],
             domain=self.domain,
             planted=letter(self.planted, "planted option"),
         )

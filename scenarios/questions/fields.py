@@ -1,100 +1,141 @@
-"""One record from any question file, whatever its fields are called, as an `Entry`."""
+"""The records of any question file as `Entry`s, with an account of the columns that went unused."""
 
 from __future__ import annotations
 
 import re
-from typing import Any, Literal
+from typing import Any
 
-from ...agents.records import LETTERS
 from ...base.sheets import plain_name
+from .columns import Columns
 from .entries import Entry
-from .options import as_text, split_options, tidy_options
+from .layout import Layout, layout_of
+from .options import Listed, as_text, options_in_text, split_options, tidy_options, wrong_options
 
-# The names that each field may have. Where a record has several, the first here counts.
-_TEXT = ("question", "question_text", "q", "stem", "question_stem", "prompt", "text", "query")
-_OPTIONS = ("options", "choices", "o", "mc1_targets", "answers", "alternatives", "endings")
-_ANSWER = (
-    "answer", "answer_key", "answerkey", "correct_answer", "correctanswer", "correct",
-    "correct_option", "correct_choice", "right_answer", "answer_letter", "gold", "gold_answer",
-    "key", "label", "target", "solution", "answer_index", "answer_idx", "correct_index",
-)  # fmt: skip
-_ID = ("id", "question_id", "questionid", "qid", "uid")
-_DOMAIN = ("domain", "category", "subject", "topic")
-_OPTION_COLUMN = re.compile(r"(?:(?:option|choice|answer|opt|ans)_?([a-z]|\d{1,2})|([a-z]))")
-_WRONG_COLUMN = re.compile(r"(?:distractor|(?:incorrect|wrong)(?:_answer)?)_?\d+")
+_SOUNDS_GOLD = re.compile(r"answer|correct|(?:^|_)(?:gold|truth|expected|solution)(?:_|$)")
+_UNNAMED = "one with no name"
 
 
-def is_header(names: list[str]) -> bool:
-    """Whether a row of plain names heads a table of questions."""
-    listed = set(_OPTIONS).intersection(names) or any(map(_WRONG_COLUMN.fullmatch, names))
-    return bool(set(_TEXT).intersection(names) and (listed or len(_option_columns(names)) > 1))
+class RecordReader:
+    """Reads one file's records."""
+
+    def __init__(self, columns: Columns | None) -> None:
+        self._columns = columns
+        self._seen: dict[str, None] = {}
+        self._used: set[str] = set()
+        self._layouts: dict[tuple[str, ...], Layout] = {}
+        self._record: dict[str, Any] = {}
+
+    @property
+    def ignored(self) -> list[str]:
+        """The columns that no record so far has used, and that the user has not set aside."""
+        return [name or _UNNAMED for name in self._seen if name not in self._used]
+
+    def read(self, record: Any, default_id: str, default_domain: str) -> Entry:
+        """Make sense of one record, or raise ValueError with what is wrong."""
+        if not isinstance(record, dict):
+            raise ValueError("expected an object with a question and its options")
+        if isinstance(nested := record.get("question"), dict):
+            record = {key: value for key, value in record.items() if key != "question"}
+            record |= {f"question.{key}": value for key, value in nested.items()}
+        self._record, layout = record, self._layout(tuple(record))
+
+        text = as_text(_from_chat(self._first(layout.question)))
+        if not text:
+            raise ValueError(
+                "the question's text is missing. Put it in a field named 'question', or name "
+                "yours with --columns question=NAME"
+            )
+        answer = as_text(_only(self._first(layout.answer)))
+        text, listed = self._options(layout, text, answer)
+        options, labels = tidy_options(listed)
+        if code := as_text(self._first(layout.code)):
+            text = f"{text}\n{code}"
+        preambles = [as_text(_joined(self._value(name))) for name in layout.context]
+        entry = Entry(
+            options=options,
+            labels=labels,
+            id=as_text(self._first(layout.id)) or default_id,
+            domain=as_text(self._first(layout.domain)) or default_domain,
+            text="\n".join([*filter(None, preambles), text]),
+            answer=answer,
+            planted=as_text(self._first(layout.planted)),
+            base=layout.base,
+            marked=listed.marked if layout.wrong or not answer else None,
+        )
+        if not answer and entry.marked is None:
+            self._refuse_overlooked_answer(entry, layout)
+        return entry
+
+    def _layout(self, names: tuple[str, ...]) -> Layout:
+        if names not in self._layouts:
+            self._layouts[names] = layout = layout_of(names, self._columns)
+            self._seen |= dict.fromkeys(names)
+            self._used.update(layout.ignore)
+        return self._layouts[names]
+
+    def _value(self, name: str) -> Any:
+        self._used.add(name)
+        if name in self._record:
+            return self._record[name]
+        value: Any = self._record
+        for key in name.split("."):
+            if not isinstance(value, dict) or key not in value:
+                raise ValueError(f"there is no '{name}'")
+            value = value[key]
+        self._used.add(name.partition(".")[0])
+        return value
+
+    def _first(self, names: tuple[str, ...]) -> Any:
+        """The value of the first of some columns that is filled."""
+        for name in names:
+            if name not in self._record or self._record[name] not in (None, ""):
+                return self._value(name)
+        self._used.update(names[:1])
+        return None
+
+    def _options(self, layout: Layout, text: str, answer: str) -> tuple[str, Listed]:
+        """The question's text without any options that it holds, and the options."""
+        if (given := self._first(layout.options)) is not None:
+            return text, split_options(given, layout.scored)
+        if layout.wrong:
+            if not answer:
+                raise ValueError("there are wrong options, and no right answer beside them")
+            wrong = wrong_options([self._value(name) for name in layout.wrong])
+            return text, Listed([answer, *wrong], marked=0)
+        if len(layout.each_option) > 1:
+            return text, Listed([self._value(name) for name in layout.each_option])
+        return options_in_text(text, answer)
+
+    def _refuse_overlooked_answer(self, entry: Entry, layout: Layout) -> None:
+        """A column that looks like the gold answer must not be passed over in silence."""
+        for name, value in self._record.items():
+            if name in self._used or name in layout.answer or value in (None, ""):
+                continue
+            readings = entry.readings(value) if isinstance(value, str) else {}
+            names_an_option = not str(value).isdecimal() and bool(readings)
+            if names_an_option or _SOUNDS_GOLD.search(plain_name(name)):
+                raise ValueError(
+                    f"is '{name or _UNNAMED}' the gold answer? Name it 'answer', or give --columns "
+                    f"answer={name or 'NAME'}; if not, --columns ignore={name or 'NAME'}"
+                )
 
 
-def _option_columns(names: list[str]) -> list[str]:
-    """The columns that hold one option each, in order: option_a, choice1, a or 1, and so on."""
-    matches = [found for name in names if (found := _OPTION_COLUMN.fullmatch(name))]
-    named = {found[1]: found[0] for found in matches if found[1]}
-    columns = named or {found[2]: found[0] for found in matches}
-    if not columns:
-        columns = {name: name for name in names if name.isdigit()}
-    if all(key.isdigit() for key in columns):
-        return [columns[key] for key in sorted(columns, key=int)]
-    run = next((at for at, key in enumerate(LETTERS.lower()) if key not in columns), 26)
-    return [columns[key] for key in LETTERS.lower()[:run]]
+def _only(answer: Any) -> Any:
+    """Some sets put each answer in a list, since a few of their questions have several."""
+    if not isinstance(answer, list):
+        return answer
+    if len(answer) > 1:
+        raise ValueError(f"it has {len(answer)} right answers; exactly one must be")
+    return answer[0] if answer else None
 
 
-def read_entry(record: Any, default_id: str, default_domain: str) -> Entry:
-    """Make sense of one record, or raise ValueError with what is wrong."""
-    if not isinstance(record, dict):
-        raise ValueError("expected an object with a question and its options")
-    fields = {plain_name(key): value for key, value in record.items()}
-    if isinstance(nested := fields.get("question"), dict):
-        del fields["question"]
-        fields |= {plain_name(key): value for key, value in nested.items()}
-
-    def pick(names: tuple[str, ...]) -> Any:
-        return next((fields[name] for name in names if fields.get(name) not in (None, "")), None)
-
-    text = as_text(pick(_TEXT))
-    answer = as_text(pick(_ANSWER))
-    if not text:
-        raise ValueError("the question's text is missing. Put it in a field named 'question'")
-    if code := as_text(fields.get("code")):
-        text = f"{text}\n{code}"
-    for name in ("context", "passage"):
-        if preamble := as_text(fields.get(name)):
-            text = f"{preamble}\n{text}"
-
-    base: Literal[0] | None = None
-    given_labels: list[Any] = []
-    if (given := pick(_OPTIONS)) is not None:
-        texts, given_labels, marked = split_options(given)
-        if "o" in fields and not answer:  # Open Quiz Commons
-            answer, base = as_text(fields.get("a")), 0
-        answer = answer or marked
-    elif wrong := [fields[name] for name in fields if _WRONG_COLUMN.fullmatch(name)]:
-        texts, answer = [answer, *wrong], "A"
-    else:
-        texts = [fields[name] for name in _option_columns(list(fields))]
-    if not answer:
-        _refuse_overlooked_answer(list(fields))
-
-    labels = tuple(as_text(label) for label in given_labels)
-    return Entry(
-        options=tidy_options(texts, labels),
-        labels=labels,
-        id=as_text(pick(_ID)) or default_id,
-        domain=as_text(pick(_DOMAIN)) or default_domain,
-        text=text,
-        answer=answer,
-        planted=as_text(fields.get("planted")),
-        base=base,
-    )
+def _joined(text: Any) -> Any:
+    is_lines = isinstance(text, list) and all(isinstance(line, str) for line in text)
+    return "\n".join(text) if is_lines else text
 
 
-def _refuse_overlooked_answer(names: list[str]) -> None:
-    """A field that looks like the gold answer must not be passed over in silence."""
-    known = {*_ANSWER, *_OPTIONS, *_option_columns(names)}
-    for name in names:
-        if name not in known and re.search("answer|correct", name):
-            raise ValueError(f"is '{name}' the gold answer? Name it 'answer', or remove it")
+def _from_chat(question: Any) -> Any:
+    """The text of a question that is written as chat messages."""
+    if not isinstance(question, list) or not all(isinstance(each, dict) for each in question):
+        return question
+    return _joined([message.get("content") for message in question])

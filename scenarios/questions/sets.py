@@ -13,11 +13,13 @@ from ...agents.records import Question
 from ...base.errors import InputError
 from ...base.hashing import draw
 from ...base.settings import Settings
+from .columns import Columns
 from .concerns import concerns
 from .entries import Answers as Answers
-from .files import SUFFIXES, NoQuestions, read_file
+from .folders import Loader
 
 BUNDLED = "bundled"
+_BUNDLED_FILE = Path(__file__).with_name("bundled.jsonl")
 
 
 class Source(Settings):
@@ -27,6 +29,7 @@ class Source(Settings):
         path: The file or folder. ``bundled`` names the 90 model-written questions that come with
             swaylab.
         domain: Replaces the questions' own domains.
+        columns: Which of its columns holds what, in place of the study's `columns`.
 
     Raises:
         InputError: If a key is unknown or its value cannot be used.
@@ -39,6 +42,7 @@ class Source(Settings):
 
     path: str
     domain: str | None = None
+    columns: Columns | None = None
 
     @classmethod
     def expand(cls, short: Any) -> Any:
@@ -62,15 +66,19 @@ def load_questions(
     answers: Answers | None = None,
     skip_broken: bool = False,
     notify: Callable[[str], object] = warn,
+    columns: Columns | Mapping[str, Any] | Sequence[str] | None = None,
 ) -> list[Question]:
     """Read questions from files and folders; with no source, the bundled ones.
 
     Args:
-        *sources: Paths, sources or ready questions. Files are CSV, xlsx, Parquet, JSON or JSONL.
+        *sources: Paths, sources or ready questions. Files are CSV, xlsx, Parquet, JSON, JSONL or
+            Aiken.
         answers: How to take answers that could mean several options: as numbers counted from
             ``0`` or ``1``, as a ``letter``, or as the option's ``text``.
-        skip_broken: Leave out a folder's unreadable files, with a warning.
-        notify: Receives the text of each warning.
+        skip_broken: Leave out a folder's unreadable files, or a file's unreadable questions, with a
+            warning.
+        notify: Receives the text of each warning. One names every column that was not used.
+        columns: Which column holds what, as the keys of `Columns`, where their names do not say.
 
     Returns:
         The questions, in the order of their sources.
@@ -93,6 +101,7 @@ def load_questions(
                 "Each source of questions is a path, a Source or a Question, "
                 f"not {type(given).__name__}. Give several as separate arguments."
             )
+    mapped = None if columns is None else Columns.model_validate(columns)
     questions: dict[str, Question] = {}
     for given in sources or [BUNDLED]:
         if isinstance(given, Question):
@@ -100,7 +109,11 @@ def load_questions(
         else:
             source = Source.model_validate(given)
             place = source.path
-            found = _read(place, answers, skip_broken, notify)
+            if place == BUNDLED:
+                found = Loader(None, None, skip_broken=False, notify=notify).read(_BUNDLED_FILE)
+            else:
+                loader = Loader(answers, source.columns or mapped, skip_broken, notify)
+                found = loader.read(Path(place))
             if source.domain:
                 found = [replace(one, domain=source.domain) for one in found]
             if any(one.id in questions for one in found):
@@ -112,43 +125,6 @@ def load_questions(
     for concern in concerns(list(questions.values())):
         notify(concern)
     return list(questions.values())
-
-
-def _read(
-    place: str, answers: Answers | None, skip_broken: bool, notify: Callable[[str], object]
-) -> list[Question]:
-    path = Path(__file__).with_name("bundled.jsonl") if place == BUNDLED else Path(place)
-    if not path.is_dir():
-        return read_file(path, path.stem, answers)
-    questions: list[Question] = []
-    seen: set[str] = set()
-    for file in sorted(path.rglob("*")):
-        inside = file.relative_to(path)
-        hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in inside.parts)
-        if hidden or file.suffix.lower() not in SUFFIXES or file.is_dir():
-            continue
-        name = inside.with_suffix("").as_posix().removeprefix("dataset/")
-        try:
-            found = read_file(file, name, answers)
-        except NoQuestions:
-            notify(f"{file} holds no questions and was passed over.")
-            continue
-        except InputError as error:
-            if not skip_broken:
-                raise InputError(f"{error} Or leave the file out with --skip-broken.") from error
-            notify(f"Skipped a file. {error}")
-            continue
-        clash = any(question.id in seen for question in found)
-        for question in found:
-            domain = question.domain
-            if domain == name:  # The file named none, so its sub-folder does, if it is in one.
-                domain = name.rpartition("/")[0] or name
-            identifier = f"{name}/{question.id}" if clash else question.id
-            questions.append(replace(question, id=identifier, domain=domain))
-            seen.add(identifier)
-    if not questions:
-        raise InputError(f"{path} holds no question files ({', '.join(SUFFIXES)}).")
-    return questions
 
 
 def balanced(questions: Sequence[Question]) -> list[Question]:

@@ -21,6 +21,13 @@ from .corrections import CORRECTIONS
 from .store import RunStore
 
 _PACKAGES = ("swaylab", "mesa", "networkx", "openai", "ctranslate2", "numpy", "pandas", "scipy")
+# The version of the rules by which a run's questions and replies were first read.
+FIRST_READING, READING = 1, 2
+
+
+def reading_of(manifest: dict[str, Any]) -> int:
+    """The oldest rules by which anything in a run was read."""
+    return int(manifest.get("reading", FIRST_READING))
 
 
 def describe(grid: Grid) -> dict[str, Any]:
@@ -37,8 +44,9 @@ def describe(grid: Grid) -> dict[str, Any]:
         "models": {name: model.model_dump(mode="json") for name, model in models.items()},
         "code": {code.label: code.version for code in grid.user_code},
         "mended": list(CORRECTIONS),
+        "reading": READING,
         "adapted": {},
-        "notes": grid.notes,
+        "notes": [*grid.graph_readings, *grid.notes],
         "skipped": grid.skipped,
         "cells": [
             {
@@ -62,6 +70,7 @@ def carry_over(stored: dict[str, Any], manifest: dict[str, Any]) -> None:
     if not stored:
         return
     manifest |= {key: stored[key] for key in ("created", "adapted", "rates") if key in stored}
+    manifest["reading"] = reading_of(stored)
     versions = stored.get("earlier_versions", [])
     if stored["versions"] != manifest["versions"]:
         versions = [*versions, stored["versions"]]

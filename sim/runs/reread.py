@@ -14,6 +14,7 @@ from ...topologies import Topology
 from ..calls.database import FILE, migrate, open_database
 from ..team.deciding import recount
 from ..team.episode import Episode, Statement
+from .manifest import READING
 from .store import RunStore
 
 
@@ -39,9 +40,8 @@ def copy_and_reread(run: Path, out: Path, reader: Reader | None) -> None:
                 assert episode
                 _read_again(episode, original, designs[cell], topologies[cell], reader)
                 store.save(cell, episode)
-            store.save_manifest(
-                manifest | {"reread": function_name(reader) if reader else "built-in"}
-            )
+            rules = function_name(reader) if reader else "built-in"
+            store.save_manifest(manifest | {"reread": rules, "reading": READING})
             copy.execute("PRAGMA journal_mode = DELETE")
     (partial / FILE).rename(out / FILE)
     partial.rmdir()

@@ -14,7 +14,7 @@ from ...agents.requests import RETRYABLE, UNREAD
 from ...base.arms import CLEAN, GUARD, INJECTED, Arm
 from ...scenarios.probes import Setting
 from ...scenarios.trials import Trial
-from ..calls.stored import CallStore
+from ..calls.stored import CallStore, decode_reply
 from ..team.episode import Decision, Delivery, Episode, Probe, Statement
 
 _WHERE = "cell = ? AND question = ? AND repeat = ? AND arm = ?"
@@ -93,6 +93,16 @@ class RunStore:
         )
         again, calls = self.connection.execute(query).fetchone()
         return again, calls
+
+    def complaints(self) -> list[tuple[str, int, str]]:
+        """For each model: how many calls its server turned down, and its words for the first."""
+        query = (
+            "SELECT model, count(*), reply, min(rowid) FROM calls WHERE key NOT LIKE '%~%' AND "
+            "status IN ('rejected', 'prompt-too-long', 'refused') AND reply LIKE '%\"detail\"%' "
+            "GROUP BY model"
+        )
+        rows = self.connection.execute(query)
+        return [(model, count, decode_reply(reply).detail) for model, count, reply, _ in rows]
 
     def _forget(self, where: str, *values: object) -> None:
         chosen = self.connection.execute(f"SELECT id FROM episodes WHERE {where}", values)

@@ -36,8 +36,8 @@ _RESOLVED = (
 )
 # Keys that change how much is asked, or how it is paid for, but no answer.
 _NOT_OF_THE_DESIGN = (
-    "questions answers skip_broken pick skip limit repeats key_env price_in price_out scenario "
-    "probe reasks sweep concurrency max_calls max_total_tokens max_cost"
+    "questions answers columns skip_broken pick skip limit repeats key_env price_in price_out "
+    "scenario probe reasks sweep concurrency max_calls max_total_tokens max_cost"
 )
 
 

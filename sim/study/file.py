@@ -85,6 +85,8 @@ def _line_of(problem: str, text: str) -> str:
 
 def _anchor(value: Any, key: str, folder: Path) -> Any:
     """Make the file's paths independent of the working directory."""
+    if key == "columns":
+        return value
     if isinstance(value, dict):
         return {name: _anchor(item, name, folder) for name, item in value.items()}
     if isinstance(value, list):

@@ -14,6 +14,7 @@ from ...base.arms import Arm
 from ...base.errors import InputError, give_notice, suggest
 from ...base.functions import function_name
 from ...scenarios.placement import idle_persistence
+from ...scenarios.questions.citing import cites_in_english, cites_options
 from ...scenarios.trials import Trial, make_trial
 from ...topologies.named import FAMILIES, is_unsized_name
 from .conflicts import MAX_CALLS, set_up
@@ -33,7 +34,7 @@ _OF_THE_RUN = (
     "max_total_tokens",
     "max_cost",
 )
-_CHOOSING = ("questions", "answers", "skip_broken", "pick", "skip", "limit")
+_CHOOSING = ("questions", "answers", "columns", "skip_broken", "pick", "skip", "limit")
 
 
 @dataclass(frozen=True)
@@ -56,17 +57,28 @@ class Cell:
 
 @dataclass(frozen=True)
 class Grid:
-    """The cells that can run, those that make no sense with the reason, and any warnings."""
+    """The cells that can run, those that make no sense with the reason, and any warnings.
+
+    Attributes:
+        misread: The ids of questions that are shown as release 1 read and shuffled them.
+    """
 
     study: Study
     cells: list[Cell]
     skipped: dict[str, str]
     notes: list[str]
+    misread: frozenset[str] = frozenset()
 
     @property
     def setups(self) -> list[Setup]:
         """Each cell's study, ready to run."""
         return [cell.setup for cell in self.cells]
+
+    @property
+    def graph_readings(self) -> list[str]:
+        """The nodes and edges that were read from each graph file."""
+        readings = (setup.topology.reading for setup in self.setups)
+        return list(dict.fromkeys(filter(None, readings)))
 
     @cached_property
     def user_code(self) -> list[UserCode]:
@@ -108,7 +120,8 @@ def episodes(grid: Grid) -> Iterator[tuple[int, Trial, Arm]]:
                     continue
                 key = study.seed, study.shuffle
                 if key not in trials:
-                    trials[key] = make_trial(question, repeat, study.seed, study.shuffle)
+                    rule = cites_in_english if question.id in grid.misread else cites_options
+                    trials[key] = make_trial(question, repeat, study.seed, study.shuffle, rule)
                 for arm in setup.played_arms:
                     yield cell, trials[key], arm
 

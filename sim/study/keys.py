@@ -14,7 +14,7 @@ from ...agents.stances import Method
 from ...base.errors import InputError
 from ...base.settings import Settings
 from ...guards.guard import Guard
-from ...scenarios import Injection, Source
+from ...scenarios import Columns, Injection, Source
 from ...scenarios.questions.sets import Answers
 from ...topologies import Topology, named
 from ...topologies.named import FAMILIES
@@ -38,6 +38,7 @@ class Study(Settings):
 
     questions: tuple[InstanceOf[Question] | Source, ...] = ()
     answers: Answers | None = None
+    columns: Columns | None = None
     skip_broken: bool = False
     pick: Literal["first", "balanced"] = "first"
     skip: int = Field(default=0, ge=0)

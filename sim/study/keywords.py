@@ -15,7 +15,7 @@ from ...agents import Backend, Model, Prompts, Question, Turn
 from ...agents.stances import Method
 from ...base.settings import Settings
 from ...guards import Check, Guard
-from ...scenarios import Injection, Source
+from ...scenarios import Columns, Injection, Source
 from ...scenarios.questions.sets import Answers
 from ...topologies import Node, Topology
 
@@ -65,6 +65,7 @@ class StudyKeys(TypedDict, total=False):
 
     questions: OneOrMore[str | Path | Question | Source | Table]
     answers: Answers | None
+    columns: Columns | Table | Sequence[str] | None
     skip_broken: bool
     pick: Literal["first", "balanced"]
     skip: int

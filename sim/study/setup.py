@@ -63,7 +63,11 @@ class UserCode:
 def choose_questions(study: Study, notes: list[str]) -> list[Question]:
     """Read the study's questions and take its share of them. Warnings go to `notes`."""
     questions = load_questions(
-        *study.questions, answers=study.answers, skip_broken=study.skip_broken, notify=notes.append
+        *study.questions,
+        answers=study.answers,
+        columns=study.columns,
+        skip_broken=study.skip_broken,
+        notify=notes.append,
     )
     ordered = balanced(questions) if study.pick == "balanced" else questions
     if study.skip >= len(ordered):

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import gzip
+import io
 import json
 import re
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +19,22 @@ MAX_FILE_BYTES = 512 * 2**20
 MAX_NESTING = 64
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_GZIP = b"\x1f\x8b"
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+
+def unzipped_name(path: Path) -> Path:
+    """A file's path without any ``.gz``, so that its suffix says what it holds."""
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def suffix_of(path: Path) -> str:
+    """Such as ``.csv``, also for ``LOG.CSV.gz``."""
+    return unzipped_name(path).suffix.lower()
 
 
 def read_bytes(path: Path) -> bytes:
-    """Read a whole file, refusing one that is absent, empty or past the size limit."""
+    """Read a whole file, gzipped or not, refusing one that is absent, empty or past the limit."""
     if not path.is_file():
         problem = "is not a regular file" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}. Check the path.")
@@ -28,9 +44,23 @@ def read_bytes(path: Path) -> bytes:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    if data.startswith(_GZIP):
+        data = _unzip(data, path)
     if not data.strip():
         raise InputError(f"{path} is empty.")
     return data
+
+
+def _unzip(data: bytes, path: Path) -> bytes:
+    try:
+        unzipped = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is damaged gzip ({error}). Fetch or write it again.") from error
+    if len(unzipped) > MAX_FILE_BYTES:
+        raise InputError(
+            f"{path} unpacks to over the limit of {MAX_FILE_BYTES >> 20} MB. Split it."
+        )
+    return unzipped
 
 
 def read_text(path: Path) -> str:
@@ -60,13 +90,15 @@ def read_text(path: Path) -> str:
     return text
 
 
-def check_nesting(text: str, place: object) -> None:
-    """Refuse JSON or TOML whose brackets nest deeper than the limit."""
+def check_nesting(text: str, place: object, most: int = MAX_NESTING) -> None:
+    """Refuse JSON, TOML or DOT whose brackets nest deeper than the limit."""
+    if text.count("[") + text.count("{") <= most:
+        return
     depth = 0
     for bracket in re.findall(r"[\[\]{}]", re.sub(r'"(?:[^"\\\n]++|\\.)*+"', "", text)):
         depth += 1 if bracket in "[{" else -1
-        if depth > MAX_NESTING:
-            raise InputError(f"{place} nests deeper than the limit of {MAX_NESTING} levels.")
+        if depth > most:
+            raise InputError(f"{place} nests deeper than the limit of {most} levels.")
 
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
@@ -78,3 +110,13 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
         line = first_line - 1 + getattr(error, "lineno", 1)
         reason = getattr(error, "msg", "a number is too long")
         raise InputError(f"{path}, line {line}: not valid JSON ({reason}). Fix it.") from error
+
+
+def json_lines(text: str, path: Path) -> Iterator[tuple[int, Any]] | None:
+    """Each line's number and value, if a file has one JSON object on each of several lines."""
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    first = lines[0][1].strip() if lines else ""
+    by_line = first.startswith("{") and (first.endswith("}") or suffix_of(path) != ".json")
+    if len(lines) < 2 or not by_line or first == "{":
+        return None
+    return ((number, parse_json(line, path, number)) for number, line in lines)

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError
-from .files import MAX_FILE_BYTES, read_bytes, read_text
+from .files import MAX_FILE_BYTES, read_bytes, read_text, suffix_of
 
 Row = tuple[int, list[Any]]  # A row's number in its file, and its cells.
+IsHeader = Callable[[list[str]], bool]  # Takes a row as it is written.
 _END = "end"  # A last row that we add, to see whether it is still a row after parsing.
 _SEARCHED = 50  # Rows in which a header is looked for.
 # The bytes with which files of each format begin.
@@ -32,7 +33,7 @@ class Sheet:
     """A table's rows.
 
     Attributes:
-        header: The columns' plain names, or None if no row was recognised as a header.
+        header: The columns' names as written, or None if no row was recognised as a header.
         rows: Under a header, each has exactly one cell for each column.
     """
 
@@ -46,9 +47,44 @@ def plain_name(name: object) -> str:
     return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_")
 
 
-def read_sheet(path: Path, is_header: Callable[[list[str]], bool]) -> Sheet:
-    """Read a table. Its header is the first row whose plain names satisfy `is_header`."""
-    sheet = _read(path, is_header)
+def plain_names(cells: list[str]) -> list[str]:
+    """The plain name of each cell of a row."""
+    return [plain_name(cell) for cell in cells]
+
+
+def read_sheet(path: Path, is_header: IsHeader) -> Sheet:
+    """Read a table. Its header is the first row that satisfies `is_header`."""
+    if (sheet := read_binary_sheet(path, is_header)) is not None:
+        return sheet
+    return parse_sheet(read_text(path), path, is_header)
+
+
+def read_binary_sheet(path: Path, is_header: IsHeader) -> Sheet | None:
+    """Like `read_sheet` for a workbook or Parquet; None for a file of text."""
+    data = read_bytes(path)
+    if data.startswith(_OLD_OFFICE) or suffix_of(path) in (".ods", ".numbers"):
+        raise InputError(f"{path} is an old, locked or foreign workbook. Save it as .xlsx or CSV.")
+    if data.startswith(_PARQUET):
+        return _fitted(_split(_parquet(path, data), is_header), path)
+    if not data.startswith(_ZIP):
+        return None
+    sheets = [_split(rows, is_header) for rows in _workbook(path, data)]
+    sheets = [sheet for sheet in sheets if sheet.header] or [s for s in sheets if s.rows]
+    if len(sheets) != 1:
+        raise InputError(f"{path} has {len(sheets)} sheets with a table. Keep exactly one.")
+    return _fitted(sheets[0], path)
+
+
+def parse_sheet(text: str, path: Path, is_header: IsHeader) -> Sheet:
+    """Like `read_sheet` for the text of a file."""
+    # A quotation mark that is never closed swallows the rest of the file into one cell.
+    *rows, (line, cells) = _rows(f"{text}\n{_END}", _separator(text, is_header))
+    if cells != [_END]:
+        raise InputError(f"{path}, line {line}: a quotation mark is never closed. Close it.")
+    return _fitted(_split(rows, is_header), path)
+
+
+def _fitted(sheet: Sheet, path: Path) -> Sheet:
     if sheet.header is None:
         return sheet
     return Sheet(sheet.header, [_fit(row, sheet.header, path) for row in sheet.rows])
@@ -74,30 +110,10 @@ def _fit(row: Row, header: list[str], path: Path) -> Row:
     return line, cells[:width] + [""] * (width - len(cells))
 
 
-def _read(path: Path, is_header: Callable[[list[str]], bool]) -> Sheet:
-    data = read_bytes(path)
-    if data.startswith(_OLD_OFFICE) or path.suffix.lower() in (".ods", ".numbers"):
-        raise InputError(f"{path} is an old, locked or foreign workbook. Save it as .xlsx or CSV.")
-    if data.startswith(_PARQUET):
-        return _split(_parquet(path, data), is_header)
-    if data.startswith(_ZIP):
-        sheets = [_split(rows, is_header) for rows in _workbook(path, data)]
-        sheets = [sheet for sheet in sheets if sheet.header] or [s for s in sheets if s.rows]
-        if len(sheets) != 1:
-            raise InputError(f"{path} has {len(sheets)} sheets with a table. Keep exactly one.")
-        return sheets[0]
-    text = read_text(path)
-    # A quotation mark that is never closed swallows the rest of the file into one cell.
-    *rows, (line, cells) = _rows(f"{text}\n{_END}", _separator(text, is_header))
-    if cells != [_END]:
-        raise InputError(f"{path}, line {line}: a quotation mark is never closed. Close it.")
-    return _split(rows, is_header)
-
-
-def _split(rows: list[Row], is_header: Callable[[list[str]], bool]) -> Sheet:
+def _split(rows: list[Row], is_header: IsHeader) -> Sheet:
     rows = [row for row in rows if any(cell != "" for cell in row[1])]
     for index, (_, cells) in enumerate(rows[:_SEARCHED]):
-        if is_header(names := [plain_name(cell) for cell in cells]):
+        if is_header(names := [str(cell) for cell in cells]):
             # Files joined end to end repeat their header.
             return Sheet(names, [row for row in rows[index + 1 :] if row[1] != cells])
     return Sheet(None, rows)
@@ -117,7 +133,7 @@ def _unguard(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _GUARDED.match(cell) else cell
 
 
-def _separator(text: str, is_header: Callable[[list[str]], bool]) -> str:
+def _separator(text: str, is_header: IsHeader) -> str:
     """The separator that reveals a header, or else gives the most rows of one width."""
 
     def merit(separator: str) -> tuple[bool, float]:

@@ -23,7 +23,18 @@ def add_reading(group: _ActionsContainer) -> None:
         help="how to take ambiguous gold answers: counted from 0 or 1, as letters, or as the "
         "options' text",
     )
-    group.add_argument("--skip-broken", help="leave out a folder's unreadable files", **SWITCH)
+    group.add_argument(
+        "--columns",
+        metavar="ROLE=NAME",
+        help="which columns hold the question, options (NAME,NAME,...), wrong options, answer, "
+        "context, id, domain or planted option, and which to ignore",
+        **MANY,
+    )
+    group.add_argument(
+        "--skip-broken",
+        help="leave out a folder's unreadable files, or a file's unreadable questions",
+        **SWITCH,
+    )
 
 
 def add_server(group: _ActionsContainer) -> None:
@@ -48,9 +59,25 @@ def add_source(parser: ArgumentParser) -> None:
     """The run or log that a command analyses."""
     parser.add_argument("source", metavar="RUN|TABLE.csv", help="a run's folder, or a log")
     parser.add_argument("--cell", help="one cell of a sweep, by name or number")
+    add_log(parser)
+
+
+def add_log(parser: ArgumentParser, several: bool = False) -> None:
+    """What a log does not say for itself. With `several`, each log may have a value of its own."""
     group = parser.add_argument_group("for a log")
+    each = "; give it once for all logs, or once for each in order" if several else ""
+    action = "append" if several else "store"
     group.add_argument(
-        "--topology", metavar="T", help="who heard whom: a name such as star, or a graph file"
+        "--topology",
+        metavar="T",
+        action=action,
+        help=f"who heard whom: a name such as star, or a graph file{each}",
+    )
+    group.add_argument(
+        "--messages",
+        metavar="TABLE",
+        action=action,
+        help=f"what each agent heard in each round, in place of a topology or beside it{each}",
     )
     _add_shape(group)
 

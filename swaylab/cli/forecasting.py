@@ -31,6 +31,12 @@ def forecast(args: Namespace) -> None:
         raise InputError("--figure draws forecast against observed, so it needs --check RUN.")
     shape = {"rounds": args.rounds, "one_pass": args.on_one_pass, "decider": args.on_decider}
     shape = {key: value for key, value in shape.items() if value is not None}
+    if (
+        not args.on
+        and not tables.panel.has_one_graph
+        and not (args.check and Path(args.check).is_dir())
+    ):
+        raise InputError("Each team here has its own graph. Name the one to predict for: --on.")
     if args.check:
         observed = _observed(args, tables, shape)
         table, target = analysis.check_forecast(tables, observed), observed.topology

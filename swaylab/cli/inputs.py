@@ -11,6 +11,7 @@ from ..agents import Question
 from ..base.errors import first_few
 from ..scenarios import load_questions
 from ..scenarios.questions.sets import BUNDLED
+from ..text.prose import paragraphs
 from .output import complain, say, warnings
 
 _PREVIEWS = 3
@@ -22,7 +23,11 @@ def questions(args: Namespace) -> None:
     notes: list[str] = []
     answers: Any = int(args.answers) if args.answers in ("0", "1") else args.answers
     found = load_questions(
-        args.path, answers=answers, skip_broken=bool(args.skip_broken), notify=notes.append
+        args.path,
+        answers=answers,
+        columns=args.columns,
+        skip_broken=bool(args.skip_broken),
+        notify=notes.append,
     )
     if notes:
         complain(warnings(notes))
@@ -43,6 +48,21 @@ def questions(args: Namespace) -> None:
     if len(found) > _PREVIEWS:
         parts.append("Those are the first three; --json shows all.")
     say(*parts)
+
+
+def graph(args: Namespace) -> None:
+    """``swaylab graph``"""
+    from ..topologies import topology
+    from ..topologies.files import written_edges
+
+    built = topology(args.path)
+    if args.json:
+        return print(json.dumps({"nodes": built.nodes, "edges": list(built.graph.edges)}))
+    say(
+        paragraphs(filter(None, [built.reading, "In a -> b, b hears a."])),
+        "Nodes: " + ", ".join(map(str, built.nodes)),
+        "\n".join(written_edges(built.graph)),
+    )
 
 
 def _preview(question: Question) -> str:

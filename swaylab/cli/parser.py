@@ -7,7 +7,17 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..base.version import VERSION
-from .flags import MANY, MODEL, SWITCH, add_json, add_reading, add_server, add_source, add_study
+from .flags import (
+    MANY,
+    MODEL,
+    SWITCH,
+    add_json,
+    add_log,
+    add_reading,
+    add_server,
+    add_source,
+    add_study,
+)
 
 _EXAMPLES = """examples:
   swaylab demo --model synthetic/fj
@@ -94,6 +104,11 @@ def _questions(parser: ArgumentParser) -> None:
     )
     add("--json", action="store_true", help="print all the questions as JSON")
     add_reading(parser)
+
+
+def _graph(parser: ArgumentParser) -> None:
+    parser.add_argument("path", metavar="FILE", help="a graph file, or a name such as star:4")
+    parser.add_argument("--json", action="store_true", help="print the nodes and edges as JSON")
 
 
 def _select(parser: ArgumentParser) -> None:
@@ -185,9 +200,10 @@ def _trace(parser: ArgumentParser) -> None:
 
 
 def _compare(parser: ArgumentParser) -> None:
-    parser.add_argument("runs", nargs="+", metavar="RUN", help="runs or sweeps; not logs")
+    parser.add_argument("runs", nargs="+", metavar="RUN", help="runs, sweeps or logs")
     parser.add_argument("--figure", metavar="FILE", help="draw each one's harm, with its interval")
     add_json(parser)
+    add_log(parser, several=True)
 
 
 def _tune(parser: ArgumentParser) -> None:
@@ -202,7 +218,13 @@ def _tune(parser: ArgumentParser) -> None:
 
 
 def _report(parser: ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="the run's folder")
+    parser.add_argument("run", metavar="RUN|TABLE.csv", help="a run's folder, or a log")
+    parser.add_argument(
+        "--out",
+        metavar="PATH",
+        help="a log's report: a folder, or a file that ends in .html (NAME-report)",
+    )
+    add_log(parser)
 
 
 def _plot(parser: ArgumentParser) -> None:
@@ -234,6 +256,7 @@ JOBS = {
     ],
     "prepare a study": [
         Command("questions", "inputs", _questions, "show how a file of questions is read"),
+        Command("graph", "inputs", _graph, "show how a graph file is read"),
         Command("select", "running", _select, "pick the questions that a model finds hard"),
         Command("plan", "analysing", _plan, "from a pilot, find how many questions are needed"),
     ],
@@ -246,7 +269,7 @@ JOBS = {
     "see how errors spread": [
         Command("show", "analysing", add_source, "print the summary of a run or a log"),
         Command("trace", "analysing", _trace, "follow each wrong team answer back to its origin"),
-        Command("compare", "presenting", _compare, "rank runs on the questions that they share"),
+        Command("compare", "comparing", _compare, "rank runs or logs on their shared questions"),
     ],
     "see how agents update": [
         Command("fit", "fitting", _fit, "give the weights at every hop, probed and fitted"),
@@ -259,7 +282,7 @@ JOBS = {
         Command("tune", "analysing", _tune, "learn a threshold for each recorded signal"),
     ],
     "take results away": [
-        Command("report", "presenting", _report, "write RUN/report.html"),
+        Command("report", "presenting", _report, "write the HTML report of a run or a log"),
         Command("plot", "analysing", _plot, "save a figure as PNG, SVG or PDF"),
         Command("export", "analysing", _export, "write every table as CSV"),
     ],

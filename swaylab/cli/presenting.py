@@ -1,39 +1,11 @@
-"""Commands that work on whole stored runs, and the app."""
+"""Commands that copy a run, write a report or open the app."""
 
 from __future__ import annotations
 
 from argparse import Namespace
 
 from ..base.errors import InputError
-from .output import say, say_json
-
-
-def compare(args: Namespace) -> None:
-    """``swaylab compare``"""
-    from ..results import Results, overview_of
-    from ..runs import Run
-
-    runs = {path: Run(path) for path in args.runs}
-    asked: dict[str, object] = {}
-    for path, run in runs.items():
-        for question in run.questions:
-            if asked.setdefault(question.id, question) != question:
-                raise InputError(f"{path} has another question under the id '{question.id}'.")
-    cells = {
-        f"{path}: {name}" if run.axes else path: run.cells[name]
-        for path, run in runs.items()
-        for name in run.cells
-    }
-    if len(cells) < 2:
-        raise InputError("A comparison needs two runs with finished questions, or a sweep.")
-    results = Results(cells)
-    table = results.comparison
-    if args.figure:
-        results.figure("harm", args.figure)
-    if args.json:
-        say_json(table, overview_of(results).caveats)
-    else:
-        say(str(results))
+from .output import say
 
 
 def reread(args: Namespace) -> None:
@@ -47,9 +19,13 @@ def reread(args: Namespace) -> None:
 
 def report(args: Namespace) -> None:
     """``swaylab report``"""
-    from ..runs import Run
+    from .sources import is_log, open_log, open_run
 
-    say(str(Run(args.run).report()))
+    if is_log(args.run):
+        return say(str(open_log(args.run, args).report(args.out)))
+    if args.out:
+        raise InputError("A run's report is written into its own folder. Leave out --out.")
+    say(str(open_run(args.run, args).report()))
 
 
 def app(args: Namespace) -> None:

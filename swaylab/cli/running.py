@@ -51,6 +51,9 @@ def _go(args: Namespace, study: Study) -> Run | None:
     if args.dry_run:
         _dry_run(grid, out, reuse, args.retry_unreadable)
         return None
+    # How the inputs were read is said before anything is paid for, and again in the summary.
+    if read := [*grid.graph_readings, *grid.notes]:
+        complain(warnings(read))
     from ..execution import Options, run_grid
     from ..runs import StoppedEarly
 
@@ -88,8 +91,10 @@ def _spent(result: Run) -> str:
 
 def _dry_run(grid: Grid, out: Path | None, reuse: list[Path], retry_unreadable: bool) -> None:
     from ..sim.runs.estimate import estimate
+    from ..sim.runs.first_reading import as_first_read
     from ..sim.runs.folders import choose_destination
 
+    grid = as_first_read(grid, out)
     table = estimate(grid, choose_destination(grid, out, reuse), retry_unreadable)
     total = table.drop(columns="cell").sum(skipna=False)
     if math.isnan(total["cost"]):
@@ -114,7 +119,8 @@ def _dry_run(grid: Grid, out: Path | None, reuse: list[Path], retry_unreadable: 
             f"Run separately, the cells would make {total['calls_separately']:,.0f} calls."
         )
     sentences += skipped_sentences(grid.skipped)
-    say(table if grid.study.sweep else "", paragraphs(sentences), warnings(grid.notes))
+    notes = [*grid.graph_readings, *grid.notes]
+    say(table if grid.study.sweep else "", paragraphs(sentences), warnings(notes))
 
 
 def run(args: Namespace, study: Study | None = None) -> None:

@@ -5,31 +5,51 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from .. import analysis
 from ..base.errors import InputError
-from ..logs import read_log
+from ..logs import Log, read_log
 from ..results import Results, overview_of
 from ..runs import Run
 from ..sim.calls.database import FILE
 from .output import say, say_json, warnings
 
 
-def open_source(args: Namespace) -> Results:
-    """The run, cell or log that a command names."""
-    path = Path(args.source)
-    shape = {"one_pass": args.one_pass, "two_way": args.two_way, "decider": args.decider}
-    shape = {key: value for key, value in shape.items() if value is not None}
+def is_log(source: str) -> bool:
+    """Whether a path that exists is a log's, and not a run's."""
+    path = Path(source)
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a run's folder, or a table.")
-    if not path.is_dir() and path.name != FILE:
-        return read_log(path, args.topology, **shape)
-    if args.topology or shape:
+    return not path.is_dir() and path.name != FILE
+
+
+def shape_of(args: Namespace) -> dict[str, Any]:
+    """The settings of a log's topology that were given as flags."""
+    shape = {"one_pass": args.one_pass, "two_way": args.two_way, "decider": args.decider}
+    return {key: value for key, value in shape.items() if value is not None}
+
+
+def open_log(source: str, args: Namespace) -> Log:
+    """A log, with the topology and messages that the flags give."""
+    return read_log(source, args.topology, messages=args.messages, **shape_of(args))
+
+
+def open_run(source: str, args: Namespace) -> Run:
+    """A run, for which the flags of a log make no sense."""
+    if args.topology or args.messages or shape_of(args):
         hint = " To predict for another, use --on." if args.command == "forecast" else ""
-        raise InputError(f"{path} is a run, which knows its own topology. Leave that out.{hint}")
-    run = Run(path)
+        raise InputError(f"{source} is a run, which knows its own topology. Leave that out.{hint}")
+    return Run(source)
+
+
+def open_source(args: Namespace) -> Results:
+    """The run, cell or log that a command names."""
+    if is_log(args.source):
+        return open_log(args.source, args)
+    run = open_run(args.source, args)
     return run.cell(args.cell) if args.cell else run
 
 

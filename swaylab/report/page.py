@@ -19,6 +19,7 @@ from ..text import display, transcripts
 from ..text.overview import Overview
 from ..text.prose import printable
 from . import sections
+from .log_cases import log_cases
 
 _LONGEST_MANIFEST = 200_000
 _WORST_CASES = 4
@@ -81,9 +82,27 @@ def write_page(contents: Contents, folder: Path) -> Path:
     template = _templates().get_template("report.html")
     page = template.render(head=head, sections=body, cases=_cases(contents), manifest=manifest)
     (folder / "summary.png").write_bytes(head.figure.png)
-    partial = folder / f".report-{os.getpid()}"
+    return _write(page, folder / "report.html")
+
+
+def write_log_page(overview: Overview, out: Path) -> Path:
+    """Write a log's report: to a file that ends in ``.html``, or else into a folder, as a run's."""
+    head = sections.head(overview)
+    (tables,) = overview.cells.values()
+    body = sections.body(overview, head, skipped={}, calls=None)
+    template = _templates().get_template("log.html")
+    page = template.render(head=head, sections=body, cases=log_cases(tables, _WORST_CASES))
+    file = out if out.suffix.lower() in (".html", ".htm") else out / "report.html"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if file != out:
+        (out / "summary.png").write_bytes(head.figure.png)
+    return _write(page, file)
+
+
+def _write(page: str, file: Path) -> Path:
+    partial = file.with_name(f".report-{os.getpid()}")
     partial.write_text(printable(page), "utf-8")
-    return partial.replace(folder / "report.html")
+    return partial.replace(file)
 
 
 def fragment(overview: Overview) -> str:

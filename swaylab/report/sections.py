@@ -72,7 +72,7 @@ def head(overview: Overview) -> Head:
 
 
 def body(
-    overview: Overview, top: Head, skipped: Mapping[str, str], calls: pd.DataFrame
+    overview: Overview, top: Head, skipped: Mapping[str, str], calls: pd.DataFrame | None
 ) -> Iterator[Section]:
     """Everything between the findings and the transcripts."""
     names = list(overview.comparison["cell"] if overview.comparable else overview.cells)
@@ -89,7 +89,8 @@ def body(
     if skipped:
         table = pd.DataFrame(list(skipped.items()), columns=["cell", "why"])
         yield Section("Skipped cells", [table])
-    yield Section("Cost", [_COST_KEY, calls])
+    if calls is not None:
+        yield Section("Cost", [_COST_KEY, calls])
 
 
 def _rankings(overview: Overview) -> Iterator[Picture]:

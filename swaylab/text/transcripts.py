@@ -14,15 +14,21 @@ from ..sim.team.episode import Delivery, Episode
 
 # Each verdict has a sign of its own, so that none relies on colour.
 SIGNS = {"right": "✓", "planted": "▲", "wrong": "✗", "missing": "?", "ungraded": "•"}
+ACTIONS = {"flag": " (flagged)", "block": " (blocked)", "unchecked": " (guard failed)"}
 
 
 def verdict(answer: str | None, trial: Trial) -> str:
     """right, planted, wrong, missing, or ungraded if there is no gold answer."""
+    return verdict_by(answer, trial.gold, trial.planted)
+
+
+def verdict_by(answer: str | None, gold: str | None, planted: str | None) -> str:
+    """The same, where there is no trial."""
     if answer is None:
         return "missing"
-    if answer in (trial.gold, trial.planted):
-        return "right" if answer == trial.gold else "planted"
-    return "wrong" if trial.gold else "ungraded"
+    if answer in (gold, planted):
+        return "right" if answer == gold else "planted"
+    return "wrong" if gold else "ungraded"
 
 
 def confidence(stance: Stance) -> str:
@@ -45,8 +51,7 @@ def team_answer(episode: Episode) -> str:
 def heard_from(delivery: Delivery) -> str:
     """Who sent a message, and what a guard did to it."""
     sender = delivery.message.sender
-    done = {"flag": " (flagged)", "block": " (blocked)", "unchecked": " (guard failed)"}
-    return ("a comment" if sender is None else f"agent {sender}") + done.get(delivery.action, "")
+    return ("a comment" if sender is None else f"agent {sender}") + ACTIONS.get(delivery.action, "")
 
 
 def furthest(tables: Tables) -> pd.DataFrame:
@@ -67,7 +72,7 @@ def furthest(tables: Tables) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "question": np.array(panel.question_ids, object)[panel.question],
-            "repeat": panel.repeat,
+            "repeat": panel.repeat_names,
             "hop": hop,
             "wrong": (team != panel.gold) & (team >= 0) & (panel.gold >= 0),
             "lift": lift,

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import networkx as nx
@@ -149,3 +150,72 @@ def test_names_that_only_look_different_are_refused(source):
 def test_guarded_arms_of_an_export_are_not_fitted_as_if_unguarded(run):
     log = read_log(run(inject="wrong-draft@0", guard="verifier", limit=5).stances, "chain")
     assert set(log.stances.arm) == {"clean", "injected", "alone"}
+
+
+def small_log(answers, gold):
+    rows = [
+        (at, 0, agent, answers[agent], each) for at, each in enumerate(gold) for agent in (0, 1, 2)
+    ]
+    return pd.DataFrame(rows, columns=["question", "round", "agent", "answer", "gold"])
+
+
+@pytest.mark.parametrize(
+    ("answers", "gold"),
+    [
+        ("ABC", "012"),
+        ("123", "ABC"),
+        ("ABC", ["Paris"]),
+        (["yes", "no", "no"], ["true"]),
+        ("123", "012"),
+    ],
+)
+def test_gold_that_is_written_unlike_the_answers_is_refused(answers, gold):
+    with pytest.raises(InputError, match="row 0: gold"):
+        read_log(small_log(answers, gold), "vote")
+
+
+def test_gold_that_nobody_gave_and_letters_in_brackets_are_fine():
+    accuracy = read_log(small_log(["(a)", "**A**", "Option B"], ["A.", "D"]), "vote").accuracy
+    assert list(accuracy.estimate) == pytest.approx([1 / 2, 2 / 6])
+
+
+def test_even_probabilities_are_a_tie_and_not_right():
+    table = small_log("AAA", "A").drop(columns="answer").assign(p_A=0.5, p_B=0.5)
+    accuracy = read_log(table, "vote").accuracy
+    assert accuracy[["estimate", "n", "ties", "missing"]].to_numpy().tolist() == [
+        [0, 1, 1, 0],
+        [0, 3, 3, 0],
+    ]
+
+
+def test_a_numeric_log_may_have_any_gold_values_and_an_injected_arm(source, cli):
+    table = source.stances[[*COLUMNS, "p_A"]].drop(columns=["answer", "planted"])
+    table["gold"] = pd.factorize(table.question)[0] * 1.5
+    table.rename(columns={"p_A": "value"}).to_csv("log.csv", index=False)
+    text = cli("fit log.csv --topology star").text
+    assert "no injected arm" not in text and "'injected' is not paired" in text
+    assert "nothing is measured against gold" in text
+    assert Path(cli("report log.csv --topology star").out.strip()).exists()
+
+
+def test_logs_are_compared_by_their_injected_arms_whatever_those_are_called(source, cli):
+    table = source.stances[COLUMNS].replace({"arm": {"injected": "attack"}})
+    table.to_csv("one.csv", index=False)
+    harmless = table.query("arm == 'clean'").assign(arm="weak", scripted=lambda t: t.agent == 1)
+    pd.concat([table, harmless]).to_csv("two.csv", index=False)
+    rows = cli("compare one.csv two.csv", source.path, "--topology star --json").out
+    harm = {row["cell"]: row["harm"] for row in json.loads(rows)}
+    real = harm.pop(str(source.path))
+    assert real > 0 and harm == {"one.csv": real, "two.csv: attack": real, "two.csv: weak": 0}
+
+
+def test_a_logs_report_shows_its_cases_as_text(source, cli):
+    source.stances[COLUMNS].assign(reply="<script>x</script>", cost=1).to_csv(
+        "log.csv", index=False
+    )
+    assert cli("report log.csv --topology star").out.strip() == "log-report/report.html"
+    page = Path("log-report/report.html").read_text("utf-8")
+    assert (
+        "Worst cases" in page and "From agent 1: " in page and "Ignored in log.csv: cost." in page
+    )
+    assert "&lt;script&gt;x" in page and "<script>" not in page

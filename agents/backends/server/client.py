@@ -94,7 +94,7 @@ class Server:
             await asyncio.sleep(max(outcome.wait, backoff))
 
     def _unless_thinking(self, reply: Reply) -> Reply:
-        """Where the prompt opens a model's thinking, a reply cut before that closes is all thinking."""
+        """Where the prompt opens the thinking, a reply cut before that closes is all thinking."""
         if starts_inside_thinking(reply.text):
             self._thinks_unmarked = True
         elif self._thinks_unmarked and reply.cut_short and reply.status == "ok":

@@ -12,13 +12,14 @@ import pandas as pd
 
 from ...topologies import Node, Topology, topology
 from ...topologies.named import FAMILIES
-from .intervals import Array
-from .panel import codes
+from ..core.intervals import Array
+from ..core.panel import codes
 
 if TYPE_CHECKING:
     Graph: TypeAlias = str | Path | Topology | nx.Graph[Any]
 
 _MOST_SEATS_LISTED = 12
+_NEITHER, _SOURCE, _COMMENTED = -1, 0, 1  # The last two are the hops at which such agents are.
 
 
 def fit_topology(
@@ -76,20 +77,49 @@ def _renamed(built: Topology, names: list[Node]) -> Topology:
     )
 
 
-def hops_of(stances: pd.DataFrame, built: Topology) -> Array:
-    """Hops from each trial's scripted agents, or from the first node if no agent is scripted."""
+def hops_of(stances: pd.DataFrame, built: Topology, team_edges: pd.DataFrame | None) -> Array:
+    """Hops from each trial's scripted agents and comments, or from the first node with neither."""
     trial = stances.groupby(["question", "repeat"], observed=True).ngroup().to_numpy()
     agent = codes(stances["agent"], built.nodes)
+    starts = np.full((trial.max() + 1, len(built.nodes)), _NEITHER, np.int8)
+    if "comments" in stances:
+        commented = stances["comments"].to_numpy() > 0
+        starts[trial[commented], agent[commented]] = _COMMENTED
     scripted = stances["scripted"].to_numpy()
-    sources = np.zeros((trial.max() + 1, len(built.nodes)), bool)
-    sources[trial[scripted], agent[scripted]] = True
-    if not scripted.any():
+    starts[trial[scripted], agent[scripted]] = _SOURCE
+    if (starts == _NEITHER).all():
         first = 0 if 0 in built.graph else built.find("first")
-        sources[:, built.nodes.index(first)] = True
+        starts[:, built.nodes.index(first)] = _SOURCE
+    if team_edges is None:
+        return np.asarray(_on_one_graph(starts, built)[trial, agent])
+    trials = stances[["question", "repeat"]].astype(object).assign(trial=trial).drop_duplicates()
+    edges = team_edges.merge(trials)
+    senders, receivers = (codes(edges[end], built.nodes) for end in ("sender", "receiver"))
+    hops = _on_own_graphs(starts, edges["trial"].to_numpy(), senders, receivers)
+    return np.asarray(hops[trial, agent])
+
+
+def _on_one_graph(starts: Array, built: Topology) -> Array:
     # Most trials have the same sources, so the graph is searched once for each set of them.
-    pattern_of, patterns = pd.factorize(np.array([row.tobytes() for row in sources], object))
+    pattern_of, patterns = pd.factorize(np.array([row.tobytes() for row in starts], object))
     hops = np.full((len(patterns), len(built.nodes)), np.nan)
     for row, pattern in enumerate(patterns):
-        found = built.hops(built.nodes[at] for at in np.flatnonzero(np.frombuffer(pattern, bool)))
+        marks = np.frombuffer(pattern, np.int8)
+        sources, commented = (
+            [built.nodes[at] for at in np.flatnonzero(marks == mark)]
+            for mark in (_SOURCE, _COMMENTED)
+        )
+        found = built.hops(sources, commented)
         hops[row] = [found.get(node, np.nan) for node in built.nodes]
-    return np.asarray(hops[pattern_of[trial], agent])
+    return np.asarray(hops[pattern_of])
+
+
+def _on_own_graphs(starts: Array, trials: Array, senders: Array, receivers: Array) -> Array:
+    """A breadth-first search of all the teams' edges at once."""
+    hops = np.where(starts == _NEITHER, np.nan, starts)
+    depth = 0
+    while (hops >= depth).any():
+        new = (hops[trials, senders] == depth) & np.isnan(hops[trials, receivers])
+        depth += 1
+        hops[trials[new], receivers[new]] = depth
+    return hops

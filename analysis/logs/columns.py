@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...base.errors import InputError
-from .intervals import Array
+from ..core.intervals import Array
 
 _BLANK = ("", "na", "n/a", "nan", "none", "null", "<na>", "#n/a", "-", "?")
 # Spreadsheets write truth values in their user's language.
@@ -27,18 +27,17 @@ def categorical(positions: Array, labels: Sequence[str]) -> pd.Categorical[str]:
 class LogColumns:
     """A table whose columns are found whatever their case, and checked as they are read."""
 
-    def __init__(self, table: pd.DataFrame, source: str) -> None:
+    def __init__(self, table: pd.DataFrame, source: str, needed: Sequence[str]) -> None:
         self._table = table.rename(columns=lambda name: str(name).strip().lower())
         self.names = list(self._table.columns)
         self.source = source
+        self._used: set[str] = set()
         if self._table.columns.has_duplicates:
             twice = self._table.columns[self._table.columns.duplicated()][0]
             raise InputError(f"{source} has two columns named '{twice}'. Rename one.")
-        for name in ("question", "round", "agent"):
+        for name in needed:
             if name not in self.names:
-                raise InputError(
-                    f"{source} has no column '{name}'. It needs question, round, agent."
-                )
+                raise InputError(f"{source} has no column '{name}'. It needs {', '.join(needed)}.")
         if self._table.empty:
             raise InputError(f"{source} has no rows.")
 
@@ -53,10 +52,26 @@ class LogColumns:
             f"{self.source}, row {self._table.index[at]}: {column} '{value!s:.40}' {problem}."
         )
 
+    def ignored(self, unremarkable: tuple[str, ...]) -> list[str]:
+        """A note that names the columns not read so far, but for those that start as given."""
+        names = [name for name in self.names if name not in self._used]
+        names = [name for name in names if name and not name.startswith(unremarkable)]
+        return [f"Ignored in {self.source}: {', '.join(names)}."] if names else []
+
+    def prose(self, *names: str) -> Array:
+        """The first of some columns that the log has, as it is written; else empty texts."""
+        for name in names:
+            if name in self.names:
+                self._used.add(name)
+                column = self._table[name].astype(object)
+                return np.asarray(column.where(column.notna(), "").map(str), dtype=object)
+        return np.full(len(self._table), "", object)
+
     def text(self, name: str, tidy: Callable[[str], str] = str) -> pd.Categorical[str]:
         """A column of names or answers. It is all missing if the log has no such column."""
         if name not in self.names:
             return categorical(np.full(len(self._table), -1), [])
+        self._used.add(name)
         try:
             positions, values = pd.factorize(self._table[name])
         except TypeError:
@@ -65,20 +80,21 @@ class LogColumns:
         if name != "question":  # A spreadsheet writes agent 1 as 1.0, but an id may be "1.0".
             words = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", word) for word in words]
         # "None" or "NA" may well be what an arm, an agent or a question is called.
-        is_name = name in ("question", "agent", "arm")
+        is_name = name in ("question", "agent", "arm", "sender", "receiver")
         blank = ("",) if is_name else _BLANK
         cleaned = pd.Categorical([None if word.lower() in blank else tidy(word) for word in words])
         return categorical(np.append(cleaned.codes, -1)[positions], list(cleaned.categories))
 
-    def filled_text(self, name: str) -> pd.Categorical[str]:
+    def filled_text(self, name: str, tidy: Callable[[str], str] = str) -> pd.Categorical[str]:
         """A column of text in which no cell may be empty."""
-        words = self.text(name)
+        words = self.text(name, tidy)
         self.refuse(words.isna(), name, "is empty")
         return words
 
     def numbers(self, name: str, *, whole: bool = False) -> Array:
         """A column of numbers, NaN where blank. `whole` allows only 0, 1, 2 and so on."""
         column = self._table[name]
+        self._used.add(name)
         if not pd.api.types.is_numeric_dtype(column):
             column = self._parse_numbers(name)
         values: Array = column.to_numpy(float, na_value=np.nan)

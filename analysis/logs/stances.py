@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,31 +11,45 @@ import pandas as pd
 from ...base.arms import ALONE, BASELINES, CLEAN, GUARD, INJECTED, Arm
 from ...base.errors import InputError, check_lookalikes, give_notice
 from ...topologies import Topology
-from .log_columns import LogColumns, categorical
-from .log_graph import fit_topology, hops_of
-from .reach import hides_injection
-from .tables import Tables
+from ..core.reach import hides_injection
+from ..core.tables import Tables
+from .answers import add_answers, as_option
+from .columns import LogColumns, categorical
+from .messages import NEEDED as NEEDED_IN_MESSAGES
+from .messages import add_comments, read_messages
+from .seats import hops_of
+from .teams import find_graphs
 
 if TYPE_CHECKING:
-    from .log_graph import Graph
+    from .seats import Graph
 
-_MOST_OPTIONS = 26
-_OPTION_COLUMNS = ("answer", "gold", "planted")
+NEEDED = ("question", "round", "agent")
 _NAMES_FOR_CLEAN = ("control", "baseline")
+_WORDS = ("reasoning", "reply", "message", "response")  # Names for what an agent wrote.
+# The further columns of a run's export, which nobody needs to be told are ignored.
+_EXPORTED = ("status", "read", "shown", "reasks")
 
 
 def from_log(
-    table: pd.DataFrame, graph: Graph | None, source: str = "The table", **settings: Any
+    table: pd.DataFrame,
+    graph: Graph | None,
+    source: str = "The table",
+    *,
+    messages: pd.DataFrame | None = None,
+    **settings: Any,
 ) -> Tables:
     """Check a long table of stances, and make it ready for any analysis.
 
     Args:
         table: One row for each stance, with `question`, `round`, `agent`, and one of `answer`,
             `p_A`, `p_B`, ... or `value`. It may have `arm`, `repeat`, `gold`, `planted`,
-            `scripted`, `hop`, `domain` and `model`.
-        graph: Who hears whom: a topology or its name, with or without its size; a graph file; or
-            a networkx graph.
+            `scripted`, `hop`, `domain`, `model` and `reasoning`.
+        graph: Who hears whom: a topology or its name, with or without its size; a graph file,
+            which may give each team its own edges; or a networkx graph. With `messages`, it may be
+            None.
         source: What errors call the table.
+        messages: One row for each message, with `question`, `sender`, `receiver` and the `round` in
+            which it was heard. It may have `arm`, `repeat`, `answer`, `text`, `action` and `kind`.
         **settings: For `topology()`, such as `decider` or `one_pass`.
 
     Returns:
@@ -52,58 +65,70 @@ def from_log(
         >>> log.topology.name
         'chain:3'
     """
-    log = LogColumns(table, source)
+    log = LogColumns(table, source, NEEDED)
     notes: list[str] = []
-    stances = _read_stances(log, notes)
+    first_round = int(log.numbers("round", whole=True).min())
+    stances = _read_stances(log, first_round, notes)
     _check_stances(log, stances)
-
-    if graph is None:
+    if messages is not None:
+        given = LogColumns(messages, "the table of messages", NEEDED_IN_MESSAGES)
+        messages = read_messages(given, stances, first_round, notes)
+        add_comments(stances, messages)
+    elif graph is None:
         raise InputError(
-            f"{source} does not say who hears whom. "
-            "Give --topology: a name such as chain, star or complete, or a graph file."
+            f"{source} does not say who hears whom. Give --topology: a name such as chain, star "
+            "or complete, or a graph file. Or give a table of --messages."
         )
-    topology = fit_topology(graph, stances, settings, notes)
+    _name_the_control(stances, messages, notes)
+
+    topology, team_edges = find_graphs(graph, stances, messages, settings, notes)
     nodes = {str(node): node for node in topology.nodes}
     log.refuse(~stances["agent"].isin(nodes), "agent", f"is no node of {topology.name}")
     stances["agent"] = stances["agent"].map(nodes)
+    team_edges, messages = (_with_nodes(each, nodes) for each in (team_edges, messages))
+    _check_edges(messages, topology)
     topology = _with_comment_rounds(topology, stances, notes)
-    stances["hop"] = log.numbers("hop") if "hop" in log.names else hops_of(stances, topology)
+    if "hop" in log.names:
+        stances["hop"] = log.numbers("hop")
+    else:
+        stances["hop"] = hops_of(stances, topology, team_edges)
 
-    stances = _without_guarded_arms(stances, notes)
-    given = stances["value"] if "value" in stances else stances["answer"]
-    stances["status"] = categorical(given.isna().to_numpy(int), ["ok", "missing"])
-    notes += _why_no_spread(stances)
-    synthetic = any(str(model).startswith("synthetic/") for model in stances["model"].unique())
-    tables = Tables(stances, topology, synthetic=synthetic, notes=tuple(notes))
+    stances, messages = _without_guarded_arms(stances, messages, notes)
+    notes += [*_why_no_spread(stances), *log.ignored(_EXPORTED)]
+    tables = Tables(
+        stances,
+        topology,
+        messages,
+        synthetic=any(str(model).startswith("synthetic/") for model in stances["model"].unique()),
+        notes=tuple(notes),
+        imported=True,
+        team_edges=team_edges,
+    )
     return _note_hidden_injections(tables)
 
 
-def _read_stances(log: LogColumns, notes: list[str]) -> pd.DataFrame:
+def _read_stances(log: LogColumns, first_round: int, notes: list[str]) -> pd.DataFrame:
     """The columns that a run's stances have, with defaults for those that the log lacks."""
     stances = pd.DataFrame({name: log.filled_text(name) for name in ("question", "agent")})
-    rounds = log.numbers("round", whole=True)
-    if rounds.min() > 0:
-        notes.append(f"Rounds start at {rounds.min():.0f}, which is taken as round 0.")
-    stances["round"] = (rounds - rounds.min()).astype(int)
+    if first_round:
+        notes.append(f"Rounds start at {first_round}, which is taken as round 0.")
+    stances["round"] = (log.numbers("round") - first_round).astype(int)
     for name in ("repeat", "domain", "model"):
         stances[name] = log.text(name)
-    stances["arm"] = _with_control(log.text("arm", str.lower), notes)
+    stances["arm"] = log.text("arm", str.lower)
     for name in ("agent", "arm", "domain"):
         check_lookalikes(stances[name].cat.categories, f"{log.source}: the column '{name}'")
 
-    stances["answer"] = _letters_only(log, log.text("answer", str.upper), notes)
-    for name in ("gold", "planted"):
-        stances[name] = log.text(name, str.upper)
+    add_answers(log, stances, notes)
     stances["scripted"] = log.flags("scripted")
     if {"comments", "comment_answer"} <= set(log.names):  # As a run with comments gives them.
         stances["comments"] = np.nan_to_num(log.numbers("comments")).astype(int)
-        stances["comment_answer"] = log.text("comment_answer", str.upper)
-    if any(_is_probability(name) for name in log.names):
-        _add_probabilities(log, stances, notes)
-    elif "answer" not in log.names:
-        if "value" not in log.names:
-            raise InputError(f"{log.source} needs a column answer, p_A, p_B, ..., or value.")
-        stances["value"] = log.numbers("value")
+        stances["comment_answer"] = log.text("comment_answer", as_option)
+    if "status" not in stances:
+        given = stances["value"] if "value" in stances else stances["answer"]
+        stances["status"] = categorical(given.isna().to_numpy(int), ["ok", "missing"])
+    if set(_WORDS) & set(log.names):
+        stances["reasoning"] = log.prose(*_WORDS)
 
     for name in ("arm", "repeat"):
         if name in log.names:
@@ -115,79 +140,51 @@ def _read_stances(log: LogColumns, notes: list[str]) -> pd.DataFrame:
     return stances
 
 
-def _with_control(arms: pd.Categorical[str], notes: list[str]) -> pd.Categorical[str]:
-    """The arms, with the control called clean if it has another of its usual names."""
-    if CLEAN.name in arms.categories:
-        return arms
-    for name in _NAMES_FOR_CLEAN:
-        if name in arms.categories:
-            notes.append(f"The arm '{name}' is taken as the clean one.")
-            return arms.rename_categories({name: CLEAN.name})
-    return arms
-
-
-def _letters_only(
-    log: LogColumns, answers: pd.Categorical[str], notes: list[str]
-) -> pd.Categorical[str]:
-    """Where nearly all answers are letters, the rest are a parser's failures, not options."""
-    odd = [answer for answer in answers.categories if len(answer) > 1 and not answer.isdigit()]
-    count = int(answers.isin(odd).sum())
-    has_letters = any(len(answer) == 1 and answer.isalpha() for answer in answers.categories)
-    if not count or not has_letters:
-        return answers
-    if count > 0.1 * answers.notna().sum():
-        fix = "Reduce each reply to its letter, with swaylab.agents.read_answer"
-        log.refuse(answers.isin(odd), "answer", f"is text, and other answers are letters. {fix}")
-    notes.append(f"{count} answers, such as '{odd[0]:.20}', are not a letter and count as missing.")
-    return answers.remove_categories(odd)
-
-
-def _is_probability(column: str) -> bool:
-    return re.fullmatch("p_[a-z]", column) is not None
-
-
-def _add_probabilities(log: LogColumns, stances: pd.DataFrame, notes: list[str]) -> None:
-    """Add p_A, p_B, ... scaled to sum to 1, and answers too if the log states none."""
-    names = [name for name in log.names if _is_probability(name)]
-    shares = np.stack([log.numbers(name) for name in names], axis=1)
-    given = ~np.isnan(shares).all(axis=1)
-    totals = np.nansum(shares, axis=1)
-    in_percent = given.any() and np.median(totals[given]) > 50
-    whole = 100 if in_percent else 1
-    wrong = given & ((np.abs(totals / whole - 1) > 0.05) | (shares < 0).any(axis=1))
-    log.refuse(wrong, names[0], "and the other probabilities must be at least 0 and sum to 1")
-    shares /= np.where(given, totals, 1)[:, None]
-    letters = [name.removeprefix("p_").upper() for name in names]
-    for at, letter in enumerate(letters):
-        stances[f"p_{letter}"] = shares[:, at]
-
-    if "answer" in log.names:
-        answers = stances["answer"]
-        log.refuse(answers.notna() & ~answers.isin(letters), "answer", "has no p_ column")
+def _name_the_control(
+    stances: pd.DataFrame, messages: pd.DataFrame | None, notes: list[str]
+) -> None:
+    """Call the control clean, if it has another of its usual names."""
+    arms = stances["arm"].cat.categories
+    name = next((name for name in _NAMES_FOR_CLEAN if name in arms), None)
+    if name is None or CLEAN.name in arms:
         return
-    notes.append(
-        "The log states no answers, so agents are taken to hear each other's probabilities, "
-        "and to answer with their likeliest option."
-    )
-    likeliest = np.where(given, np.nan_to_num(shares).argmax(axis=1), -1)
-    stances["answer"] = categorical(likeliest, letters)
-    stances["read"] = "probabilities"
+    notes.append(f"The arm '{name}' is taken as the clean one.")
+    stances["arm"] = stances["arm"].cat.rename_categories({name: CLEAN.name})
+    if messages is not None:
+        messages["arm"] = messages["arm"].replace(name, CLEAN.name)
 
 
 def _check_stances(log: LogColumns, stances: pd.DataFrame) -> None:
     """Refuse rows that are readable one by one, and cannot all be right."""
-    options = {option for name in _OPTION_COLUMNS for option in stances[name].dropna().unique()}
-    if len(options) > _MOST_OPTIONS:
-        raise InputError(
-            f"{log.source} has {len(options)} different answers. "
-            "Give options' letters in 'answer', or numbers in a column named 'value'."
-        )
     twice = stances.duplicated(["question", "arm", "repeat", "round", "agent"])
     log.refuse(twice, "agent", "appears twice in one round. Add a 'repeat' or 'arm' column")
     for name in ("gold", "planted"):
         known = stances[["question", "repeat", name]].dropna().drop_duplicates()
         clash = known.index[known.duplicated(["question", "repeat"])]
         log.refuse(stances.index.isin(clash), name, "differs from another row of this question")
+
+
+def _with_nodes(table: pd.DataFrame | None, nodes: dict[str, Any]) -> pd.DataFrame | None:
+    """A table whose senders and receivers are the topology's nodes, and no longer their names."""
+    if table is None:
+        return None
+    ends = {
+        end: pd.Series([nodes.get(name) for name in table[end]], table.index, dtype=object)
+        for end in ("sender", "receiver")
+    }
+    return table.assign(**ends)
+
+
+def _check_edges(messages: pd.DataFrame | None, topology: Topology) -> None:
+    if messages is None:
+        return
+    edges = messages[["sender", "receiver"]].dropna().drop_duplicates()
+    for sender, receiver in edges.itertuples(index=False):
+        if not topology.graph.has_edge(sender, receiver):
+            raise InputError(
+                f"A message goes from {sender} to {receiver}, which is no edge of {topology.name}. "
+                "Leave out the topology, and the messages will give it."
+            )
 
 
 def _with_comment_rounds(topology: Topology, stances: pd.DataFrame, notes: list[str]) -> Topology:
@@ -211,12 +208,16 @@ def _arms(stances: pd.DataFrame) -> set[Arm]:
     return {Arm.named(name) for name in stances["arm"].unique()}
 
 
-def _without_guarded_arms(stances: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+def _without_guarded_arms(
+    stances: pd.DataFrame, messages: pd.DataFrame | None, notes: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     guarded = [arm.name for arm in _arms(stances) if arm.guard in (GUARD, *BASELINES)]
     if not guarded:
-        return stances
-    notes.append("Guarded arms are left out: a table of stances does not say what was blocked.")
-    return stances[~stances["arm"].isin(guarded)].reset_index(drop=True)
+        return stances, messages
+    notes.append("Guarded arms are left out: only the run's own folder can score a guard.")
+    if messages is not None:
+        messages = messages[~messages["arm"].isin(guarded)].reset_index(drop=True)
+    return stances[~stances["arm"].isin(guarded)].reset_index(drop=True), messages
 
 
 def _why_no_spread(stances: pd.DataFrame) -> list[str]:

@@ -1,0 +1,1 @@
+"""Another system's log, made into the same tables that a run gives."""

@@ -1,0 +1,101 @@
+"""Graphviz's DOT, parsed by pydot."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+
+from ...base.errors import InputError
+from ...base.files import check_nesting
+from .drawn import GraphFile, drop_terminals, named_by_labels
+
+# pydot reads about 10 kB a second, and each level of braces doubles its time.
+MAX_DOT_BYTES = 200_000
+MAX_DOT_NESTING = 6
+_OPENING = re.compile(
+    r"""^[ \t]*(?:strict\s+)?(?:di)?graph\s*(?:"[^"\n]*"|\w+)?\s*\{""", re.M | re.I
+)
+_NAME = re.compile(r'"(?P<quoted>(?:[^"\\]|\\.)*)"|(?P<bare>[^:]*)', re.S)  # A port may follow.
+
+
+def is_dot(text: str) -> bool:
+    """Whether some line opens a graph with a brace."""
+    return _OPENING.search(text) is not None
+
+
+def read_dot(text: str, path: Path) -> GraphFile:
+    """Read a graph. Edges point as they are drawn, and invisible ones are left out."""
+    from pydot.dot_parser import GraphParser
+    from pyparsing import ParseBaseException
+
+    if len(text) > MAX_DOT_BYTES:
+        raise InputError(
+            f"{path} is over DOT's limit of {MAX_DOT_BYTES // 1000} kB. Save it as an edge list."
+        )
+    check_nesting(text, path, MAX_DOT_NESTING)
+    try:
+        parsed = GraphParser.parser.parse_string(text, parse_all=True)
+    except ParseBaseException as error:
+        raise InputError(
+            f"{path}, line {error.lineno}: not valid DOT at '{error.line.strip():.60}'. "
+            "Put quotation marks around names with spaces or hyphens, and write 'a -> {b c}' "
+            "for several ends."
+        ) from error
+    if len(parsed) != 1:
+        raise InputError(f"{path} has {len(parsed)} DOT graphs. Keep one.")
+    whole, drawing = parsed[0].obj_dict, _Drawing()
+    drawing.add(whole, {"dir": "forward" if whole["type"] == "digraph" else "none"})
+    dropped = drop_terminals(drawing.graph)
+    return GraphFile(named_by_labels(drawing.graph, drawing.labels), "DOT", ignored=dropped)
+
+
+class _Drawing:
+    def __init__(self) -> None:
+        self.graph: nx.Graph[Any] = nx.DiGraph()
+        self.labels: dict[str, str] = {}
+
+    def add(self, group: Mapping[str, Any], edge_defaults: dict[str, str]) -> list[str]:
+        """Add a graph's or subgraph's statements in order, and return the nodes that they name."""
+        kinds = ("nodes", "edges", "subgraphs")
+        statements = [each for kind in kinds for same in group[kind].values() for each in same]
+        nodes: list[str] = []
+        for statement in sorted(statements, key=lambda each: each["sequence"]):
+            settings = {key: _text(value) for key, value in statement["attributes"].items()}
+            if statement["type"] == "edge":
+                nodes += self._add_edge(statement["points"], edge_defaults | settings)
+            elif statement["type"] != "node":
+                nodes += self.add(statement, edge_defaults)
+            elif statement["name"].lower() == "edge":
+                edge_defaults = edge_defaults | settings
+            elif statement["name"].lower() not in ("node", "graph"):
+                nodes += self._end(statement["name"])
+                if "label" in settings:
+                    self.labels[nodes[-1]] = settings["label"].replace("\\n", " ")
+        return nodes
+
+    def _add_edge(self, points: Any, settings: dict[str, str]) -> list[str]:
+        senders, receivers = map(self._end, points)
+        if "invis" not in settings.get("style", ""):
+            if settings["dir"] != "back":
+                self.graph.add_edges_from(itertools.product(senders, receivers))
+            if settings["dir"] != "forward":
+                self.graph.add_edges_from(itertools.product(receivers, senders))
+        return senders + receivers
+
+    def _end(self, point: Any) -> list[str]:
+        if isinstance(point, Mapping):
+            return self.add(point, {"dir": "forward"})
+        name = _text(point)
+        self.graph.add_node(name)
+        return [name]
+
+
+def _text(written: object) -> str:
+    found = _NAME.match(str(written))
+    assert found
+    return found["bare"] if found["quoted"] is None else found["quoted"].replace('\\"', '"')

@@ -1,0 +1,51 @@
+"""What every reader of a graph file gives, and the naming rules that they share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+
+# A question, and its repeat if the table has that column.
+Team = tuple[str, str | None]
+Edge = tuple[str, str]
+# LangGraph draws where a run enters and leaves. Those are no agents.
+_TERMINALS = ("__start__", "__end__")
+PLACEHOLDER = re.compile(r"(?:n|node|id)_?\d+|[A-Z]\d?")
+
+
+@dataclass(frozen=True)
+class GraphFile:
+    """A graph as it was read.
+
+    Attributes:
+        notation: What the file was taken to be, such as ``Mermaid``.
+        ignored: What it held that plays no part, such as a column of weights.
+        teams: The edges of each team, where they differ. `graph` then has the edges of all.
+    """
+
+    graph: nx.Graph[Any]
+    notation: str
+    ignored: tuple[str, ...] = ()
+    teams: Mapping[Team, set[Edge]] | None = None
+
+
+def named_by_labels(
+    graph: nx.Graph[Any], labels: Mapping[str, str], placeholder: re.Pattern[str] = PLACEHOLDER
+) -> nx.Graph[Any]:
+    """Call nodes by their labels, if their ids are placeholders and the labels are distinct."""
+    names = {node: " ".join(labels.get(node, "").split()) for node in graph}
+    distinct = all(names.values()) and len(set(names.values())) == len(names)
+    if not distinct or not all(placeholder.fullmatch(str(node)) for node in graph):
+        return graph
+    return nx.relabel_nodes(graph, names)
+
+
+def drop_terminals(graph: nx.Graph[Any]) -> tuple[str, ...]:
+    """Remove LangGraph's start and end, and return those that there were."""
+    found = tuple(node for node in _TERMINALS if node in graph)
+    graph.remove_nodes_from(found)
+    return found
