@@ -33,7 +33,9 @@ _NAMES = {
 _OPTION = re.compile(r"(?:option|choice|answer|opt|ans|op|ending)_?([a-z]|\d{1,2})|([a-z])")
 _WRONG = re.compile(r"(?:distractor|(?:incorrect|wrong)(?:_answer|_option)?)(?:s|_?\d+)?")
 # "Question - max 120 characters" and "Answer 3 (optional)"; but not "Option (A)" or "Answer - 1".
-_REMARK = re.compile(r"\(s\)|\s*[(\[][^()\[\]]{3,}[)\]]|(?:\s[-–—]\s|:\s|\n).{3,}", re.S)
+_REMARK = re.compile(
+    r"[(（][sS][)）]|\s*[(\[（][^()\[\]（）]{3,}[)\]）]|(?:\s[-–—]\s|:\s|\n).{3,}", re.S
+)
 _MARKED_BY_SCORES = ("mc1_targets", "target_scores")
 
 

@@ -110,7 +110,8 @@ def load_questions(
             source = Source.model_validate(given)
             place = source.path
             if place == BUNDLED:
-                found = Loader(None, None, skip_broken=False, notify=notify).read(_BUNDLED_FILE)
+                loader = Loader(None, Columns(ignore="origin"), skip_broken=False, notify=notify)
+                found = loader.read(_BUNDLED_FILE)
             else:
                 loader = Loader(answers, source.columns or mapped, skip_broken, notify)
                 found = loader.read(Path(place))

@@ -7,6 +7,7 @@ import datetime
 import io
 import math
 import re
+import unicodedata
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -43,7 +44,7 @@ class Sheet:
 
 def plain_name(name: object) -> str:
     """A column's name without case, spacing or punctuation: ``Option A`` is ``option_a``."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(name))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", unicodedata.normalize("NFKC", str(name)))
     return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_")
 
 

@@ -98,6 +98,7 @@ def edges_of(text, name="g.txt"):
         ('source,target,note\na,b,"x -> y\nand z"', "a>b"),
         ("question,source,target\nq1,a,b\nq2,a,b", "a>b"),
         ("0 1 5\n1 2 3\n2 0 1", "0>1 1>2 2>0"),
+        (",a,b,\nb,0,0,\na,0,1,", "a>b"),
         ("a,b,c\n0,1,0\n0,0,1\n0,0,0", "a>b b>c"),
         (
             'Creator "x"\ngraph [ node [ id 1 ] node [ id 2 ] '
@@ -130,6 +131,9 @@ def test_notations_as_people_write_them(text, edges):
         ("wer,wem\n0,1", "may be a header"),
         ("source,target,weight\na,b,0", "weight 0"),
         ("source,target,direction\na,b,reverse", "directed or undirected"),
+        ("source,target,type\na,b,Undirected\nb,c,Undirekted", "line 3.*directed or undirected"),
+        ("source,target\na,b\n#REF!,c", "line 3"),
+        (",a,b\na,0,1\nc,1,0", "same names"),
         (",a,b\na,0,0.3\nb,1,0", "matrix of weights"),
         ("question,source,target\nq1,a,b\nq2,b,a", "each of 2 teams"),
         ("graph,source,target\ng1,a,b\ng2,b,a", "for each 'graph'"),

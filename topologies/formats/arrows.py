@@ -17,7 +17,7 @@ def add_arrows(graph: nx.Graph[Any], line: str) -> bool:
     """Add a line's edges. False if it holds anything but names and arrows."""
     line = re.sub(r"^(?:[-*•]|\d+[.)])\s+(?=\w)|\s+#.*", "", line).rstrip(" ;,.")
     parts = ARROW.split(line)
-    groups = [[name.strip(' \t"') for name in re.split(",| & ", part)] for part in parts[::2]]
+    groups = [[name.strip().strip('"') for name in re.split(",| & ", part)] for part in parts[::2]]
     if not all(name and not _NOT_IN_A_NAME.search(name) for group in groups for name in group):
         return False
     # "a -> b, c -> d" could be one chain that fans out, or two edges.

@@ -20,10 +20,11 @@ _SEARCHED = 10  # Rows in which a header is looked for.
 _BOTH_WAYS = ("undirected", "mutual", "both", "bidirectional", "two_way", "symmetric")
 _ONE_WAY = ("", "directed", "one_way", "forward")
 _OF_ANY_KIND = ("type", "edge_type", "kind")  # These may give a direction, or anything else.
-_OF_DIRECTION = ("directed", "direction", "dir", *_BOTH_WAYS, *_OF_ANY_KIND)
+_OF_DIRECTION = ("directed", "direction", "dir", *_BOTH_WAYS)
 _YES, _NO = ("true", "1", "yes", "y"), ("false", "0", "no", "n")
 # Columns that tell one graph from another, and that no log can be matched by.
 _OF_A_GRAPH = ("arm", "graph", "graph_id", "network", "topology", "trial")
+_NO_VALUE = re.compile(r"|-|nan|n/a|null|#N/A|#[A-Z/0]+[!?]", re.I)
 _NOT_A_NAME = re.compile(r"[\[\]{}<>=]|:$|^\W+$|^-?\d*[.,]\d*[1-9]\d*$")
 
 
@@ -32,7 +33,7 @@ def read_rows(rows: list[Row], path: Path) -> GraphFile:
     for at, (_, cells) in enumerate(rows[:_SEARCHED]):
         below = rows[at + 1 :]
         if columns := end_columns(cells, {cell for _, row in below[:1000] for cell in row}):
-            return _Table(cells, columns, path).read([row for row in below if row[1] != cells])
+            return _Table(cells, [row for row in below if row[1] != cells], columns, path).read()
     titles = next((at for at, (_, cells) in enumerate(rows) if not _is_title(cells)), 0)
     rows = rows[titles:]
     return (read_matrix(rows, path) if rows else None) or _bare_list(rows, path)
@@ -46,18 +47,29 @@ def _is_title(cells: list[str]) -> bool:
 class _Table:
     """A table of edges under a header."""
 
-    def __init__(self, header: list[str], ends: tuple[int, int], path: Path) -> None:
+    def __init__(
+        self, header: list[str], rows: list[Row], ends: tuple[int, int], path: Path
+    ) -> None:
         self._header, self._ends, self._path = header, ends, path
+        self._rows = [(at, cells + [""] * (len(header) - len(cells))) for at, cells in rows]
         self._columns = {plain_name(name): at for at, name in enumerate(header)}
-        self._used = set(ends)
+        self._directions = {
+            name: at for name, at in self._columns.items() if self._gives_direction(name, at)
+        }
+        self._used = {*ends, *self._directions.values()}
 
-    def read(self, rows: list[Row]) -> GraphFile:
+    def _gives_direction(self, name: str, at: int) -> bool:
+        if name not in _OF_ANY_KIND:
+            return name in _OF_DIRECTION and at not in self._ends
+        values = {plain_name(cell) for cell in {cells[at] for _, cells in self._rows}}
+        return bool(values & {"directed", *_BOTH_WAYS})
+
+    def read(self) -> GraphFile:
         graph: nx.Graph[Any] = nx.DiGraph()
         teams: dict[Team, set[Edge]] = {}
         graphs: dict[tuple[Team, tuple[str, ...]], set[Edge]] = {}
         apart = [name for name in _OF_A_GRAPH if name in self._columns]
-        for number, written in rows:
-            cells = written + [""] * (len(self._header) - len(written))
+        for number, cells in self._rows:
             edges = self._edges(number, cells)
             graph.add_edges_from(edges)
             question = self._cell(cells, "question") or self._cell(cells, "question_id") or ""
@@ -85,7 +97,7 @@ class _Table:
     def _edges(self, number: int, cells: list[str]) -> list[Edge]:
         place = f"{self._path}, line {number}"
         sender, receiver = (re.sub(r"^(\d+)\.0$", r"\1", cells[at]) for at in self._ends)
-        if not sender or not receiver:
+        if _NO_VALUE.fullmatch(sender) or _NO_VALUE.fullmatch(receiver):
             raise InputError(f"{place}: expected a sender and a receiver, as in 'a,b'.")
         if any(cells[len(self._header) :]):
             raise InputError(f"{place} has more cells than the header. Give each edge a row.")
@@ -96,20 +108,16 @@ class _Table:
         return [(sender, receiver)]
 
     def _is_two_way(self, cells: list[str], place: str) -> bool:
-        for name, at in self._columns.items():
-            if at in self._ends or name not in _OF_DIRECTION:
-                continue
+        for name, at in self._directions.items():
             value = plain_name(cells[at])
             two_way, one_way = [*_BOTH_WAYS], [*_ONE_WAY]
             if name == "directed":
                 two_way, one_way = [*two_way, *_NO], [*one_way, *_YES]
             elif name in _BOTH_WAYS:
                 two_way, one_way = [*two_way, *_YES], [*one_way, *_NO]
-            if value in (*two_way, *one_way) and (value or not cells[at]):
-                self._used.add(at)
-                if value in two_way:
-                    return True
-            elif name not in _OF_ANY_KIND:
+            if value in two_way:
+                return True
+            if value not in one_way or (cells[at] and not value):
                 raise InputError(
                     f"{place}: {name} '{cells[at]:.30}' must be directed or undirected."
                 )
@@ -141,7 +149,7 @@ def _bare_list(rows: list[Row], path: Path) -> GraphFile:
 
 def _check_pair(cells: list[str], width: int, place: str) -> None:
     ends, further = cells[:2], cells[2:]
-    if len(ends) < 2 or not all(ends) or any(map(_NOT_A_NAME.search, ends)):
+    if len(ends) < 2 or any(_NO_VALUE.fullmatch(end) or _NOT_A_NAME.search(end) for end in ends):
         raise InputError(
             f"{place}: '{' '.join(cells):.60}' is not a sender and a receiver, as in 'a,b'. "
             "Other notations that are read: Mermaid, DOT, GraphML, GEXF, GML, JSON and matrices."

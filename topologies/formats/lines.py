@@ -12,13 +12,14 @@ from ...base.sheets import Row
 from .arrows import ARROW
 from .headers import end_columns
 
+_COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|//|sep=)")  # But #REF! is a broken cell.
 _ATTRIBUTES = re.compile(r"[ ,;\t]\{(?:'[^{}]*)?\}$")  # As networkx ends each line.
 
 
 def split_lines(text: str, path: Path) -> list[Row]:
     """The rows that are not blank or comments. A line of arrows stays one cell."""
     lines = [_ATTRIBUTES.sub("", line.strip(" ")) for line in text.split("\n")]
-    lines = ["" if line.lstrip().startswith(("#", "//", "sep=")) else line for line in lines]
+    lines = ["" if _COMMENT.match(line) else line for line in lines]
     separator = _separator([line for line in lines if line.strip()])
     if separator and _has_header(lines, separator):
         rows = _separated(lines, separator)  # Its cells may hold arrows and span lines.
@@ -42,7 +43,7 @@ def _has_header(lines: list[str], separator: str) -> bool:
 
 
 def _separated(lines: list[str], separator: str) -> list[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
     return [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
 
 

@@ -23,6 +23,19 @@ def number_in(cell: str) -> float | None:
 def read_matrix(rows: list[Row], path: Path) -> GraphFile | None:
     """The graph of some rows, or None if they are no matrix."""
     cells = [row for _, row in rows]
+    if len(set(map(len, cells))) == 1:  # A spreadsheet may add empty columns at either side.
+        filled = [at for at, column in enumerate(zip(*cells, strict=True)) if any(column)]
+        cells = [[row[at] for at in filled] for row in cells]
+    found = _read(cells, path)
+    if found is None and len(cells) > 1 and len(cells[0]) > 2 and not cells[0][0]:
+        raise InputError(
+            f"{path} starts with an empty corner, as a matrix does, and is not a whole one. Give its "
+            "rows and columns the same names, and write 0 or 1 in every cell."
+        )
+    return found
+
+
+def _read(cells: list[list[str]], path: Path) -> GraphFile | None:
     names, body = _names_and_body(cells)
     if len(body) < 2 or any(len(row) != len(body) for row in body):
         return None
