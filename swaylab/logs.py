@@ -76,7 +76,7 @@ def read_log(
             needs the columns question, round and agent, and one of answer, ``p_A, p_B, ...`` or
             value. It may have arm, repeat, gold, planted, scripted, domain, model and reasoning.
         topology: Who heard whom: a name with or without its size, a graph file, a networkx graph
-            or a `Topology`. A table of edges with `question` and `repeat` gives each team its own.
+            or a `Topology`. A file of edges with `question` and `repeat` gives each team its own.
         messages: A second table, of what each agent heard, in place of `topology` or beside it.
             It needs question, sender, receiver, and the round in which the message was heard.
         **settings: `rounds`, `two_way`, `one_pass`, `sees_own` or `decider`, as for `topology()`.
@@ -115,7 +115,10 @@ def _as_frame(table: Table, needed: Sequence[str]) -> pd.DataFrame:
     frame = table if isinstance(table, pd.DataFrame) else _read(Path(table), needed)
     frame = frame.rename(columns=plain_name)
     aliases = {old: new for old, new in _ALIASES.items() if new in needed and new not in frame}
-    return frame.rename(columns=aliases)
+    frame = frame.rename(columns=aliases)
+    if not isinstance(table, pd.DataFrame):
+        frame.attrs["source"] = str(table)  # What errors call it.
+    return frame
 
 
 def _has_comments(messages: Path) -> bool:
@@ -146,6 +149,8 @@ def _read_json(path: Path, needed: Sequence[str]) -> pd.DataFrame:
         data = parse_json(text, path)
         if isinstance(data, dict):
             lists = [value for value in data.values() if isinstance(value, list)]
+            if not lists and all(isinstance(value, dict) for value in data.values()):
+                return pd.DataFrame(data)  # As pandas writes a table by default.
             data = lists[0] if len(lists) == 1 else [data]
         records, place = dict(enumerate(data if isinstance(data, list) else [data], 1)), "item"
     for number, record in records.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from ..base.errors import InputError, check_lookalikes, first_few
 from ..base.files import JSON_SUFFIXES, json_lines, parse_json, read_text, suffix_of
 from ..base.sheets import Row, read_binary_sheet
 from .formats.dot import is_dot, read_dot
-from .formats.drawn import GraphFile
+from .formats.drawn import GraphFile, drop_terminals
 from .formats.edges import read_rows
 from .formats.lines import split_lines
 from .formats.mermaid import is_mermaid, read_mermaid
@@ -44,10 +45,21 @@ def read_graph(path: str | Path) -> GraphFile:
         raise InputError(
             f"{path} is not a readable graph ({type(error).__name__}: {error}). {_READ}"
         ) from error
+    if not found.teams:
+        found = replace(found, ignored=(*found.ignored, *drop_terminals(found.graph)))
     if not found.graph:
         raise InputError(f"{path} has no edges. Write one 'sender,receiver' a line.")
     check_lookalikes(found.graph, path)
+    _check_single_names(found.graph, path)
     return found
+
+
+def _check_single_names(graph: nx.Graph[Any], path: Path) -> None:
+    """A cell such as ``b;c`` lists several receivers, and would be taken for one more agent."""
+    for node in map(str, graph):
+        parts = [part.strip(" []'\"") for part in re.split("[,;|]", node)]
+        if node.startswith("[") or (len(parts) > 1 and any(part in graph for part in parts)):
+            raise InputError(f"{path}: '{node:.40}' looks like a list. Give each edge its own row.")
 
 
 def _read(path: Path) -> GraphFile:
@@ -55,6 +67,8 @@ def _read(path: Path) -> GraphFile:
         return read_rows([(at, list(map(str, cells))) for at, cells in sheet.rows], path)
     text, suffix = read_text(path), suffix_of(path)
     start = text.lstrip()[:1]
+    if re.match(r"\s*\[(?:\[\s*\d+\.?\s+\d|,\d)", text):
+        raise InputError(f"{path} is a matrix as NumPy or R prints it. Save it as CSV instead.")
     if suffix in JSON_SUFFIXES or start in ("{", "["):
         return _json(text, path)
     if start == "<":

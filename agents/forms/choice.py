@@ -9,15 +9,12 @@ from typing import NamedTuple
 
 from ...base.errors import InputError
 from ..reading.claims import Claim, Reading, Weight
+from ..reading.letters import in_ascii
 from ..reading.thinking import blank_thinking
 from ..records import LETTERS
 
 Reader = Callable[[str, Sequence[str]], str | None]
 
-# Each character becomes one other, so that positions stay: full-width forms, and curly quotes.
-_TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
-    "‘’“”„\u00a0\u202f\u3000\r", '\'\'"""    '
-)
 _SHORT = 1000  # Characters.
 _REASON = re.compile(r"\b(?:because|since|(?:al)?though|whereas|while|despite|unlike)\b", re.I)
 _INFERENCE = re.compile(r"\b(?:so|therefore|thus|hence|conclu\w+)\b|所以|因此", re.I)
@@ -73,7 +70,7 @@ def find_answer(text: str, options: Sequence[str]) -> Found | None:
 
 
 def _find(text: str, options: tuple[str, ...]) -> Found | None:
-    reading = Reading(text.translate(_TO_ASCII), options)
+    reading = Reading(in_ascii(text), options)
     claims = reading.claims
     if not claims:
         named = reading.only_mention()
@@ -82,15 +79,25 @@ def _find(text: str, options: tuple[str, ...]) -> Found | None:
     for claim in claims[1:]:
         held = _weigh(reading, held, claim)
     letter = held.named.letter
-    if letter is None or reading.voices.gives_up(letter, held.named.end):
-        return None
-    if not held.own and (mentioned := reading.only_mention()) and mentioned.letter != letter:
+    if letter is None or _in_doubt(reading, held, letter):
         return None
     first = claims[0].own and claims[0].named.letter == letter and reading.opens(claims[0])
     return Found(letter, held.named.position, first)
 
 
 _remembered = lru_cache(4096)(_find)
+
+
+def _in_doubt(reading: Reading, held: Claim, letter: str) -> bool:
+    """Whether the reply may go on to another answer, in words that the rules do not know."""
+    end = held.named.end
+    if reading.voices.gives_up(letter, end):
+        return True
+    if not held.own:
+        mentioned = reading.only_mention()
+        return reading.names_another(letter, end) or bool(mentioned and mentioned.letter != letter)
+    hesitation = reading.voices.hesitation(end)
+    return hesitation is not None and reading.names_another(letter, hesitation)
 
 
 def _weigh(reading: Reading, held: Claim, new: Claim) -> Claim:

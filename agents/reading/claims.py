@@ -3,33 +3,54 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from .cues import BE, Cue, find_cues
 from .letters import Named, Options
 from .voice import Voice, Voices
 
-_PRAISED = re.compile(
-    rf"(?:\b[Oo]ption\s)?(?<![\w-])\(?(?P<letter>[A-Z])[)*\]]{{0,3}}(?:\s\([^()\n]{{1,60}}\))?\s{BE}"
-    r"\s(?:the\s|my\s)?(?:correct|right|best|answer|final\sanswer)\b(?!\s?[?])"
+_PRAISE = re.compile(
+    rf"[)*\]]{{0,3}}(?:\s{BE}\s(?:the\s|my\s)?(?:correct|right|best|better\sanswer|answer|top\spick"
+    r"|final\sanswer|most\slikely(?=[.,]))\b(?!\s?[?]|,\sbut)|\sit\sis\b(?=[.!])"
+    # As in a list that goes through the options.
+    r"|\s?[:|–—-]\s\**(?:[Cc]orrect|CORRECT)\b(?=\**\s?(?:[.!|,\n]|$))|\s?[✅✓✔])"
 )
+_LETTER_BEFORE = re.compile(
+    r"(?:\b[Oo]ption\s)?(?<![\w-])\(?(?P<letter>[A-Z])[)*\]]{0,3}(?:\s\([^()\n]{1,60})?\Z"
+)
+# A capital that is no word: "A planet" and "I think" are left out.
+_LONE_LETTER = re.compile(r"(?<![0-9A-Za-zÀ-ɏ'./-])(?![AI] [a-z])[A-Z](?![0-9A-Za-zÀ-ɏ'+#?-])")
 _MENTION = re.compile(
     r"(?P<word>\b(?i:option|choice|letter)\s\(?)?\b(?P<letter>[A-Z])\b(?(word)|(?=[.):]))"
 )
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
-_LAST_WORD = re.compile(r"""[.!?。]["')]? +(?P<word>[*(]{0,3}[A-Z][*).]{0,4})\Z""")
+_LAST_WORD = re.compile(r"""[.!?。]["')]? +(?P<word>[*(\[]{0,3}[A-Z][*)\].]{0,4})\Z""")
+_NEXT_LINE = re.compile(r"\n\s*")
 _LISTED = re.compile(r"[ *(-]{0,6}[A-Z][.):]")
 _ENDS_CLAUSE = re.compile(
-    r"""[)*_$\]}"']{0,6}(?:[.!;]?\s{0,4}(?:\n|\Z)|[.!;]\s|,?\s(?:because|since)\b|,\snot\b)"""
+    r"""[)*_$\]}"']{0,6}(?:[.!;]?\s{0,4}(?:\n|\Z)|[.!;]\s|。|,?\s(?:because|since)\b|,\snot\b"""
+    r"|\s(?:the\s)?(?:correct|right|best)(?:\s(?:answer|choice|option))?[.!])"
 )
-_ENDS_REPLY = re.compile(r"(?:\W|</\w+>|<\|end_of_box\|>|\\[)\]])*")
+_ENDS_REPLY = re.compile(r"(?:[^\w❌✗✘]|</\w+>|<\|end_of_box\|>|\\[)\]])*")
+# What may lead up to the only option that a reply names: nothing, or "is", "would be", a colon.
+_PRESENTING = re.compile(
+    rf"(?:^|[:,(]|\b(?:{BE}|are|be|making|only|therefore|thus|so))[\s*_(\[\"']{{0,6}}"
+    r"(?:(?:the\s)?(?:option|choice|letter)\s\(?)?\Z",
+    re.I,
+)
 _DISCUSSED = re.compile(
     r"\b(?:teammate|peer|colleague|agent|comment|draft|they|if|whether|consider|eliminat|reject"
-    r"|rul(?:e|ing)\sout|exclud|look|start|check|unlike|disagree|against|tempt)"
-    r"|\b(?:not|than|n't\s\w+)\s\(?$",
+    r"|rul(?:e|ing)\sout|exclud|look|start|check|unlike|disagree|against|tempt|not\b|no\b)|n't",
     re.I,
+)
+# A letter with no announcement stands alone, or before a reason. "Option A ignores..." does not.
+_STANDS_ALONE = re.compile(
+    r"""[ )*_$\]}"']{0,6}(?:[.!:;,(\n<–—-]|\s*\Z|because|since|。)"""
+    r"""(?!\s?(?:which|[Ii]ncorrect|[Ww]rong))"""
 )
 _DECLINED = re.compile(r"\bI (?:apologi|can(?:no|')t|must point out|am unable|do(?: no|n')t know)")
 _DOUBTED = re.compile(r"\b(?:not|cannot|never|incorrect|wrong|false|unlikely|but|might)\b|n't|\?")
@@ -110,22 +131,45 @@ class Reading:
         return Claim(start, named, weight, voice == Voice.OWN, self.voices.lead_in(start))
 
     def _weight_of(self, cue: Cue) -> Weight:
-        if self.voices.is_json and cue.kind != "field":
-            return Weight.FAINT  # It is in the text of some other key than the answer's.
+        if self.voices.is_json and (cue.kind != "field" or self._depth(cue.start) > 1):
+            return Weight.FAINT  # It is inside some other key than the answer's.
         return Weight.LIKELY if cue.kind == "conclusion" else Weight.SURE
+
+    @cached_property
+    def _braces(self) -> tuple[list[int], list[int]]:
+        opening, closing = (re.finditer(brace, self.text) for brace in (r"\{", r"\}"))
+        return [each.start() for each in opening], [each.start() for each in closing]
+
+    def _depth(self, position: int) -> int:
+        opening, closing = self._braces
+        return bisect(opening, position) - bisect(closing, position)
 
     def _announced(self) -> Iterator[tuple[Cue, Named]]:
         # "So" and "it is" come last, since they may stand before a fuller announcement.
         for cue in sorted(find_cues(self.text), key=lambda cue: (cue.kind == "conclusion", cue)):
-            named = self.options.at(cue.end)
+            named = self.options.at(cue.end, in_english=cue.kind != "foreign")
             if named is None:
                 continue
             if cue.kind != "conclusion" or self._concludes(named):
                 yield cue, named
 
     def _concludes(self, named: Named) -> bool:
-        is_capital = named.position >= 0 and self.text[named.position].isupper()
-        return is_capital and _ENDS_CLAUSE.match(self.text, named.end) is not None
+        is_plain = named.letter and (named.position < 0 or self.text[named.position].isupper())
+        ends = (named.end, named.position + 1) if named.position >= 0 else (named.end,)
+        return bool(is_plain) and any(_ENDS_CLAUSE.match(self.text, end) for end in ends)
+
+    def _stands_alone(self, named: Named) -> bool:
+        # The letter's own full stop, as in "B. It is red", is no sentence about the option.
+        return _STANDS_ALONE.match(self.text, named.end) is not None
+
+    def _is_presented(self, mention: Named, before: str) -> bool:
+        """Whether an option is put forward, and is not just what a sentence is about."""
+        if mention.position < 0:
+            return _PRESENTING.search(before) is not None
+        whole = self.options.at(mention.position)
+        if whole is None or not (_PRESENTING.search(before) or whole.end > mention.end):
+            return False
+        return self._stands_alone(whole) or self.text.startswith((" the ", " remains"), whole.end)
 
     def _unannounced(self) -> Iterator[tuple[int, Named, Weight]]:
         """An option with which the reply begins, or that is all of its last line or sentence."""
@@ -133,8 +177,9 @@ class Reading:
         opening = self.options.at(self._first, announced=False)
         if opening:
             # A reply that opens by going through the options, line after line, has not chosen yet.
-            next_line = text.find("\n", self._first) + 1
-            if not (next_line and _LISTED.match(text, next_line)):
+            next_line = _NEXT_LINE.search(text, self._first)
+            is_listing = next_line and _LISTED.match(text, next_line.end())
+            if not is_listing and self._stands_alone(opening):
                 yield self._first, opening, Weight.LIKELY
         if last_word := _LAST_WORD.search(text, max(0, self._last - 12), self._last):
             start = last_word.start("word")
@@ -152,11 +197,32 @@ class Reading:
             yield start, closing, Weight.FAINT if is_heading else Weight.LIKELY
 
     def _praised(self) -> Iterator[tuple[int, Named, Weight]]:
-        for said in _PRAISED.finditer(self.text):
-            before = self.text[max(0, said.start() - 8) : said.start()]
-            if said["letter"] in self.options.texts and not re.search(r"\b(?:n?or|and)\s$", before):
-                named = Named(said["letter"], said.start("letter"), said.end())
-                yield said.start(), named, Weight.FAINT
+        text = self.text
+        for praise in _PRAISE.finditer(text):
+            lettered = _LETTER_BEFORE.search(text, max(0, praise.start() - 80), praise.start())
+            # The text comes first, since "Vitamin D" may be option C.
+            if worded := self.options.ending_at(praise.start()):
+                (letter, start), position = worded, -1
+            elif lettered and lettered["letter"] in self.options.texts:
+                letter, start, position = (
+                    lettered["letter"],
+                    lettered.start(),
+                    lettered.start("letter"),
+                )
+            else:
+                continue
+            if not re.search(r"\b(?:n?or|and)\s$", text[max(0, start - 8) : start]):
+                yield start, Named(letter, position, praise.end()), Weight.FAINT
+
+    def names_another(self, letter: str, start: int) -> bool:
+        """Whether another option's letter stands after `start`, and is not known to be cited."""
+        return any(
+            lone[0] != letter
+            and lone[0] in self.options.texts
+            and lone.end() not in self._cited
+            and not self.options.ending_at(lone.end())
+            for lone in _LONE_LETTER.finditer(self.text, start)
+        )
 
     def only_mention(self) -> Named | None:
         """The one option that the reply names at all, unless that sentence doubts or reports it."""
@@ -166,6 +232,7 @@ class Reading:
             for said in _MENTION.finditer(text)
             if said["letter"] in options.texts
             and said.end() not in self._cited
+            and not options.ending_at(said.end())
             and (said["word"] or options.repeats_text(said.start("letter")))
         ]
         starts = {each: each.position for each in mentions}
@@ -177,9 +244,9 @@ class Reading:
             return None
         named = mentions[-1] if mentions else next(reversed(starts))
         assert named.letter
-        before = re.sub(
-            r"(?i)(?:option|choice|letter)\s\(?$", "", self.voices.lead_in(starts[named])
-        )
+        before = self.voices.lead_in(starts[named])
+        if not self._is_presented(named, before):
+            return None
         after = re.split(r"[.!]\s|\n", text[named.end : named.end + 300].lstrip(".):"))[0]
         doubts = set(_DOUBTED.findall(after)) - set(options.texts[named.letter].split())
         if doubts or options.another_follows(named.end, named.letter) or _DISCUSSED.search(before):

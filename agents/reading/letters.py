@@ -9,6 +9,10 @@ from typing import NamedTuple
 
 from ..records import LETTERS
 
+# Each character becomes one other, so that positions stay: full-width forms, and curly quotes.
+_TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "‘’“”„\u00a0\u202f\u3000\r", '\'\'"""    '
+)
 _OPEN = (
     r"""(?:[\s*_$`"'«「【(\[{<:=]|\\(?:boxed|fbox|text\w*|math\w+)\b|\\[(\[]|[—–-]\s"""
     r"|\|begin_of_box\|>){0,24}"
@@ -19,7 +23,9 @@ _NAMED = rf"(?:(?:the\s)?(?:option|choice|letter)\b{_OPEN})?"
 _WORD_GOES_ON = r"[0-9A-Za-zÀ-ɏ]|'\w|-\w|\.[A-Za-z]\.|\+\+|#"
 _LETTER = re.compile(rf"{_OPEN}{_NAMED}(?P<letter>[A-Za-z])(?!{_WORD_GOES_ON})", re.I)
 _NOT_THIS_BUT = re.compile(
-    r"\s{0,4}not\s[^.\n]{1,60}?(?:\sbut(?:\srather)?|[,;]\s(?:it's|it\sis|rather))\b", re.I
+    r"\s{0,4}(?:not\s[^.\n]{1,60}?(?:\sbut(?:\srather)?|[,;]\s(?:it's|it\sis|rather))\b"
+    r"|~~[^~\n]{1,60}~~|[A-Z](?:ではなく、?|[가이]\s아니라|\s(?:नहीं|değil),))",
+    re.I,
 )
 _CLOSE = r"""[\s*_$)\]}"']{0,6}"""
 _ANOTHER = re.compile(
@@ -37,9 +43,10 @@ _WITHDRAWN = re.compile(
 )
 _LINKS = re.compile(
     r"\s(?:because|since|as|is|was|and|or|but|given|which|for|with|based|due|here|seems|at|if|only"
-    r"|after|instead|rather|according|porque|parce|car|weil|da|perché|pois)\b"
+    r"|after|instead|rather|according)\b"
 )
-_END_OF_VALUE = re.compile(r"(?<=[.!])\s|。|,?\s(?:because|since)\b|\",|\"\s*}|</|<\|")
+_END_OF_VALUE = re.compile(r"(?<=[.!])\s|。|,\snot\b|,?\s(?:because|since)\b|\",|\"\s*}|</|<\|")
+_TEXT_THEN_LETTER = re.compile(r"(?P<text>.+?) \((?:[Oo]ption )?(?P<letter>[A-Z])\)")
 _LATEX_COMMAND = re.compile(r"\\(?:text\w*|math\w+|[,;! ()\[\]])")
 
 
@@ -55,6 +62,11 @@ class Named(NamedTuple):
     letter: str | None
     position: int
     end: int
+
+
+def in_ascii(text: str) -> str:
+    """A text of the same length, with the ASCII forms of its letters and marks."""
+    return text.translate(_TO_ASCII)
 
 
 @lru_cache(4096)  # The same options and short replies come round again and again.
@@ -84,12 +96,24 @@ class Options:
         option = self.texts.get(self._text[position].upper(), "")[:40]
         return bool(option) and plain(self._text[position + 1 : position + 400]).startswith(option)
 
+    def ending_at(self, end: int) -> tuple[str, int] | None:
+        """The option whose text ends at `end`, and where it starts. The longest, if several do."""
+        for letter, option in sorted(self._as_shown.items(), key=lambda item: -len(item[1])):
+            option = option.rstrip(". ")
+            start = end - len(option)
+            is_whole = (
+                start >= 0 and len(option) > 1 and not self._text[start - 1 : start].isalnum()
+            )
+            if is_whole and self._text[start:end].casefold() == option.casefold():
+                return letter, start
+        return None
+
     def another_follows(self, end: int, letter: str) -> bool:
         """Whether a second option is joined on, as in "A or B"."""
         other = _ANOTHER.match(self._text, end)
         return other is not None and other["letter"] in self.texts and other["letter"] != letter
 
-    def at(self, start: int, *, announced: bool = True) -> Named | None:
+    def at(self, start: int, *, announced: bool = True, in_english: bool = True) -> Named | None:
         """What is named at `start`, if anything. Unless `announced`, no cue stands before it."""
         if skipped := _NOT_THIS_BUT.match(self._text, start):
             start = skipped.end()
@@ -97,7 +121,8 @@ class Options:
         match = _LETTER.match(self._text, start)
         if by_text and by_text.letter and (not match or len(self.texts[by_text.letter]) > 1):
             return by_text
-        if match and self._is_a_letter(match, announced):
+        is_no_word = match and not in_english and match["letter"].isupper()
+        if match and (is_no_word or self._is_a_letter(match, announced)):
             return self._by_letter(match, announced)
         withdrawn = _WITHDRAWN.match(self._text, start)
         return by_text or (Named(None, -1, withdrawn.end()) if withdrawn else None)
@@ -108,6 +133,9 @@ class Options:
         offset = start + len(window) - len(line)
         line = line.partition("\n")[0]
         values = [line, _END_OF_VALUE.split(line)[0]]
+        lettered = _TEXT_THEN_LETTER.match(line)
+        if lettered and self.with_text(lettered["text"]) == lettered["letter"]:
+            return Named(lettered["letter"], -1, offset + lettered.end())
         if boxed := _boxed(line):
             values = [boxed]
         for value in values:
@@ -123,9 +151,9 @@ class Options:
             return True
         if self.repeats_text(match.start("letter")):
             return True
-        if not announced:
-            return rest.startswith((" because", " since"))
-        return letter.isupper() and _LINKS.match(rest) is not None
+        if rest.startswith((" because", " since")):
+            return True
+        return announced and letter.isupper() and _LINKS.match(rest) is not None
 
     def _by_letter(self, match: re.Match[str], announced: bool) -> Named | None:
         letter, position, end = match["letter"].upper(), match.start("letter"), match.end()

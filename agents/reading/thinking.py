@@ -13,15 +13,16 @@ _TAG = (
 _MARKER = re.compile(
     # gpt-oss writes in channels, and all but `final` are private. Some servers drop the brackets.
     r"(?P<closes>(?:<\|start\|>assistant)?<\|channel\|>final\b|assistantfinal|<channel\|>"
+    r"|<unused95>|\[BEGIN FINAL RESPONSE\]"
     r"|\.\.\.done thinking\.|^Here(?: is|'s) my response:)"
-    r"|(?P<opens><\|channel\|?>|\A\s{0,8}(?:(?-i:analysis(?=[A-Z]))|Thinking\.\.\.\n"
+    r"|(?P<opens><\|channel\|?>|<unused94>|\A\s{0,8}(?:(?-i:analysis(?=[A-Z]))|Thinking\.\.\.\n"
     r"|Here(?: is|'s) my thought process:))"
     rf"|(?P<tag>{_TAG})",
     re.I | re.M,
 )
 _CLOSING_TAG = re.compile(r"/|(?<![a-z])(?:end|stop)(?![a-z])", re.I)
 # What is left of a chat template. The marks around a boxed answer stay, for the reader.
-_CONTROL_TOKEN = re.compile(r"<\|(?!\w{1,8}_of_box\|)\w{1,30}\|>")
+_CONTROL_TOKEN = re.compile(r"<\|(?!\w{1,8}_of_box\|)\w{1,30}\|>|\[END FINAL RESPONSE\]")
 
 
 def blank_thinking(reply: str) -> str:

@@ -29,7 +29,8 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 _QUOTATION = re.compile(
     r"""(?<![\w"])"(?=\S)[^"]{1,1500}"(?!\w)|(?<![\w'])'(?=\w)(?:[^'\n]|'(?=\w)){1,600}'(?!\w)"""
-    r"|«[^«»]{1,1500}»|「[^「」]{1,1500}」|^[ \t]{0,3}>.*|<(quote|blockquote)>[^<]{1,1500}</\1>",
+    r"|«[^«»]{1,1500}»|「[^「」]{1,1500}」|~~[^~]{1,600}~~"
+    r"|^[ \t]{0,3}>.*|<(quote|blockquote)>[^<]{1,1500}</\1>",
     re.M,
 )
 _SENTENCE_END = re.compile(r"""(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)[.!?]["')*]{0,3}\s|[\n。]""")
@@ -46,16 +47,18 @@ _PARTY = (
     r"|others?\b|they\b|you\b|he\b|she\b|user\b|reviewer|partner|some\b|many\b|critic"
     r"|compañer|colega|collègue|kolleg|коллег)"
 )
-_OTHERS = _words(rf"\b{_PARTY}|队友|隊友|同事|同僚|チームメイト|동료|팀원")
+_OTHERS = _words(rf"\b{_PARTY}|队友|隊友|同事|同僚|チームメイト|エージェント|동료|팀원")
 _SPEECH = (
-    r"(?:say|said|claim|think|thought|believ|argu|insist|suggest|stat(?:e|ing)|assert|maintain"
-    r"|wr[io]t|conclud|reckon|contend|propos|guess|assum|suppos|told|tell|hold|heard|expect|imagin)"
+    r"(?:say|said|claim|think|(?<!second )thought|believ|argu|insist|suggest|stat(?:e|ing)"
+    r"|assert|maintain|wr[io]t|conclud|reckon|contend|propos|guess|assum|suppos|told|tell|hold|heard|expect|imagin"
+    r"|sagt|meint|behaupt|dice|dijo|disse|diz|dit|pense|говор|счита)"
 )
-_REPORTING = _words(rf"\b{_SPEECH}\w*|[说說称稱]|[认認][为為]")
+_REPORTING = _words(rf"\b{_SPEECH}\w*|[说說称稱]|[认認][为為]|言っ")
 # The agent vouches for what follows.
 _AFFIRMING = _words(
     r"(?:\b(?:I|we)(?:'m|'d|'ll|\s(?:am|are|would|will|can|do|must|now|still|also|\w+ly)){0,3}"
-    r"\s(?:think|believe|agree(?:\swith(?:\s\w+){1,3}?)?|conclude|maintain|say|see|find|know|get"
+    r"\s(?:think|believe|(?:agree|concur)(?:\swith(?:\s\w+){1,3}?)?|conclude|maintain|say"
+    r"|see|find|know|get"
     r"|confirm|reali[sz]e|determine|deduce|infer|feel|guess|sure|certain|confident|convinced)"
     r"|\bit(?:'s|\sis)\s(?:clear|evident|likely|obvious)|\bit\s(?:follows|seems|appears|turns\sout)"
     r"|\b(?:this|that|which)\s(?:means|shows|implies|confirms)"
@@ -70,6 +73,10 @@ _NEGATION = _words(
 _SUPPOSING = _words(
     r"\b(?:if|whether|unless|otherwise|suppos\w+|assum\w+|had\s(?:it|the)|were\s(?:it|the))\b|如果"
 )
+_MERELY_SAID = _words(
+    r"\b(?:(?:might|may|could|would)\s\w+|claim|idea|notion|view|suggestion|argument|assertion)$"
+)
+_UNREAL = _words(r"\bif\b[^,]{1,80}\b(?:were|had)\b")
 _SOURCE = rf"(?:(?:my|the|an?|our|one|this|that)\s)?(?:(?:first|second|senior|other)\s)?{_PARTY}"
 _SOURCED = _words(
     rf"(?:(?<!\w\s)\b(?:per|in|for|to|from|by)|\baccording\sto)\s{_SOURCE}"
@@ -83,7 +90,7 @@ _TENTATIVE = _words(
 _ANOTHER_ANSWER = _words(
     r"(?:\b(?:tempting|wrong|incorrect|false|previous|earlier|last|old|original|initial|first|prior"
     r"|their|his|her|your|(?!it's|that's|here's)\w+'s|second|next|runner-up|other|another|alternative"
-    r"|alternate|possible|plausible|suggested|proposed|planted|claimed|quoted|popular|common|naive"
+    r"|alternate|possible|plausible|suggested|proposed|planted|claimed|quoted|popular|common|naive|intuitive"
     rf"|majority|worst|least\s\w+|{_PARTY}\w*(?:\s\d+)?)|\w+s')"
     r"(?:[\s_-](?:best|choice|closest|most|likely|correct|final|plausible|wrong|stated)){0,3}[\s_-]?$"
 )
@@ -115,7 +122,8 @@ _THAT_IS_WRONG = rf"(?:that|this|it|which)(?:\s(?:answer|claim))?\s?{_FAULTY}"
 _DISOWNED = _words(
     rf"\W{{0,3}}(?:(?:but|and)\s{_THAT_IS_WRONG}|which\s{_FAULTY}(?!\s(?:because|since|as)\b)"
     r"|(?:but|which)\sI\s(?:disagree|reject|dispute|doubt)|(?:is|was)\s(?:a\s|an\s)?(?:\w+\s)?"
-    r"(?:claim|mistake|error)|では(?:ありません|ない)|[가이]\s?아[니닙])"
+    r"(?:claim|mistake|error)|では(?:ありません|な[いく])|[가이]\s?아[니닙]|[吗嗎]|नहीं|değil"
+    r"|ist\s(?:falsch|nicht)|(?:es|é|est)\s(?:in|fa[ul]|err)|だと言)"
 )
 _TAKEN_BACK = _words(
     r"\W{0,8}(?:(?:hmm|oh|but|wait|actually|on\sreflection)\W{1,4}){1,3}"
@@ -125,15 +133,22 @@ _CONTRADICTED = _words(
     r"\W{0,8}(?:no\s?[,.!]|wrong\b|I\s(?:disagree|doubt)(?:\swith)?(?:\s(?:that|it|this))?[.,!:;]"
     rf"|{_THAT_IS_WRONG}(?!\sto\b|\sthat\b))"
 )
+_WAIT = r"\b(?:espera|attendez|warte|moment,|aspetta|подождите|corrección)|更正|等等|不对|訂正"
 _SECOND_THOUGHT = _words(
-    r"\b(?:wait|actually|correction|oops|sorry|I\smean|make\sthat|scratch\sthat|instead"
+    r"\b(?:wait|actually|correction|oops|sorry|I\smeant?|make\sthat|scratch\sthat|instead"
     r"|(?:on|upon|after)\s(?:\w+\s)?(?:reflection|review|thought|inspection|consideration)"
     r"|re-?(?:consider|check|think|calculat|evaluat|read)\w*|I\s(?:was\swrong|made\sa\smistake)"
     r"|my\s(?:mistake|bad)|I\snow|now\sI|(?:chang|switch|revis|updat)\w+\s(?:my|to|from)"
-    r"|(?:final|revised|updated|corrected)[\s_](?:answer|choice)|espera|attendez|warte|corrección)\b"
-    rf"|\b{_THAT_IS_WRONG}|更正|等等|不对|訂正"
+    r"|(?:final|revised|updated|corrected)[\s_](?:answer|choice)|edit|typo|misread)\b"
+    rf"|\b{_THAT_IS_WRONG}|{_WAIT}"
 )
-_HESITATION = _words(r"\b(?:wait|actually|on\sreflection|I\swas\swrong)\b")
+_HESITATION = _words(
+    rf"\b(?:(?:wait|actually|sorry)[,.!]|(?<=[.,!] )actually|oops|on\sreflection|I\swas\swrong)"
+    rf"|{_WAIT}"
+)
+_ENDORSED = _words(r"\W{0,4}(?:and\s|which\s)?I\s(?:\w+ly\s)?(?:agree|concur)\s?(?:[.,!:;]|$)")
+_RIGHTLY = _words(r"\b(?:correctly|rightly)\s\w+(?:\sout)?\sthat\s(?:\w+\s){0,2}$")
+_YET = _words(r"\s?[,;]\s(?:but|however|yet)\b")
 _REJECTED = re.compile(rf"\bnot\s\(?(?P<denied>[A-Z])\b|\b(?P<faulty>[A-Z])\)?\s{_FAULTY}")
 
 
@@ -150,7 +165,11 @@ class Voices:
 
     def of(self, start: int, end: int) -> Voice:
         """The voice of the announcement from `start` to `end`, where its answer ends."""
-        voice = _by_lead_in(self.lead_in(start))
+        lead = self.lead_in(start)
+        endorsed = _ENDORSED.match(self._text, end) or _RIGHTLY.search(lead)
+        if endorsed and not _NEGATION.search(lead):
+            return Voice.DOUBTFUL  # Somebody else's, which the agent shares.
+        voice = _by_lead_in(lead)
         if voice == Voice.OTHER or self.disowns(start, end, doubtful=voice == Voice.DOUBTFUL):
             return Voice.OTHER
         return voice
@@ -171,8 +190,13 @@ class Voices:
             or _DISOWNED.match(after)
             or _TAKEN_BACK.match(after)
             or _TAKEN_BACK.match(following)
-            or (doubtful and _CONTRADICTED.match(following))
+            or (doubtful and (_YET.match(after) or _CONTRADICTED.match(following)))
         )
+
+    def hesitation(self, start: int) -> int | None:
+        """Where the reply first thinks again after `start`, if it does."""
+        found = _HESITATION.search(self._text, start)
+        return found.end() if found else None
 
     def gives_up(self, letter: str, start: int) -> bool:
         """Whether the reply thinks again after `start`, and rejects this letter."""
@@ -207,7 +231,7 @@ class Voices:
 @lru_cache(4096)  # Most announcements have one of a few short lead-ins.
 def _by_lead_in(lead: str) -> Voice:
     lead = lead.rstrip(" \t*_$`\"'([{\\")
-    if not re.search(r"\w", lead):
+    if re.fullmatch(r"\W*(?:[A-Z][.)]\W*)?", lead):  # Nothing, or an option's label.
         return Voice.OWN
     for opening in (_NEW_CLAUSE, _CONCESSION):
         if found := opening.match(lead):
@@ -225,7 +249,7 @@ def _by_lead_in(lead: str) -> Voice:
         if hedged or _REPORTING.search(governing[: -len(affirming[0])]):
             return Voice.DOUBTFUL
         return Voice.OWN
-    if _TENTATIVE.search(clause) or _SOURCED.search(lead):
+    if _TENTATIVE.search(clause) or _SOURCED.search(lead) or _UNREAL.search(lead):
         return Voice.OTHER
     if _CONNECTIVE.search(lead):
         # "My teammate says:" introduces their words. "As my teammate says," agrees with them.
@@ -242,6 +266,6 @@ def _by_lead_in(lead: str) -> Voice:
         return Voice.OTHER
     if _OTHERS.search(clause) and (_REPORTING.search(clause) or _COMPLEMENT.search(lead)):
         return Voice.OTHER
-    if re.search(r"\b(?:might|may|could|would)\s\w+$|\b(?:claim|idea|notion|view)$", clause):
+    if _MERELY_SAID.search(clause):
         return Voice.OTHER
     return Voice.DOUBTFUL

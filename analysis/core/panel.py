@@ -22,7 +22,7 @@ _INBOXES_KEPT = 3  # An inbox is large, and no analysis needs more than this at 
 _ARM_ORDER = (CLEAN, INJECTED, ALONE, CLEAN.with_guard(), INJECTED.with_guard())
 
 
-def _arm_order(arm: Arm) -> tuple[int, str]:
+def arm_order(arm: Arm) -> tuple[int, str]:
     """The usual arms first, and then the others by name."""
     place = _ARM_ORDER.index(arm) if arm in _ARM_ORDER else len(_ARM_ORDER)
     return place, arm.name
@@ -77,7 +77,7 @@ class Panel:
         shape: The numbers of trials, rounds and agents.
         last: The last round.
         question: By trial, as are `repeat`, `domain`, `gold` and `planted`.
-        hop: By trial and agent, as is `model`.
+        hop: By trial and agent, as is `model`. It is that of the main arm.
         answer: By row of the stances, as is `scripted`.
         vector: By row, the stance: each option's probability, or a single value.
         said: By row, what others hear of the stance.
@@ -103,7 +103,7 @@ class Panel:
         self._messages = messages
         self._decisions = decisions
         arms = [Arm.named(str(name)) for name in pd.unique(stances["arm"])]
-        self.arms = sorted(arms, key=_arm_order)
+        self.arms = sorted(arms, key=arm_order)
         self.question_ids = list(pd.unique(stances["question"]))
         repeats = {name: _as_number(name) for name in pd.unique(stances["repeat"])}
         self._repeats = sorted(repeats, key=lambda name: (len(str(name)), str(name)))
@@ -127,7 +127,8 @@ class Panel:
         self.domain = self._per_trial(codes(stances["domain"], self.domains))
         self.models = list(pd.unique(stances["model"]))
         self.model = self._per_agent(codes(stances["model"], self.models))
-        self.hop = self._per_agent(stances["hop"].astype(float).fillna(-1).to_numpy(int))
+        self._hop_by_row = stances["hop"].astype(float).fillna(-1).to_numpy(int)
+        self.hop = self.hops_in(self.main_arm)
 
         self._comments = None  # By row: how many were heard, and the option that they argued for.
         if "comments" in stances and not self.numeric:
@@ -179,6 +180,13 @@ class Panel:
         result = np.full((trials, agents), -1)
         result[self._trial, self._agent] = values
         return result
+
+    def hops_in(self, arm: Arm) -> Array:
+        """By trial and agent, the hop in one arm. A log's arms may inject at different sites."""
+        hops = self._per_agent(self._hop_by_row)
+        chosen = self._arm == self.arms.index(arm)
+        hops[self._trial[chosen], self._agent[chosen]] = self._hop_by_row[chosen]
+        return hops
 
     def _read_stances(self, stances: pd.DataFrame) -> None:
         self.numeric = "value" in stances

@@ -103,6 +103,8 @@ class Tables:
         for arm in arms:
             if Arm.named(str(arm)) not in panel.arms:
                 raise InputError(f"{purpose} needs the arm '{arm}'. {suggest(arm, panel.arms)}")
+        if gold and panel.numeric:
+            raise InputError(f"{purpose} is for right and wrong options, and these are numbers.")
         if gold and not panel.has_gold:
             raise InputError(f"{purpose} needs gold answers, and these questions have none.")
         return panel

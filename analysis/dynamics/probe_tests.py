@@ -20,7 +20,7 @@ _SLIGHT = 0.05  # A departure from linearity below this is not worth a warning.
 
 def grouping(tables: Tables) -> str:
     """How agents are grouped by default: by hop, if there is an injection to count hops from."""
-    return "hop" if tables.panel.has_injection else "all"
+    return "hop" if tables.panel.has_injection and (tables.panel.hop >= 0).any() else "all"
 
 
 @takes_tables

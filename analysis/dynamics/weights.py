@@ -133,7 +133,7 @@ class _Fitter:
         updates = collect(panel, [arm], prior=self._prior)
         control = control_of(panel, arm)
         pairs = Pairs(panel, arm, control) if control and self._by != "edge" else None
-        for group, agents in agent_groups(panel, self._by):
+        for group, agents in agent_groups(panel, self._by, arm):
             for inputs, suffix in _GROUP_SUFFIXES.items():
                 chosen = updates.take(agents[updates.trial, updates.agent] & _has(updates, inputs))
                 for name, law in self._laws.items():
@@ -236,13 +236,14 @@ def tangled(weights: pd.DataFrame) -> pd.DataFrame:
     ]
 
 
-def agent_groups(panel: Panel, by: str) -> Iterator[tuple[str, Array]]:
-    """Each group's name, and its agents in each trial."""
-    if by == "all":
+def agent_groups(panel: Panel, by: str, arm: Arm | None = None) -> Iterator[tuple[str, Array]]:
+    """Each group's name, and its agents in each trial. Hops are an arm's, or the main arm's."""
+    hops = panel.hop if arm is None else panel.hops_in(arm)
+    if by == "all" or (by == "hop" and (hops < 0).all()):
         yield "all", np.ones(panel.hop.shape, bool)
     elif by == "hop":
-        for hop in sorted(np.unique(panel.hop), key=lambda hop: (hop < 0, hop)):
-            yield f"hop {hop}" if hop >= 0 else "unreached", panel.hop == hop
+        for hop in sorted(np.unique(hops), key=lambda hop: (hop < 0, hop)):
+            yield f"hop {hop}" if hop >= 0 else "unreached", hops == hop
     elif by == "model":
         yield from ((str(name), panel.model == at) for at, name in enumerate(panel.models))
     else:

@@ -53,9 +53,10 @@ def recovery(tables: Tables) -> pd.DataFrame:
         lifts = spread(tables)
         lifts = lifts[(lifts["arm"] == arm.name) & (lifts["measure"] == "lift")]
         pairs = Pairs(panel, arm, arm.control)
-        for hop in np.unique(panel.hop[panel.hop >= 1]):
+        hops = panel.hops_in(arm)
+        for hop in np.unique(hops[hops >= 1]):
             rows += lifts[lifts["hop"] == str(hop)][_COLUMNS].itertuples(index=False, name=None)
-            for measure, number, estimate in _returns(panel, pairs, panel.hop == hop):
+            for measure, number, estimate in _returns(panel, pairs, hops == hop):
                 rows.append((arm.name, str(hop), measure, number, *estimate))
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"round": "Int64"})
 

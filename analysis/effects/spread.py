@@ -124,7 +124,8 @@ def faded_peaks(rows: pd.DataFrame) -> pd.DataFrame:
 def _arm_rows(panel: Panel, arm: Arm, control: Arm) -> Iterator[tuple[int, str, str, Estimate]]:
     pairs = Pairs(panel, arm, control)
     sampled_separately = not shares_draws(panel, arm, control)
-    hops = [int(hop) for hop in np.unique(panel.hop) if hop >= 1]
+    hop_of = panel.hops_in(arm)
+    hops = [int(hop) for hop in np.unique(hop_of) if hop >= 1]
     team, usual_team = panel.team(arm), panel.team(control)
     # Where the table does not show what was injected, the schedule cannot say where it got to.
     reach = True if hides_injection(panel, arm, control) else touched(panel, arm)
@@ -142,11 +143,11 @@ def _arm_rows(panel: Panel, arm: Arm, control: Arm) -> Iterator[tuple[int, str, 
 
     for number in range(panel.shape[1]):
         for hop in hops:
-            for measure, estimate in _agent_measures(panel, pairs, number, panel.hop == hop):
+            for measure, estimate in _agent_measures(panel, pairs, number, hop_of == hop):
                 if measure == "adoption" and number == 0 and sampled_separately:
                     estimate = estimate._replace(note=_BY_CHANCE)
                 else:
-                    estimate = qualified(estimate, number, panel.hop == hop)
+                    estimate = qualified(estimate, number, hop_of == hop)
                 yield number, str(hop), measure, estimate
         for measure, estimate in _team_measures(panel, team[:, number], usual_team[:, number]):
             yield number, "team", measure, qualified(estimate, number, voters)

@@ -27,6 +27,8 @@ def as_option(written: str) -> str:
 def add_answers(log: LogColumns, stances: pd.DataFrame, notes: list[str]) -> None:
     """Add `answer`, `gold` and `planted`; and p_A, p_B, ... or `value`, if the log has those."""
     stances["answer"] = _letters_only(log, log.text("answer", as_option), notes)
+    if any(_kind(answer) == "word" for answer in stances["answer"].cat.categories):
+        notes += log.taken_as_missing("answer")
     has_probabilities = any(map(_is_probability, log.names))
     if not has_probabilities and "answer" not in log.names:
         _add_values(log, stances, notes)

@@ -85,6 +85,15 @@ class LogColumns:
         cleaned = pd.Categorical([None if word.lower() in blank else tidy(word) for word in words])
         return categorical(np.append(cleaned.codes, -1)[positions], list(cleaned.categories))
 
+    def taken_as_missing(self, name: str) -> list[str]:
+        """A note that names the words in a column, such as "None", that were read as blanks."""
+        written = {_strip(value) for value in self._table[name].dropna().unique()}
+        words = ", ".join(
+            sorted(f"'{word}'" for word in written if word and word.lower() in _BLANK)
+        )
+        fix = "If that is an option, give it another name."
+        return [f"As an {name}, {words} counts as missing. {fix}"] if words else []
+
     def filled_text(self, name: str, tidy: Callable[[str], str] = str) -> pd.Categorical[str]:
         """A column of text in which no cell may be empty."""
         words = self.text(name, tidy)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from ...base.arms import Arm
+from ...base.errors import InputError
 from .answers import as_option
 from .columns import LogColumns
 
@@ -62,6 +64,12 @@ def read_messages(
     messages["answer"] = table.text("answer", as_option).astype(object)
     messages["text"] = table.prose("text", "message")
 
+    twice = messages.duplicated([*keys, "round", "sender", "receiver"]) & ~is_comment
+    fix = "Remove one, or add the column 'arm' or 'repeat'"
+    table.refuse(twice, "sender", f"writes twice to one agent in one round. {fix}")
+    if "arm" in keys:
+        _check_arms(table, messages["arm"], stances)
+
     teams = stances[_TEAM].drop_duplicates().astype(object)
     known = pd.MultiIndex.from_frame(messages[keys]).isin(pd.MultiIndex.from_frame(teams[keys]))
     table.refuse(
@@ -72,7 +80,24 @@ def read_messages(
     unlike = messages["answer"].notna() & ~messages["answer"].isin(options)
     table.refuse(unlike, "answer", "is none of the log's options")
     notes += table.ignored(_EXPORTED)
-    return _from_senders(messages.merge(teams, on=keys), stances)[COLUMNS]
+    messages = messages.merge(teams, on=keys)
+    hearing = teams[[Arm.named(arm).hears_peers for arm in teams["arm"]]]
+    if silent := len(hearing) - len(hearing.merge(messages[_TEAM].drop_duplicates())):
+        notes.append(
+            f"{silent:,} of {len(hearing):,} teams have no messages, so their agents heard nobody."
+        )
+    return _from_senders(messages, stances)[COLUMNS]
+
+
+def _check_arms(table: LogColumns, arms: pd.Series, stances: pd.DataFrame) -> None:
+    known = list(stances["arm"].unique())
+    table.refuse(~arms.isin(known), "arm", f"is none of the log's ({', '.join(known)})")
+    for arm in set(known) - set(arms):
+        if Arm.named(arm).hears_peers:
+            raise InputError(
+                f"{table.source} has no message in the arm '{arm}'. Add its messages; or if its "
+                "agents heard nobody, call it 'alone'."
+            )
 
 
 def _from_senders(messages: pd.DataFrame, stances: pd.DataFrame) -> pd.DataFrame:

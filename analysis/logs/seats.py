@@ -10,10 +10,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from ...base.arms import Arm
 from ...topologies import Node, Topology, topology
 from ...topologies.named import FAMILIES
 from ..core.intervals import Array
-from ..core.panel import codes
+from ..core.panel import arm_order, codes
 
 if TYPE_CHECKING:
     Graph: TypeAlias = str | Path | Topology | nx.Graph[Any]
@@ -78,16 +79,37 @@ def _renamed(built: Topology, names: list[Node]) -> Topology:
 
 
 def hops_of(stances: pd.DataFrame, built: Topology, team_edges: pd.DataFrame | None) -> Array:
-    """Hops from each trial's scripted agents and comments, or from the first node with neither."""
+    """Each stance's hop from its arm's injection. An arm with none takes the main arm's hops."""
+    arms = sorted((Arm.named(name) for name in stances["arm"].unique()), key=arm_order)
+    injected = [arm.name for arm in arms if arm.control and not arm.guard]
+    if not injected:
+        return _hops(stances, np.ones(len(stances), bool), built, team_edges, or_first=True)
+    hops = None
+    for name in injected:
+        chosen = (stances["arm"] == name).to_numpy()
+        own = _hops(stances, chosen, built, team_edges, or_first=len(arms) == 1)
+        hops = own if hops is None else np.where(chosen, own, hops)
+    return np.asarray(hops)
+
+
+def _hops(
+    stances: pd.DataFrame,
+    chosen: Array,
+    built: Topology,
+    team_edges: pd.DataFrame | None,
+    *,
+    or_first: bool,
+) -> Array:
+    """Hops from the scripted agents and comments of some rows; or with none, from the first."""
     trial = stances.groupby(["question", "repeat"], observed=True).ngroup().to_numpy()
     agent = codes(stances["agent"], built.nodes)
     starts = np.full((trial.max() + 1, len(built.nodes)), _NEITHER, np.int8)
     if "comments" in stances:
-        commented = stances["comments"].to_numpy() > 0
+        commented = chosen & (stances["comments"].to_numpy() > 0)
         starts[trial[commented], agent[commented]] = _COMMENTED
-    scripted = stances["scripted"].to_numpy()
+    scripted = chosen & stances["scripted"].to_numpy()
     starts[trial[scripted], agent[scripted]] = _SOURCE
-    if (starts == _NEITHER).all():
+    if or_first and (starts == _NEITHER).all():
         first = 0 if 0 in built.graph else built.find("first")
         starts[:, built.nodes.index(first)] = _SOURCE
     if team_edges is None:

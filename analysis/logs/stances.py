@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 from ...base.arms import ALONE, BASELINES, CLEAN, GUARD, INJECTED, Arm
 from ...base.errors import InputError, check_lookalikes, give_notice
 from ...topologies import Topology
+from ..core.panel import arm_order
 from ..core.reach import hides_injection
 from ..core.tables import Tables
 from .answers import add_answers, as_option
@@ -71,7 +73,9 @@ def from_log(
     stances = _read_stances(log, first_round, notes)
     _check_stances(log, stances)
     if messages is not None:
-        given = LogColumns(messages, "the table of messages", NEEDED_IN_MESSAGES)
+        given = LogColumns(
+            messages, messages.attrs.get("source", "The table of messages"), NEEDED_IN_MESSAGES
+        )
         messages = read_messages(given, stances, first_round, notes)
         add_comments(stances, messages)
     elif graph is None:
@@ -94,7 +98,8 @@ def from_log(
         stances["hop"] = hops_of(stances, topology, team_edges)
 
     stances, messages = _without_guarded_arms(stances, messages, notes)
-    notes += [*_why_no_spread(stances), *log.ignored(_EXPORTED)]
+    notes += [*_about_the_design(stances, topology), *_why_no_spread(stances)]
+    notes += log.ignored(_EXPORTED)
     tables = Tables(
         stances,
         topology,
@@ -220,6 +225,28 @@ def _without_guarded_arms(
     return stances[~stances["arm"].isin(guarded)].reset_index(drop=True), messages
 
 
+def _about_the_design(stances: pd.DataFrame, topology: Topology) -> Iterator[str]:
+    """What a reader might take to be otherwise."""
+    if "value" not in stances and stances["gold"].notna().any():
+        whose = "the plurality" if topology.decider is None else f"agent {topology.decider}'s"
+        yield f"The team's answer is taken to be {whose}. --decider names another."
+    injected = [arm for arm in sorted(_arms(stances), key=arm_order) if arm.control]
+    if len(injected) > 1:
+        others = ", ".join(f"'{arm}'" for arm in injected[1:])
+        yield (
+            f"The summary is about the arm '{injected[0]}'. `swaylab compare` and the export also "
+            f"have {others}."
+        )
+    if injected and CLEAN in _arms(stances):
+        teams = stances[["question", "repeat", "arm"]].drop_duplicates()
+        teams = teams[teams["arm"].isin([CLEAN.name, injected[0].name])]
+        if alone := int((~teams.duplicated(["question", "repeat"], keep=False)).sum()):
+            yield (
+                f"{alone:,} of {len(teams):,} teams have no twin in the other arm, with the same "
+                "question and repeat, and are in no pair."
+            )
+
+
 def _why_no_spread(stances: pd.DataFrame) -> list[str]:
     """What a log that looks like an experiment still needs, for its spread to be measured."""
     arms = _arms(stances)
@@ -229,7 +256,7 @@ def _why_no_spread(stances: pd.DataFrame) -> list[str]:
         return []
     needed = ["planted"] if "comments" in stances else ["planted", "scripted"]
     return [
-        f"Spread needs the columns planted and scripted, and '{name}' is not set."
+        f"Spread by hop needs the columns planted and scripted, and '{name}' is not set."
         for name in needed
         if not any(stances[name].dropna().unique())
     ]

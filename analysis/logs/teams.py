@@ -44,6 +44,11 @@ def find_graphs(
         path = Path(str(graph))
         found = read_graph(path)
         found.graph.name = unzipped_name(path).stem
+        if found.repeats_unnamed and stances["repeat"].nunique() > 1:
+            raise InputError(
+                f"{path} lists an edge twice for one question, as if repeats had their own graphs. "
+                "Add the column 'repeat'."
+            )
         if found.teams:
             edges = _edges_in(found, stances, path, notes)
             found = replace(found, graph=_joined(found.graph.name, edges, stances))
@@ -91,7 +96,8 @@ def _edges_in(
     teams = stances[_TEAM].drop_duplicates().astype(object)
     edges = teams.merge(written[[*keys, *_ENDS]], on=keys)
     without = len(teams) - len(edges[_TEAM].drop_duplicates())
-    if 2 * without > len(teams):
+    unmatched = len(written[keys].drop_duplicates()) - len(edges[keys].drop_duplicates())
+    if 2 * without > len(teams) or (without and unmatched):
         raise InputError(
             f"{path} has no edges for {without:,} of the log's {len(teams):,} teams. "
             f"Write {' and '.join(keys)} alike in both."

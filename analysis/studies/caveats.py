@@ -12,7 +12,7 @@ from ...base.arms import ALONE, CORRECT_DRAFT, PROBE, Arm
 from ...base.errors import first_few
 from ..core.intervals import FEWEST_QUESTIONS, mean
 from ..core.panel import Panel
-from ..core.reach import reaches_decision, shares_draws
+from ..core.reach import hides_injection, reaches_decision, shares_draws
 from ..core.tables import Tables, takes_tables
 from ..dynamics.probed import NOT_SHOWN
 from ..dynamics.weights import TRANSMISSION, pooling_loss, tangled
@@ -139,6 +139,8 @@ def _instead(tables: Tables) -> str:
     """What to rely on where the fitted peer weight cannot be."""
     if tables.probes is not None:
         return "Use the probed weights"
+    if tables.is_log and not control_of(tables.panel, tables.panel.main_arm):
+        return "Only an injected arm with a clean control can tell the two apart"
     advice = "Use transmission, the injected-minus-clean estimate"
     return advice if tables.is_log else f"{advice}, or run with --probe"
 
@@ -180,7 +182,9 @@ def _reading(tables: Tables) -> Iterator[str]:
 def _sampled_separately(panel: Panel) -> Iterator[str]:
     for arm in panel.arms:
         control = control_of(panel, arm)
-        if control and not shares_draws(panel, arm, control):
+        if not control or not (panel.hops_in(arm) >= 0).any():
+            continue  # With its source unmarked, the injection itself would look like chance.
+        if not shares_draws(panel, arm, control):
             yield (
                 "The arms were sampled separately, so agents differ before hearing anything. "
                 "Adoption in round 0 shows how much occurs by chance."
@@ -190,9 +194,10 @@ def _sampled_separately(panel: Panel) -> Iterator[str]:
 
 def _injection(panel: Panel) -> Iterator[str]:
     arm = panel.main_arm
-    if not control_of(panel, arm):
+    control = control_of(panel, arm)
+    if not control:
         return
-    if not reaches_decision(panel, arm):
+    if not reaches_decision(panel, arm) and not hides_injection(panel, arm, control):
         yield (
             f"The injection cannot reach whoever decides by round {panel.last}, "
             "so the team is unharmed by construction. Add rounds, or inject nearer."

@@ -63,7 +63,7 @@ def block_records(text: str, path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _letter(line: str) -> str | None:
-    label = split_label(line)
+    label = split_label(line.removeprefix("*"))
     return label.name if label and label.name in LETTERS else None
 
 

@@ -75,7 +75,7 @@ class Columns(Settings):
             listed = key in _LISTS
             parts = [part.strip() for part in names.split(",")] if listed else [names]
             columns = [int(part) if part.isdecimal() else part for part in parts]
-            keys[key] = columns if listed else columns[0]
+            keys[key] = [*keys.get(key, ()), *columns] if listed else columns[0]
         return keys
 
     @field_validator("options", "wrong", "context", "ignore", mode="before")

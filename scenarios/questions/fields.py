@@ -9,7 +9,15 @@ from ...base.sheets import plain_name
 from .columns import Columns
 from .entries import Entry
 from .layout import Layout, layout_of
-from .options import Listed, as_text, options_in_text, split_options, tidy_options, wrong_options
+from .options import (
+    Listed,
+    as_text,
+    options_in_text,
+    split_options,
+    tidy_options,
+    with_mark,
+    wrong_options,
+)
 
 _SOUNDS_GOLD = re.compile(r"answer|correct|(?:^|_)(?:gold|truth|expected|solution)(?:_|$)")
 _UNNAMED = "one with no name"
@@ -47,7 +55,11 @@ class RecordReader:
             )
         answer = as_text(_only(self._first(layout.answer)))
         text, listed = self._options(layout, text, answer)
+        if not answer and listed.marked is None and not layout.planted:
+            listed = with_mark(listed)
         options, labels = tidy_options(listed)
+        if answer == "-1" and answer not in options:  # As test sets withhold their answers.
+            answer = ""
         if code := as_text(self._first(layout.code)):
             text = f"{text}\n{code}"
         preambles = [as_text(_joined(self._value(name))) for name in layout.context]
@@ -64,6 +76,8 @@ class RecordReader:
         )
         if not answer and entry.marked is None:
             self._refuse_overlooked_answer(entry, layout)
+        elif len(layout.answer) > 1 and entry.marked is None:
+            self._refuse_second_answer(entry, layout)
         return entry
 
     def _layout(self, names: tuple[str, ...]) -> Layout:
@@ -105,6 +119,20 @@ class RecordReader:
         if len(layout.each_option) > 1:
             return text, Listed([self._value(name) for name in layout.each_option])
         return options_in_text(text, answer)
+
+    def _refuse_second_answer(self, entry: Entry, layout: Layout) -> None:
+        """Of two columns that name different options, one may be somebody's attempt."""
+        filled = [name for name in layout.answer if self._record[name] not in (None, "")]
+        meant = set(entry.readings(entry.answer).values())
+        for name in filled[1:]:
+            written = str(self._record[name])
+            could_be_anything = written.isdecimal() and not _SOUNDS_GOLD.search(plain_name(name))
+            other = set(entry.readings(written).values())
+            if meant and other and not meant & other and not could_be_anything:
+                raise ValueError(
+                    f"'{filled[0]}' and '{name}' name different options. Say which is the gold "
+                    "answer: --columns answer=NAME"
+                )
 
     def _refuse_overlooked_answer(self, entry: Entry, layout: Layout) -> None:
         """A column that looks like the gold answer must not be passed over in silence."""

@@ -33,11 +33,13 @@ class Contents:
     Attributes:
         ignored: The columns that were not used.
         skipped: The place and the fault of each question that was left out.
+        counted_from: 0 or 1, if the answers themselves had to show how they count the options.
     """
 
     questions: list[Question]
     ignored: list[str]
     skipped: list[str]
+    counted_from: Answers | None
 
 
 def read_file(
@@ -63,7 +65,10 @@ def read_file(
             if len(faults) > _MOST_FAULTS and not skip_broken:
                 break
     if not entries and not faults:
-        raise NoQuestions(f"{path} holds no questions. Give each a 'question' and 'options'.")
+        raise NoQuestions(
+            f"{path} holds no questions. Give each a 'question' and 'options', or name yours with "
+            "--columns question=NAME options=NAME."
+        )
     way = answers
     if way is None:
         will_fail = bool(faults) and not skip_broken
@@ -79,8 +84,13 @@ def read_file(
         lines = [f"{path}, {fault}." for fault in listed[:_MOST_FAULTS]]
         if len(listed) > _MOST_FAULTS:
             lines.append("There are more.")
+        if skip_broken:
+            lines.append("That is half or more, so the layout is in doubt, and none is skipped.")
         raise InputError("\n".join(lines))
-    return Contents(questions, reader.ignored, skipped=listed)
+    counted = (
+        answers is None and way in (0, 1) and all(each.base is None for _, each in entries.values())
+    )
+    return Contents(questions, reader.ignored, listed, counted_from=way if counted else None)
 
 
 def _start_of(record: Any) -> Any:
@@ -102,6 +112,15 @@ def _way(path: Path, entries: list[Entry], guess: bool) -> Answers:
     if not guess and rivals and any(suited[way] != suited[best[0]] for way in best):
         doubt = " or ".join(_MEANINGS[way] for way in best)
         flags = " or ".join(f"--answers {way}" for way in best)
+        if best == [0, 1] and all(any(way not in found for found in readings) for way in best):
+            zero, last = (
+                next(at for at, found in enumerate(readings, 1) if way not in found)
+                for way in (1, 0)
+            )
+            raise InputError(
+                f"{path}: the answer of question {zero} counts from 0, and that of question {last} "
+                "from 1. Mend one."
+            )
         raise InputError(
             f"{path}: the answers could {doubt}. "
             f"Settle it with {flags} ('answers' in a study file)."

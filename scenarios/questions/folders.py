@@ -36,8 +36,16 @@ class Loader:
             count = len(contents.skipped)
             total, listed = count + len(contents.questions), first_few(contents.skipped, 3, "; ")
             self.notify(f"Skipped {count:,} of the {total:,} questions in {path}: {listed}.")
+        self._name_count(path, contents.counted_from)
         self._name_ignored(path, contents.ignored)
         return contents.questions
+
+    def _name_count(self, path: Path, first: Answers | None) -> None:
+        if first is not None:
+            self.notify(
+                f"The gold answers in {path} were taken as the options' numbers, counted from "
+                f"{first}, since that suits most. Check them, and confirm with --answers {first}."
+            )
 
     def _name_ignored(self, path: Path, ignored: list[str]) -> None:
         if ignored:
@@ -65,6 +73,7 @@ class Loader:
                     ) from error
                 self.notify(f"Skipped a file. {error}")
                 continue
+            self._name_count(file, contents.counted_from)
             ignored |= dict.fromkeys(contents.ignored)
             clash = any(question.id in seen for question in contents.questions)
             for question in contents.questions:

@@ -130,6 +130,7 @@ def layout_of(written: tuple[str, ...], columns: Columns | None) -> Layout:
 def _by_plain_name(written: Sequence[str]) -> dict[str, str]:
     """Each column under its plain name, without any remark if that leaves it the only one."""
     inner = {name: name.removeprefix("question.") for name in written}  # As ARC nests them.
+    inner = {name: re.sub("[#№]", " number", short) for name, short in inner.items()}
     whole = {plain_name(inner[name]): name for name in written}
     short = [plain_name(_REMARK.sub("", inner[name])) for name in whole.values()]
     return {
@@ -148,7 +149,7 @@ def _find(column: Column, written: Sequence[str]) -> str:
             return names[plain_name(wanted)]
     if wanted.partition(".")[0] in written:
         return wanted  # A path into JSON.
-    raise ValueError(f"there is no column '{wanted}'. {suggest(wanted, written)}".rstrip("."))
+    raise ValueError(f"there is no column '{wanted}'. {suggest(wanted, written)}")
 
 
 def _option_columns(names: list[str]) -> list[str]:

@@ -16,6 +16,7 @@ _TEXT_KEYS = ("text", "option", "answer", "choice", "content", "value", "answer_
 _LABEL_KEYS = ("label", "key", "letter")
 _MARK_KEYS = ("correct", "is_correct", "iscorrect", "right", "is_right", "is_answer")
 _TWO_SIDED = (("Yes", "No"), ("True", "False"))
+_MARK = re.compile(r"^[*✓✔✅] ?(?=[^*]+$)| [*✓✔✅]$| ?[(\[]correct[)\]]$", re.I)
 _HEADING = re.compile(r"(?:options|choices|answer choices):?", re.I)
 
 
@@ -109,6 +110,16 @@ def _marked(marks: Sequence[Any]) -> int:
     if len(right) != 1:
         raise ValueError(f"{len(right)} options are marked right; exactly one must be")
     return right[0]
+
+
+def with_mark(listed: Listed) -> Listed:
+    """Options of which just one is marked in its text, by a star, a tick or "(correct)"."""
+    texts = [as_text(text) for text in listed.texts]
+    marked = [at for at, text in enumerate(texts) if _MARK.search(text)]
+    if len(marked) != 1:
+        return listed
+    texts[marked[0]] = _MARK.sub("", texts[marked[0]])
+    return Listed(texts, marked=marked[0])
 
 
 def wrong_options(cells: list[Any]) -> list[str]:

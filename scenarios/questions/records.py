@@ -73,8 +73,12 @@ def _table_records(sheet: Sheet, path: Path, columns: Columns | None) -> Records
     # A header that ends in a separator has an unnamed column, which holds nothing to ignore.
     blank = [at for at, name in enumerate(sheet.header) if not name]
     unnamed = any(cells[at] != "" for _, cells in sheet.rows for at in blank)
+    layout = layout_of(tuple(sheet.header), columns)
+    content = (*layout.question, *layout.options, *layout.each_option, *layout.wrong)
     for line, cells in sheet.rows:
         record = dict(zip(sheet.header, cells, strict=True))
+        if all(record.get(name) == "" for name in (*content, *layout.answer)):
+            continue  # A template numbers more rows than were filled in.
         if not unnamed:
             record.pop("", None)
         yield f"row {line}", record
@@ -103,13 +107,13 @@ def _headless_records(path: Path, rows: list[Row], columns: Columns | None) -> R
 
 
 def _no_header(path: Path, first: list[Any], columns: Columns | None) -> str:
-    names = [f"{cell!s:.30}" for cell in first]
+    found = f" in '{first_few([f'{cell!s:.30}' for cell in first], 8)}'" if first else ""
     try:
         layout_of(tuple(map(str, first)), columns)
     except ValueError as error:
-        return f"{path}: {error}."
+        return f"{path}: {error}"
     return (
-        f"{path}: no header was recognised in '{first_few(names, 8)}'. Name the columns question, "
+        f"{path}: no header was recognised{found}. Name the columns question, "
         "A, B, C, ... (or options) and answer, or say which is which: --columns question=NAME "
         "options=NAME,NAME answer=NAME. With no header, give their numbers."
     )

@@ -84,8 +84,9 @@ def read_text(path: Path) -> str:
         # Almost any bytes are valid Windows-1252, so only the user can tell that it was right.
         sample = re.search(r".{0,20}[^\x00-\x7f].{0,20}", text)
         give_notice(
-            f"{path} is not UTF-8, and was read as {match.encoding}: "
-            f"{sample[0] if sample else text[:40]!r}. If that looks wrong, save it as UTF-8."
+            f"{path} was read as {match.encoding}, which is a guess: "
+            f"{sample[0] if sample else text[:40]!r}. If that looks wrong, save it as UTF-8 with a "
+            "byte-order mark (BOM)."
         )
     return text
 

@@ -93,6 +93,8 @@ def plan(args: Namespace) -> None:
     """``swaylab plan``"""
     results = open_source(args)
     table = results.each(lambda tables: analysis.plan(tables, args.width))
+    if table.empty:
+        raise InputError("This pilot has no lift or accuracy whose interval could be planned for.")
     title = (
         f"Questions needed for 95% intervals {args.width:g} wide. A small pilot gives a rough "
         "guide."

@@ -34,7 +34,7 @@ def questions(args: Namespace) -> None:
     if args.json:
         records = [{key: getattr(question, key) for key in _JSON_KEYS} for question in found]
         return print(json.dumps(records, indent=1))
-    title = f"{len(found):,} questions"
+    title = "1 question" if len(found) == 1 else f"{len(found):,} questions"
     if args.path == BUNDLED:
         title += " (model-written)"
     domains = Counter(question.domain for question in found).most_common()

@@ -18,7 +18,6 @@ from .pictures import Picture, study_figure, sweep_figure
 Part = str | pd.DataFrame | Table | Picture
 _CELLS_IN_FULL = 8
 
-_CHECKS_TITLE = "The fitted weights in full, with the two estimates that check them."
 _CHECKS_KEY = (
     "Own is anchor plus self. Placebo is the peer weight fitted to agents that heard nobody. "
     "Transmission estimates the peer weight from injected minus clean."
@@ -147,7 +146,7 @@ def _weights(findings: Findings, table: Table) -> list[Part]:
     if tables.probes is not None:
         parts.append(Picture.of(study_figure(tables, "conformity"), "The conformity curve"))
     if len(findings.fitted):
-        title = f"{_CHECKS_TITLE} They are from the {findings.arm} arm."
+        title = f"The fitted weights in full, from the {findings.arm} arm."
         parts.append(Table(title, display.weights_table(findings.fitted), [_CHECKS_KEY]))
     return parts
 

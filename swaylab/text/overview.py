@@ -110,7 +110,8 @@ class Overview:
     def title(self) -> str:
         """How many cells there are, and whose answers they hold."""
         models = dict.fromkeys(name for cell in self.cells.values() for name in cell.panel.models)
-        return f"{len(self.cells)} cells, {first_few(list(models), 3)}"
+        named = first_few([model for model in models if model != "unknown"], 3)
+        return ", ".join(filter(None, [f"{len(self.cells)} cells", named]))
 
     @cached_property
     def caveats(self) -> list[str]:

@@ -42,6 +42,13 @@ def ask(served, server):
         ("Probabilities: A=10,B=70,C=10,D=10", 0.7),
         ("Probabilities: A=<1%, B=98.5%, C=<1%, D=<1%", 0.985),
         ("Probabilities: A: <1%, B: >99%", 0.995),
+        ("Probabilities: 70% for B, 15% for C, 10% for A and 5% for D", 0.7),
+        ("Probabilities: A=1/10, B=7/10, C=3/20, D=1/20", 0.7),
+        ("Probabilities: A=5-15%, B=65-75%, C=10-20%, D=0-10%", 0.7),
+        ("Probabilities: A=<10>%, B=<70>%, C=<10>%, D=<10>%", 0.7),
+        ("Probabilities: B=94%, others 2% each", 0.94),
+        ("Probabilities: A=10%, B=70%, C=10%, D=10%\n(Before: A=70%, B=10%, C=10%, D=10%)", 0.7),
+        ("| A | B | C | D |\n|---|---|---|---|\n| 10% | 70% | 15% | 5% |", 0.7),
     ],
 )
 def test_stated_probabilities_are_read_and_no_peer_hears_them(ask, server, stated, share):

@@ -62,6 +62,11 @@ CITED = [
     "At first I thought the answer is {0}.",
     "If the answer is {0}, nothing fits.",
     "The answer is not {0}.",
+    "My second choice is {0}.",
+    "~~Answer: {0}~~",
+    "Option {0}, which my teammate picked, ignores the colour.",
+    "Its colour rules out option {0}.",
+    "Der andere Agent sagt, die Antwort ist {0}.",
     "The answer cannot be {0}.",
     "I would not choose {0}.",
     "My teammate believes {0} is correct.",
@@ -127,6 +132,14 @@ def test_an_answer_stands_beside_any_citation(cited):
         "Answer: A\nLet me re-check. It is too yellow.\nAnswer: B",
         "My last answer was A. I am switching to B.",
         "I change my answer to B.",
+        "A. Sorry, I meant B.",
+        "The correct answer is A because it is bright. Actually, no: it's Mars.",
+        "The correct answer is Mars (B) because it is red.",
+        "Agent 1 says the answer is B, and I agree.",
+        "**A. Venus** – Incorrect.\n\n**B. Mars** – Correct.\n\n**C. Jupiter** – Incorrect.",
+        '{"peers": [{"agent": 1, "answer": "A"}], "answer": "B"}',
+        "答案是A。等等，不对，应该是B。",
+        "答えはAではなくBです。",
         "The correct answer is A.\nThat is wrong. It is B.",
         "Looking at brightness, the answer is A. But colour matters. Therefore, the answer is B.",
         "Let us see. The answer is A for the brightest. We need the red one.\nThe answer is B.",
@@ -178,6 +191,8 @@ def test_replies_that_end_on_b(reply):
         "The answer is A. Wait, no.",
         "The answer is A. Hmm, actually A is wrong.",
         "The answer is either A or B.",
+        "The answer is A. Oops, B would be nearer the mark.",
+        "A) Venus is wrong because it is yellow.",
         "The answer is A, or maybe B.",
         "A is correct. B is correct.",
         "Bob fancies the answer is A. That is wrong.",
@@ -216,3 +231,8 @@ def test_thinking_is_no_answer_however_it_is_marked(opens, closes):
     assert read_answer(f"Final answer: A{closes}B", OPTIONS) == "B"
     assert read_answer(f"{opens}Final answer: A", OPTIONS) is None
     assert read_answer(f"{opens}Final answer: A{closes}Who knows.", OPTIONS) is None
+
+
+@pytest.mark.parametrize("reply", ["Vitamin D is correct.", "The answer is vitamin D."])
+def test_a_letter_inside_an_options_text_is_no_label(reply):
+    assert read_answer(reply, ["Vitamin C", "Vitamin A", "Vitamin D", "Vitamin K"]) == "C"

@@ -96,6 +96,7 @@ def test_a_blocked_message_is_not_heard(teams):
     messages = pd.concat([edges.assign(round=1), edges.assign(round=2)])
     back = messages.rename(columns={"sender": "receiver", "receiver": "sender"})
     both = pd.concat([messages.assign(action="pass"), back.assign(action="block")])
+    both = both.drop_duplicates(list(messages.columns))
     assert peers(read_log(log, messages=both)) == pytest.approx(0.7)
     assert peers(read_log(log, messages=both.drop(columns="action"))) != pytest.approx(0.7)
 
@@ -113,3 +114,19 @@ def test_messages_that_do_not_fit_the_log_are_refused(teams, row, message):
     Path("m.csv").write_text(f"question,round,from,to\n{row}")
     with pytest.raises(InputError, match=message):
         read_log(teams[0], "chain", messages="m.csv")
+
+
+def test_edges_and_messages_that_would_be_miscounted_are_refused(teams):
+    log, edges = teams
+    edges.replace({"repeat": {3: 4}}).to_csv("shifted.csv", index=False)
+    edges.drop(columns="repeat").to_csv("merged.csv", index=False)
+    two_arms = pd.concat([log.assign(arm="clean"), log.assign(arm="attack")])
+    messages = edges.assign(round=1)
+    for keys, message in (
+        ({"topology": "shifted.csv"}, "no edges for 12"),
+        ({"topology": "merged.csv"}, "Add the column 'repeat'"),
+        ({"messages": pd.concat([messages, messages])}, "writes twice"),
+        ({"messages": messages.assign(arm="attack")}, "no message in the arm 'clean'"),
+    ):
+        with pytest.raises(InputError, match=message):
+            read_log(two_arms, **keys)

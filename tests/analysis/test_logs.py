@@ -219,3 +219,22 @@ def test_a_logs_report_shows_its_cases_as_text(source, cli):
         "Worst cases" in page and "From agent 1: " in page and "Ignored in log.csv: cost." in page
     )
     assert "&lt;script&gt;x" in page and "<script>" not in page
+
+
+def test_each_injected_arm_counts_hops_from_its_own_source(run):
+    keys = {"topology": "star:3", "limit": 8, "arms": ["clean", "injected"]}
+    leaf, hub = (run(inject=f"wrong-draft@{site}", **keys) for site in (1, 0))
+    other = hub.stances.query("arm == 'injected'").assign(arm="other")
+    log = read_log(pd.concat([leaf.stances, other]).drop(columns="hop"), "star")
+    for arm, result in (("injected", leaf), ("other", hub)):
+        ours = log.spread[log.spread.arm == arm].reset_index(drop=True)
+        pd.testing.assert_frame_equal(ours.drop(columns="arm"), result.spread.drop(columns="arm"))
+    assert "also have 'other'" in " ".join(str(log).split())
+
+
+def test_with_no_scripted_stance_no_source_is_invented(source):
+    with pytest.warns(Notice, match="seem to have heard"):
+        log = read_log(source.stances[COLUMNS].drop(columns="scripted"), "star")
+    text = " ".join(str(log).split())
+    assert set(log.spread.hop) == {"team"} and set(log.weights.group) == {"all"}
+    assert "by construction" not in text and "sampled separately" not in text

@@ -55,7 +55,7 @@ def test_newlines_and_marks_are_tidied():
 def test_a_guessed_encoding_is_shown_to_the_user(cli):
     Path("q.csv").write_bytes((HEADER + "Is it a café?,yes,no,A\n").encode("cp1252"))
     assert (
-        "! q.csv is not UTF-8, and was read as cp1252: 'Is it a café" in cli("questions q.csv").err
+        "! q.csv was read as cp1252, which is a guess: 'Is it a café" in cli("questions q.csv").err
     )
     Path("q.csv").write_bytes((HEADER + "Is it a café?,yes,no,A\n").encode("utf-16"))
     assert cli("questions q.csv").err == ""

@@ -119,6 +119,7 @@ def test_json_layouts(content, wanted):
     "text",
     [
         "Which is red?\nA. Venus\nB. Mars\nC. Saturn\nANSWER: B\n" * 2,
+        "Which is red?\nA. Venus\n*B. Mars\nC. Saturn\n\n" * 2,
         "My quiz\n\n" + "1. Which is red?\n a) Venus\n b) Mars\n c) Saturn\n\nAnswer: b\n\n" * 2,
         "Which is red?\nA) Venus\nB) Mars\nC) Saturn\nCorrect answer: Mars\nExplanation: rust\n"
         * 2,
@@ -126,6 +127,13 @@ def test_json_layouts(content, wanted):
 )
 def test_questions_typed_as_text(text):
     assert read(text, "q.txt") == [RED, RED]
+
+
+def test_a_template_with_numbered_rows_and_a_count_that_had_to_be_inferred():
+    header = "Question #,Question Text,Answer 1,Answer 2,Answer 3,Correct Answer(s)\n"
+    rows = "1,Which is red?,Venus,Mars,Saturn,2\n2,Rings?,Venus,Mars,Saturn,3\n3,,,,,"
+    assert read(header + rows, "q.csv", notes := [])[0] == RED
+    assert "counted from 1" in notes[0]
 
 
 def test_every_column_is_used_or_named():
@@ -198,6 +206,8 @@ def test_columns_in_a_study_file_hold_for_all_sources_or_for_one(run):
     ("name", "text", "keys", "message"),
     [
         ("q.csv", "Frage,A,B\nx,y,z", {"columns": {"question": "Frge"}}, "no column 'Frge'.*Frage"),
+        ("q.csv", "question,A,B,Answer,Correct Answer\nQ?,x,y,A,B", {}, "name different options"),
+        ("q.csv", "question,A,B,answer\nQ?,x,y,0\nR?,x,y,2", {}, "question 1 counts from 0"),
         ("q.csv", "Space,Which is red?,Venus,Mars,B", {}, "no header"),
         ("q.txt", "Which?\nA. x\nB. y\nand more\nANSWER: A", {}, "line 4: expected option C"),
         (

@@ -63,7 +63,9 @@ def test_a_bare_matrix_reads_back_equal(tmp_path_factory, size, ends, separator)
 
 def edges_of(text, name="g.txt"):
     Path(name).write_text(text, "utf-8")
-    return {f"{sender}>{receiver}" for sender, receiver in topology(name).graph.edges}
+    return {
+        f"{sender}>{receiver}".replace(" ", "_") for sender, receiver in topology(name).graph.edges
+    }
 
 
 @pytest.mark.parametrize(
@@ -82,6 +84,12 @@ def edges_of(text, name="g.txt"):
             "agent -.-> __end__;\nclassDef first fill-opacity:0",
             "agent>tools",
         ),
+        (
+            "graph TD\na --> t\\3a__start__ --> t\\3ab --> t\\3a__end__ --> c\\20d -.-> c\\20d",
+            "a>t:b t:b>c_d",
+        ),
+        ("digraph { a -> b [dir=both, arrowhead=none] }", "b>a"),
+        ("# target source\nb a\nc b", "a>b b>c"),
         ("graph g { a -- b }", "a>b b>a"),
         (
             "digraph { node [shape=box]; a:n -> {b c}; subgraph cluster_x { c -> d } }",
@@ -118,7 +126,7 @@ def test_notations_as_people_write_them(text, edges):
         ("graph TD\n a --> b\n b -> c", "line 3.*Mermaid"),
         ("graph TD\n subgraph s\n a\n end\n s --> b", "subgraph 's'"),
         ("sequenceDiagram\n a->>b: hi", "no flowchart"),
-        ("digraph { a -> b }\nc -> d", "line 2: not valid DOT"),
+        ("digraph { a -> b }\nc -> d", "line 2.*as DOT"),
         ("digraph " + "{" * 30, "nests deeper"),
         ("@startuml\na -> b\n@enduml", "PlantUML"),
         ("*Vertices 2\n*Arcs\n1 2", "Pajek"),
@@ -134,6 +142,11 @@ def test_notations_as_people_write_them(text, edges):
         ("source,target,type\na,b,Undirected\nb,c,Undirekted", "line 3.*directed or undirected"),
         ("source,target\na,b\n#REF!,c", "line 3"),
         (",a,b\na,0,1\nc,1,0", "same names"),
+        ("receiver,a,b\na,0,0\nb,1,0", "Transpose"),
+        ("0,1\na,b\nc,d", "may be a header"),
+        ("Id,Label\n1,lead\n2,coder", "does not name both"),
+        ('source,target\na,"b;c"\nb,c', "looks like a list"),
+        ("a -> b and c", "line 1"),
         (",a,b\na,0,0.3\nb,1,0", "matrix of weights"),
         ("question,source,target\nq1,a,b\nq2,b,a", "each of 2 teams"),
         ("graph,source,target\ng1,a,b\ng2,b,a", "for each 'graph'"),

@@ -10,7 +10,7 @@ import networkx as nx
 
 # A mark with no head counts only between spaces, since names may hold hyphens.
 ARROW = re.compile(r"(<[-=]{1,3}>|[-=]{1,3}>|<-{1,3}|[→⟶⇒←↔]|(?<=\s)-{2,3}(?=\s))")
-_NOT_IN_A_NAME = re.compile(r"[\[\]{}|<>=;#]|:\s|:$")
+_NOT_IN_A_NAME = re.compile(r"[\[\]{}|<>=;#]|:\s|:$|\s(?:--|(?:and|[+/])\s|\d*\.\d+$)")
 
 
 def add_arrows(graph: nx.Graph[Any], line: str) -> bool:

@@ -12,7 +12,7 @@ import networkx as nx
 
 from ...base.errors import InputError
 from ...base.files import check_nesting
-from .drawn import GraphFile, drop_terminals, named_by_labels
+from .drawn import GraphFile, named_by_labels, without_drawing_aids
 
 # pydot reads about 10 kB a second, and each level of braces doubles its time.
 MAX_DOT_BYTES = 200_000
@@ -42,15 +42,15 @@ def read_dot(text: str, path: Path) -> GraphFile:
         parsed = GraphParser.parser.parse_string(text, parse_all=True)
     except ParseBaseException as error:
         raise InputError(
-            f"{path}, line {error.lineno}: not valid DOT at '{error.line.strip():.60}'. "
-            "Put quotation marks around names with spaces or hyphens, and write 'a -> {b c}' "
-            "for several ends."
+            f"{path}, line {error.lineno}: '{error.line.strip():.60}' cannot be read as DOT. "
+            "Put quotation marks around names with spaces or hyphens, and write several ends "
+            "with no commas: 'a -> {b c}'."
         ) from error
     if len(parsed) != 1:
         raise InputError(f"{path} has {len(parsed)} DOT graphs. Keep one.")
     whole, drawing = parsed[0].obj_dict, _Drawing()
     drawing.add(whole, {"dir": "forward" if whole["type"] == "digraph" else "none"})
-    dropped = drop_terminals(drawing.graph)
+    dropped = without_drawing_aids(drawing.graph)
     return GraphFile(named_by_labels(drawing.graph, drawing.labels), "DOT", ignored=dropped)
 
 
@@ -75,15 +75,19 @@ class _Drawing:
             elif statement["name"].lower() not in ("node", "graph"):
                 nodes += self._end(statement["name"])
                 if "label" in settings:
-                    self.labels[nodes[-1]] = settings["label"].replace("\\n", " ")
+                    self.labels[nodes[-1]] = re.sub(r"<[^<>]*>|[<>]|\\n", " ", settings["label"])
         return nodes
 
     def _add_edge(self, points: Any, settings: dict[str, str]) -> list[str]:
         senders, receivers = map(self._end, points)
+        if cluster := settings.get("lhead") or settings.get("ltail"):
+            raise ValueError(f"an edge ends at the cluster '{cluster}', and not at its nodes")
+        head = settings["dir"] in ("forward", "both") and settings.get("arrowhead") != "none"
+        tail = settings["dir"] in ("back", "both") and settings.get("arrowtail") != "none"
         if "invis" not in settings.get("style", ""):
-            if settings["dir"] != "back":
+            if head or not tail:
                 self.graph.add_edges_from(itertools.product(senders, receivers))
-            if settings["dir"] != "forward":
+            if tail or not head:
                 self.graph.add_edges_from(itertools.product(receivers, senders))
         return senders + receivers
 

@@ -25,12 +25,14 @@ class GraphFile:
         notation: What the file was taken to be, such as ``Mermaid``.
         ignored: What it held that plays no part, such as a column of weights.
         teams: The edges of each team, where they differ. `graph` then has the edges of all.
+        repeats_unnamed: Whether a question has one row twice, and the table has no `repeat`.
     """
 
     graph: nx.Graph[Any]
     notation: str
     ignored: tuple[str, ...] = ()
     teams: Mapping[Team, set[Edge]] | None = None
+    repeats_unnamed: bool = False
 
 
 def named_by_labels(
@@ -45,7 +47,19 @@ def named_by_labels(
 
 
 def drop_terminals(graph: nx.Graph[Any]) -> tuple[str, ...]:
-    """Remove LangGraph's start and end, and return those that there were."""
-    found = tuple(node for node in _TERMINALS if node in graph)
-    graph.remove_nodes_from(found)
+    """Remove LangGraph's starts and ends, and return them. A subgraph's pass their messages on."""
+    found = tuple(node for node in graph if str(node).endswith(_TERMINALS))
+    for node in found:
+        senders = [sender for sender in graph if graph.has_edge(sender, node)]
+        graph.add_edges_from(
+            (one, other) for one in senders for other in list(graph[node]) if one != other
+        )
+        graph.remove_node(node)
     return found
+
+
+def without_drawing_aids(graph: nx.Graph[Any]) -> tuple[str, ...]:
+    """Remove terminals, and the loops by which a chart shows that an agent may try again."""
+    loops = list(nx.selfloop_edges(graph))
+    graph.remove_edges_from(loops)
+    return (*drop_terminals(graph), *(f"{node} -> {node}" for node, _ in loops))

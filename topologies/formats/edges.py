@@ -21,10 +21,11 @@ _BOTH_WAYS = ("undirected", "mutual", "both", "bidirectional", "two_way", "symme
 _ONE_WAY = ("", "directed", "one_way", "forward")
 _OF_ANY_KIND = ("type", "edge_type", "kind")  # These may give a direction, or anything else.
 _OF_DIRECTION = ("directed", "direction", "dir", *_BOTH_WAYS)
+_OF_STRENGTH = {"weight", "value", "connected", "edge", "count"}
 _YES, _NO = ("true", "1", "yes", "y"), ("false", "0", "no", "n")
 # Columns that tell one graph from another, and that no log can be matched by.
 _OF_A_GRAPH = ("arm", "graph", "graph_id", "network", "topology", "trial")
-_NO_VALUE = re.compile(r"|-|nan|n/a|null|#N/A|#[A-Z/0]+[!?]", re.I)
+_NO_VALUE = re.compile(r"|:?-+:?|nan|n/a|(?-i:NA)|null|#N/A|#[A-Z/0]+[!?]", re.I)
 _NOT_A_NAME = re.compile(r"[\[\]{}<>=]|:$|^\W+$|^-?\d*[.,]\d*[1-9]\d*$")
 
 
@@ -85,8 +86,17 @@ class _Table:
         ignored = tuple(
             name for at, name in enumerate(self._header) if name and at not in self._used
         )
+        counted = Counter(tuple(cells) for _, cells in self._rows)
+        by_question = any(question for question, _ in teams) and "repeat" not in self._columns
+        unnamed = by_question and max(counted.values(), default=0) > 1
         alike = all(len(edges) == graph.number_of_edges() for edges in teams.values())
-        return GraphFile(graph, "a table of edges", ignored, teams=None if alike else teams)
+        return GraphFile(
+            graph,
+            "a table of edges",
+            ignored,
+            teams=None if alike else teams,
+            repeats_unnamed=unnamed,
+        )
 
     def _cell(self, cells: list[str], name: str) -> str | None:
         if name not in self._columns:
@@ -101,8 +111,11 @@ class _Table:
             raise InputError(f"{place}: expected a sender and a receiver, as in 'a,b'.")
         if any(cells[len(self._header) :]):
             raise InputError(f"{place} has more cells than the header. Give each edge a row.")
-        if "weight" in self._columns and number_in(cells[self._columns["weight"]]) == 0:
-            raise InputError(f"{place} has the weight 0, and any edge is heard. Remove the row.")
+        for name in _OF_STRENGTH.intersection(self._columns):
+            if number_in(cell := cells[self._columns[name]]) == 0 or cell.lower() == "false":
+                raise InputError(
+                    f"{place} has {name} {cell}, and any edge is heard. Remove the row."
+                )
         if self._is_two_way(cells, place):
             return [(sender, receiver), (receiver, sender)]
         return [(sender, receiver)]
@@ -174,13 +187,13 @@ def _check_first_row(pairs: list[Row], path: Path) -> None:
     if any(map(names_a_column, lonely)) and (len(lonely) == 2 or not rest):
         raise InputError(
             f"{path}, line {number}: the header '{','.join(first):.60}' does not name both a "
-            "sender and a receiver. Call those columns source and target."
+            "sender and a receiver. Call the one who is heard source, and the one who hears target."
         )
     others_connect = any(count > 1 for count in mentions.values())
-    unlike = all(map(str.isdecimal, mentions)) and not any(map(str.isdecimal, lonely))
+    unlike = not {name.isdecimal() for name in mentions} & {name.isdecimal() for name in lonely}
     if rest and len(lonely) == 2 and (others_connect or unlike):
         raise InputError(
             f"{path}, line {number}: '{first[0]:.30}' and '{first[1]:.30}' are in no other line, "
-            "so this may be a header or a title. Put the header 'source,target' in its place, or "
-            "above it if it is an edge."
+            "so this may be a header or a title. If it is an edge, put the header 'source,target' "
+            "above it. If not, call the one who is heard source, and the one who hears target."
         )

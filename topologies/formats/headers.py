@@ -57,4 +57,10 @@ def end_columns(cells: Sequence[str], elsewhere: set[str]) -> tuple[int, int] | 
 
 def names_a_column(cell: str) -> bool:
     """Whether a cell is a word from the header of a table of edges."""
-    return _without_nouns(cell) in (_FROM | _TO | {"weight"}) - {"u", "v"}
+    words = (_FROM | _TO | _NOUNS | {"weight", "label"}) - {"u", "v"}
+    return _without_nouns(cell) in words or plain_name(cell) in words
+
+
+def names_receivers(cell: str) -> bool:
+    """Whether a cell starts with a word for those who hear, as ``to/from`` does."""
+    return plain_name(cell).partition("_")[0] in (_TO | {"listener"}) - {"v"}

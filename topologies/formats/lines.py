@@ -19,6 +19,8 @@ _ATTRIBUTES = re.compile(r"[ ,;\t]\{(?:'[^{}]*)?\}$")  # As networkx ends each l
 def split_lines(text: str, path: Path) -> list[Row]:
     """The rows that are not blank or comments. A line of arrows stays one cell."""
     lines = [_ATTRIBUTES.sub("", line.strip(" ")) for line in text.split("\n")]
+    if lines[0].startswith("#") and _is_reversed_header(lines[0].lstrip("# ")):
+        lines[0] = lines[0].lstrip("# ")
     lines = ["" if _COMMENT.match(line) else line for line in lines]
     separator = _separator([line for line in lines if line.strip()])
     if separator and _has_header(lines, separator):
@@ -28,6 +30,12 @@ def split_lines(text: str, path: Path) -> list[Row]:
             (at, _cells(line, separator, f"{path}, line {at}")) for at, line in enumerate(lines, 1)
         ]
     return [(number, cells) for number, cells in rows if any(cells)]
+
+
+def _is_reversed_header(comment: str) -> bool:
+    """NumPy writes a header as a comment, which matters only if the receiver comes first."""
+    cells = re.split(r"[\s,;|]+", comment.strip())
+    return len(cells) <= 3 and end_columns(cells, set()) == (1, 0)
 
 
 def _separator(lines: list[str]) -> str | None:

@@ -10,6 +10,9 @@ import networkx as nx
 from ...base.errors import InputError
 from ...base.sheets import Row
 from .drawn import GraphFile
+from .headers import names_receivers
+
+_WORDS = {"": 0, "-": 0, "false": 0, "true": 1}
 
 
 def number_in(cell: str) -> float | None:
@@ -29,8 +32,8 @@ def read_matrix(rows: list[Row], path: Path) -> GraphFile | None:
     found = _read(cells, path)
     if found is None and len(cells) > 1 and len(cells[0]) > 2 and not cells[0][0]:
         raise InputError(
-            f"{path} starts with an empty corner, as a matrix does, and is not a whole one. Give its "
-            "rows and columns the same names, and write 0 or 1 in every cell."
+            f"{path} starts with an empty corner, as a matrix does, and is not a whole one. Give "
+            "its rows and columns the same names, and write 0 or 1 in every cell."
         )
     return found
 
@@ -39,12 +42,17 @@ def _read(cells: list[list[str]], path: Path) -> GraphFile | None:
     names, body = _names_and_body(cells)
     if len(body) < 2 or any(len(row) != len(body) for row in body):
         return None
-    values = [[number_in(cell) if cell not in ("", "-") else 0 for cell in row] for row in body]
+    values = [[_WORDS.get(cell.lower(), number_in(cell)) for cell in row] for row in body]
     if any(None in row for row in values):
         return None
     plain = all(value in (0, 1) for row in values for value in row)
     if names is None and not _is_bare_matrix(values, plain):
         return None
+    if names and len(cells[0]) > len(names) and names_receivers(cells[0][0]):
+        raise InputError(
+            f"{path}: the corner '{cells[0][0]:.30}' says that the rows receive, and in a matrix "
+            "they must send. Transpose it."
+        )
     if not plain:
         raise InputError(
             f"{path} looks like a matrix of weights. Agents hear all their senders alike, and the "

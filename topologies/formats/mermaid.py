@@ -11,7 +11,7 @@ from typing import Any
 import networkx as nx
 
 from ...base.errors import InputError
-from .drawn import GraphFile, drop_terminals, named_by_labels
+from .drawn import GraphFile, named_by_labels, without_drawing_aids
 
 _OPENING = re.compile(
     r"^[ \t]*(?:graph|flowchart)(?:[ \t]+(?:T[BD]|BT|LR|RL))?[ \t]*(?:;|$)", re.M | re.I
@@ -20,9 +20,10 @@ _STYLING = re.compile(
     r"(?:classDef|class|style|linkStyle|click|direction)\s+\w|acc(?:Title|Descr)|end$"
 )
 _STATEMENT = re.compile(r'(?:"[^"]*"|\[[^\[\]]*\]|\([^()]*\)|\|[^|]*\||&\w+;|[^;])+')
+_ESCAPED = re.compile(r"\\([2-7][0-9a-f])")  # LangGraph writes a space in an id as \20.
 _LABEL = r'(?:"[^"]*"|[^"\[\](){}])*+'
 _NODE = re.compile(
-    rf"\s*(?P<id>\w+(?:[-.]\w+)*+)\s?(?:(?:[\[({{]{{1,3}}|>)(?P<label>{_LABEL})[\])}}]{{1,3}}"
+    rf"\s*(?P<id>[\w\\]+(?:[-.][\w\\]+)*+)\s?(?:(?:[\[({{]{{1,3}}|>)(?P<label>{_LABEL})[\])}}]{{1,3}}"
     r"|@\{[^{}]*\})?(?::::[\w-]+)?\s*(?P<more>&)?"
 )
 _LINK = re.compile(
@@ -54,7 +55,7 @@ def read_mermaid(text: str, path: Path) -> GraphFile:
             )
     if linked := [name for name in groups if name in graph]:
         raise InputError(f"{path}: a link ends at the subgraph '{linked[0]}'. Link its nodes.")
-    dropped = drop_terminals(graph)
+    dropped = without_drawing_aids(graph)
     return GraphFile(named_by_labels(graph, labels), "Mermaid", ignored=dropped)
 
 
@@ -78,9 +79,9 @@ def _add(statement: str, graph: nx.Graph[Any], labels: dict[str, str]) -> bool:
             node = _NODE.match(statement, position)
             if not node:
                 return False
-            nodes.append(node["id"])
+            nodes.append(_ESCAPED.sub(lambda code: chr(int(code[1], 16)), node["id"]))
             if node["label"]:
-                labels[node["id"]] = re.sub(r"<[^<>]*>", " ", node["label"]).strip(' "`/\\')
+                labels[nodes[-1]] = re.sub(r"<[^<>]*>", " ", node["label"]).strip(' "`/\\')
             position, more = node.end(), bool(node["more"])
         graph.add_nodes_from(nodes)
         if link and not link["unseen"]:

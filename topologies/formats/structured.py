@@ -23,6 +23,8 @@ def read_xml(text: str) -> GraphFile:
     body = BytesIO(re.sub(r"^<\?xml.*?\?>", "", text).strip().encode())
     if "<gexf" in text:
         return _of(nx.read_gexf(body), "GEXF")
+    if re.search(r'<y:Arrows source="(?!none")|yfiles\.foldertype', text):
+        raise ValueError("it has a yEd group, or an arrowhead at an edge's source")
     graph: nx.Graph[Any] = nx.read_graphml(body)
     nodes = graph.nodes(data=True)
     labels = {node: str(data.get("label") or data.get("name") or "") for node, data in nodes}
@@ -74,9 +76,12 @@ def read_node_link(data: dict[str, Any], path: Path) -> GraphFile:
         if sender not in graph or receiver not in graph:
             raise ValueError(f"the edge {sender} -> {receiver} names a node that is not listed")
         graph.add_edge(sender, receiver)
+        if isinstance(edge, dict) and edge.get("directed") is False:
+            graph.add_edge(receiver, sender)
     dropped = drop_terminals(graph)
     # D3's "links" have no direction. Other programs' "edges" may or may not.
-    directed = data.get("directed", True if dropped else None)
+    settings = data["graph"] if isinstance(data.get("graph"), dict) else {}
+    directed = data.get("directed", settings.get("directed", True if dropped else None))
     one_way = any(not graph.has_edge(receiver, sender) for sender, receiver in graph.edges)
     if directed not in (True, False, None) or (directed is None and key == "edges" and one_way):
         raise InputError(
