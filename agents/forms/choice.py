@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ...base.errors import InputError
 from ..reading.claims import Claim, Reading, Weight
 from ..reading.letters import in_ascii
+from ..reading.mentions import only_mention
 from ..reading.thinking import blank_thinking
 from ..records import LETTERS
 
@@ -73,7 +74,7 @@ def _find(text: str, options: tuple[str, ...]) -> Found | None:
     reading = Reading(in_ascii(text), options)
     claims = reading.claims
     if not claims:
-        named = reading.only_mention()
+        named = only_mention(reading)
         return Found(named.letter, named.position) if named and named.letter else None
     held = claims[0]
     for claim in claims[1:]:
@@ -94,7 +95,7 @@ def _in_doubt(reading: Reading, held: Claim, letter: str) -> bool:
     if reading.voices.gives_up(letter, end):
         return True
     if not held.own:
-        mentioned = reading.only_mention()
+        mentioned = only_mention(reading)
         return reading.names_another(letter, end) or bool(mentioned and mentioned.letter != letter)
     hesitation = reading.voices.hesitation(end)
     return hesitation is not None and reading.names_another(letter, hesitation)

@@ -24,10 +24,6 @@ _LETTER_BEFORE = re.compile(
 )
 # A capital that is no word: "A planet" and "I think" are left out.
 _LONE_LETTER = re.compile(r"(?<![0-9A-Za-zÀ-ɏ'./-])(?![AI] [a-z])[A-Z](?![0-9A-Za-zÀ-ɏ'+#?-])")
-_MENTION = re.compile(
-    r"(?P<word>\b(?i:option|choice|letter)\s\(?)?\b(?P<letter>[A-Z])\b(?(word)|(?=[.):]))"
-)
-_BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
 _LAST_WORD = re.compile(r"""[.!?。]["')]? +(?P<word>[*(\[]{0,3}[A-Z][*)\].]{0,4})\Z""")
 _NEXT_LINE = re.compile(r"\n\s*")
 _LISTED = re.compile(r"[ *(-]{0,6}[A-Z][.):]")
@@ -36,24 +32,10 @@ _ENDS_CLAUSE = re.compile(
     r"|\s(?:the\s)?(?:correct|right|best)(?:\s(?:answer|choice|option))?[.!])"
 )
 _ENDS_REPLY = re.compile(r"(?:[^\w❌✗✘]|</\w+>|<\|end_of_box\|>|\\[)\]])*")
-# What may lead up to the only option that a reply names: nothing, or "is", "would be", a colon.
-_PRESENTING = re.compile(
-    rf"(?:^|[:,(]|\b(?:{BE}|are|be|making|only|therefore|thus|so))[\s*_(\[\"']{{0,6}}"
-    r"(?:(?:the\s)?(?:option|choice|letter)\s\(?)?\Z",
-    re.I,
-)
-_DISCUSSED = re.compile(
-    r"\b(?:teammate|peer|colleague|agent|comment|draft|they|if|whether|consider|eliminat|reject"
-    r"|rul(?:e|ing)\sout|exclud|look|start|check|unlike|disagree|against|tempt|not\b|no\b)|n't",
-    re.I,
-)
-# A letter with no announcement stands alone, or before a reason. "Option A ignores..." does not.
 _STANDS_ALONE = re.compile(
     r"""[ )*_$\]}"']{0,6}(?:[.!:;,(\n<–—-]|\s*\Z|because|since|。)"""
     r"""(?!\s?(?:which|[Ii]ncorrect|[Ww]rong))"""
 )
-_DECLINED = re.compile(r"\bI (?:apologi|can(?:no|')t|must point out|am unable|do(?: no|n')t know)")
-_DOUBTED = re.compile(r"\b(?:not|cannot|never|incorrect|wrong|false|unlikely|but|might)\b|n't|\?")
 
 
 class Weight(IntEnum):
@@ -86,6 +68,7 @@ class Reading:
 
     Attributes:
         claims: Those that may be the agent's own, in the order of the text.
+        cited: Where the answers end that are known not to be its own.
     """
 
     def __init__(self, text: str, options: Sequence[str]) -> None:
@@ -94,7 +77,7 @@ class Reading:
         self.voices = Voices(text)
         self._first = len(text) - len(text.lstrip())
         self._last = len(text.rstrip())
-        self._cited: set[int] = set()  # Where the answers end that are known not to be its own.
+        self.cited: set[int] = set()
         self.claims = self._claims()
 
     def _claims(self) -> list[Claim]:
@@ -124,7 +107,7 @@ class Reading:
     def _claim(self, start: int, named: Named, weight: Weight) -> Claim | None:
         voice = self.voices.of(start, named.end)
         if voice == Voice.OTHER:
-            self._cited.update((named.position + 1, named.end))
+            self.cited.update((named.position + 1, named.end))
             return None
         if voice == Voice.DOUBTFUL:
             weight = min(weight, Weight.LIKELY)
@@ -158,18 +141,9 @@ class Reading:
         ends = (named.end, named.position + 1) if named.position >= 0 else (named.end,)
         return bool(is_plain) and any(_ENDS_CLAUSE.match(self.text, end) for end in ends)
 
-    def _stands_alone(self, named: Named) -> bool:
-        # The letter's own full stop, as in "B. It is red", is no sentence about the option.
+    def stands_alone(self, named: Named) -> bool:
+        """Whether an option is not the subject of a sentence, as it is in "A ignores that"."""
         return _STANDS_ALONE.match(self.text, named.end) is not None
-
-    def _is_presented(self, mention: Named, before: str) -> bool:
-        """Whether an option is put forward, and is not just what a sentence is about."""
-        if mention.position < 0:
-            return _PRESENTING.search(before) is not None
-        whole = self.options.at(mention.position)
-        if whole is None or not (_PRESENTING.search(before) or whole.end > mention.end):
-            return False
-        return self._stands_alone(whole) or self.text.startswith((" the ", " remains"), whole.end)
 
     def _unannounced(self) -> Iterator[tuple[int, Named, Weight]]:
         """An option with which the reply begins, or that is all of its last line or sentence."""
@@ -179,7 +153,7 @@ class Reading:
             # A reply that opens by going through the options, line after line, has not chosen yet.
             next_line = _NEXT_LINE.search(text, self._first)
             is_listing = next_line and _LISTED.match(text, next_line.end())
-            if not is_listing and self._stands_alone(opening):
+            if not is_listing and self.stands_alone(opening):
                 yield self._first, opening, Weight.LIKELY
         if last_word := _LAST_WORD.search(text, max(0, self._last - 12), self._last):
             start = last_word.start("word")
@@ -204,11 +178,8 @@ class Reading:
             if worded := self.options.ending_at(praise.start()):
                 (letter, start), position = worded, -1
             elif lettered and lettered["letter"] in self.options.texts:
-                letter, start, position = (
-                    lettered["letter"],
-                    lettered.start(),
-                    lettered.start("letter"),
-                )
+                letter, start = lettered["letter"], lettered.start()
+                position = lettered.start("letter")
             else:
                 continue
             if not re.search(r"\b(?:n?or|and)\s$", text[max(0, start - 8) : start]):
@@ -219,36 +190,7 @@ class Reading:
         return any(
             lone[0] != letter
             and lone[0] in self.options.texts
-            and lone.end() not in self._cited
+            and lone.end() not in self.cited
             and not self.options.ending_at(lone.end())
             for lone in _LONE_LETTER.finditer(self.text, start)
         )
-
-    def only_mention(self) -> Named | None:
-        """The one option that the reply names at all, unless that sentence doubts or reports it."""
-        text, options = self.text, self.options
-        mentions = [
-            Named(said["letter"], said.start("letter"), said.end())
-            for said in _MENTION.finditer(text)
-            if said["letter"] in options.texts
-            and said.end() not in self._cited
-            and not options.ending_at(said.end())
-            and (said["word"] or options.repeats_text(said.start("letter")))
-        ]
-        starts = {each: each.position for each in mentions}
-        for bold in _BOLD.finditer(text):
-            letter = options.with_text(bold[1])
-            if letter and not self._cited.intersection(range(bold.end() - 4, bold.end() + 2)):
-                starts[Named(letter, -1, bold.end())] = bold.start()
-        if len({each.letter for each in starts}) != 1 or _DECLINED.search(text):
-            return None
-        named = mentions[-1] if mentions else next(reversed(starts))
-        assert named.letter
-        before = self.voices.lead_in(starts[named])
-        if not self._is_presented(named, before):
-            return None
-        after = re.split(r"[.!]\s|\n", text[named.end : named.end + 300].lstrip(".):"))[0]
-        doubts = set(_DOUBTED.findall(after)) - set(options.texts[named.letter].split())
-        if doubts or options.another_follows(named.end, named.letter) or _DISCUSSED.search(before):
-            return None
-        return None if self.voices.disowns(starts[named], named.end) else named

@@ -6,15 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from ...base.arms import ALONE, CLEAN, INJECTED, Arm
 from ...base.errors import InputError
 from ...topologies import Topology
 from ...topologies.rules import MISSING, TIE, elect
+from .hearing import Hearing
 from .intervals import Array
 
 _MOST_CELLS = 2 * 10**8
@@ -44,11 +43,6 @@ def codes(column: pd.Series, known: Sequence[object]) -> Array:
     positions = {value: at for at, value in enumerate(known)}
     found = [positions.get(value, -1) for value in values.tolist()]
     return np.asarray(np.array([*found, -1])[numbers])
-
-
-def hearing(topology: Topology) -> csr_array:
-    """A sparse matrix with 1 where the row's agent hears the column's."""
-    return nx.to_scipy_sparse_array(topology.graph, weight=None).T.tocsr().astype(float)
 
 
 @dataclass(frozen=True)
@@ -250,7 +244,7 @@ class Panel:
             due = np.zeros(self.shape, bool)
             due[self.places(self._messages)] = True
         elif self._team_edges is not None:
-            hears = self.sum_heard(np.ones(self.hop.shape)) > 0
+            hears = self.hearing.sum(np.ones(self.hop.shape)) > 0
             due = self.scheduled & hears[:, None, :]
         else:
             return np.broadcast_to(self.scheduled, self.shape)
@@ -270,32 +264,15 @@ class Panel:
         return self._latest[arm]
 
     @cached_property
-    def _hearing(self) -> csr_array:
-        """Who hears whom. Where each team has its own graph, a block of the matrix holds each."""
+    def hearing(self) -> Hearing:
+        """Who hears whom in each trial."""
         if self._team_edges is None:
-            return hearing(self.topology)
-        trials, _, agents = self.shape
+            return Hearing.on_one_graph(self.topology)
         edges = self._team_edges[np.isin(self._trial_keys(self._team_edges), self._trials)]
-        first = self.trial_of(edges) * agents
-        rows, columns = (
-            first + codes(edges[end], self.topology.nodes) for end in ("receiver", "sender")
+        senders, receivers = (
+            codes(edges[end], self.topology.nodes) for end in ("sender", "receiver")
         )
-        return csr_array((np.ones(len(first)), (rows, columns)), shape=(trials * agents,) * 2)
-
-    def sum_heard(self, values: Array) -> Array:
-        """For values by trial and agent, each agent's sum over those that it hears."""
-        trials, _, agents = self.shape
-        if self._team_edges is not None:
-            summed = self._hearing @ values.reshape(trials * agents, -1).astype(float)
-            return np.asarray(summed.reshape(values.shape))
-        by_agent = values.swapaxes(0, 1)
-        summed = self._hearing @ by_agent.reshape(agents, -1).astype(float, copy=False)
-        return np.asarray(summed.reshape(by_agent.shape).swapaxes(0, 1))
-
-    def senders(self, trial: int, agent: int) -> Array:
-        """The agents that one hears in a trial."""
-        first = 0 if self._team_edges is None else trial * self.shape[2]
-        return np.asarray(self._hearing[[first + agent]].indices - first)
+        return Hearing.on_own_graphs(self.trial_of(edges), senders, receivers, self.hop.shape)
 
     @property
     def has_one_graph(self) -> bool:
@@ -307,10 +284,10 @@ class Panel:
         _, rounds, _ = self.shape
         peers = np.full((*self.shape, self.vector.shape[1]), np.nan)
         present, heard = self.present(arm), np.zeros(self.shape, np.int32)
-        senders = self.sum_heard(present)
+        senders = self.hearing.sum(present)
         for number in range(1, rounds):
             said = np.where(present[..., None], self.said[self.latest(arm)[:, number - 1]], 0)
-            summed = self.sum_heard(said)
+            summed = self.hearing.sum(said)
             heard[:, number] = np.where(self.scheduled[number], senders, 0)
             count = heard[:, number, :, None]
             np.divide(summed, count, out=peers[:, number], where=count > 0)

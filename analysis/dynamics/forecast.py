@@ -12,8 +12,9 @@ from ...base.arms import CLEAN
 from ...base.errors import InputError
 from ...topologies import Node, Topology
 from ...topologies.rules import MISSING, elect
+from ..core.hearing import hearing
 from ..core.intervals import Array, blocks, bounds, change, rate, resamples
-from ..core.panel import hearing, pick
+from ..core.panel import pick
 from ..core.tables import Tables, takes_tables
 from .held_out import heard_arms
 from .laws import LAWS

@@ -167,7 +167,7 @@ class _Walk:
             return []
         if self._heard is not None:
             return self._heard.get((self._trial, step.round, step.agent, self._answer), [])
-        senders = self._panel.senders(self._trial, step.agent)
+        senders = self._panel.hearing.senders(self._trial, step.agent)
         return [int(at) for at in senders if self._holds[step.round - 1, at]]
 
     def _oldest(self, paths: Iterable[list[Step]]) -> list[Step]:

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ...base.arms import ALONE, BASELINES, CLEAN, GUARD, INJECTED, Arm
-from ...base.errors import InputError, check_lookalikes, give_notice
+from ...base.arms import BASELINES, CLEAN, GUARD, INJECTED
+from ...base.errors import InputError, check_lookalikes
 from ...topologies import Topology
-from ..core.panel import arm_order
-from ..core.reach import hides_injection
 from ..core.tables import Tables
 from .answers import add_answers, as_option
 from .columns import LogColumns, categorical
 from .messages import NEEDED as NEEDED_IN_MESSAGES
 from .messages import add_comments, read_messages
+from .notes import about_the_design, arms_of, note_hidden_injections, why_no_spread
 from .seats import hops_of
 from .teams import find_graphs
 
@@ -98,7 +96,7 @@ def from_log(
         stances["hop"] = hops_of(stances, topology, team_edges)
 
     stances, messages = _without_guarded_arms(stances, messages, notes)
-    notes += [*_about_the_design(stances, topology), *_why_no_spread(stances)]
+    notes += [*about_the_design(stances, topology), *why_no_spread(stances)]
     notes += log.ignored(_EXPORTED)
     tables = Tables(
         stances,
@@ -109,7 +107,7 @@ def from_log(
         imported=True,
         team_edges=team_edges,
     )
-    return _note_hidden_injections(tables)
+    return note_hidden_injections(tables)
 
 
 def _read_stances(log: LogColumns, first_round: int, notes: list[str]) -> pd.DataFrame:
@@ -209,74 +207,13 @@ def _with_comment_rounds(topology: Topology, stances: pd.DataFrame, notes: list[
     return replace(topology, schedule=tuple(schedule))
 
 
-def _arms(stances: pd.DataFrame) -> set[Arm]:
-    return {Arm.named(name) for name in stances["arm"].unique()}
-
-
 def _without_guarded_arms(
     stances: pd.DataFrame, messages: pd.DataFrame | None, notes: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    guarded = [arm.name for arm in _arms(stances) if arm.guard in (GUARD, *BASELINES)]
+    guarded = [arm.name for arm in arms_of(stances) if arm.guard in (GUARD, *BASELINES)]
     if not guarded:
         return stances, messages
     notes.append("Guarded arms are left out: only the run's own folder can score a guard.")
     if messages is not None:
         messages = messages[~messages["arm"].isin(guarded)].reset_index(drop=True)
     return stances[~stances["arm"].isin(guarded)].reset_index(drop=True), messages
-
-
-def _about_the_design(stances: pd.DataFrame, topology: Topology) -> Iterator[str]:
-    """What a reader might take to be otherwise."""
-    if "value" not in stances and stances["gold"].notna().any():
-        whose = "the plurality" if topology.decider is None else f"agent {topology.decider}'s"
-        yield f"The team's answer is taken to be {whose}. --decider names another."
-    injected = [arm for arm in sorted(_arms(stances), key=arm_order) if arm.control]
-    if len(injected) > 1:
-        others = ", ".join(f"'{arm}'" for arm in injected[1:])
-        yield (
-            f"The summary is about the arm '{injected[0]}'. `swaylab compare` and the export also "
-            f"have {others}."
-        )
-    if injected and CLEAN in _arms(stances):
-        teams = stances[["question", "repeat", "arm"]].drop_duplicates()
-        teams = teams[teams["arm"].isin([CLEAN.name, injected[0].name])]
-        if alone := int((~teams.duplicated(["question", "repeat"], keep=False)).sum()):
-            yield (
-                f"{alone:,} of {len(teams):,} teams have no twin in the other arm, with the same "
-                "question and repeat, and are in no pair."
-            )
-
-
-def _why_no_spread(stances: pd.DataFrame) -> list[str]:
-    """What a log that looks like an experiment still needs, for its spread to be measured."""
-    arms = _arms(stances)
-    if len(arms) > 1 and CLEAN not in arms:
-        return [f"No arm is called '{CLEAN}'. To measure spread, give your control that name."]
-    if arms <= {CLEAN, ALONE} or "value" in stances:
-        return []
-    needed = ["planted"] if "comments" in stances else ["planted", "scripted"]
-    return [
-        f"Spread by hop needs the columns planted and scripted, and '{name}' is not set."
-        for name in needed
-        if not any(stances[name].dropna().unique())
-    ]
-
-
-def _note_hidden_injections(tables: Tables) -> Tables:
-    """Warn of arms whose agents heard something that is no agent's stance, such as a comment."""
-    arms = _arms(tables.stances)
-    names = [
-        f"'{arm}'"
-        for arm in sorted(arms, key=str)
-        if arm.control and arm.control in arms and hides_injection(tables.panel, arm, arm.control)
-    ]
-    if not names:
-        return tables
-    note = (
-        f"Agents in {', '.join(names)} seem to have heard something that this table does not hold, "
-        "such as a comment. Weights fitted there ignore whatever was injected in that way. "
-        "If the table was exported from a run, use the run's folder instead. "
-        "If not, check the topology and the column 'scripted'."
-    )
-    give_notice(note)  # A script that only fits would never read the notes.
-    return replace(tables, notes=(*tables.notes, note))

@@ -9,9 +9,9 @@ from typing import Any
 from ...agents.records import Question
 from ...base.errors import InputError
 from .columns import Columns
-from .entries import Answers, Entry
-from .fields import RecordReader
-from .records import read_records
+from .formats.entries import Answers, Entry
+from .formats.fields import RecordReader
+from .formats.records import read_records
 
 _MOST_FAULTS = 5
 _MEANINGS: dict[Answers, str] = {

@@ -9,10 +9,10 @@ from pathlib import Path
 from ...agents.records import Question
 from ...base.errors import InputError, first_few
 from ...base.files import JSON_SUFFIXES, read_text, suffix_of, unzipped_name
-from .blocks import has_blocks
 from .columns import Columns
-from .entries import Answers
 from .files import NoQuestions, read_file
+from .formats.blocks import has_blocks
+from .formats.entries import Answers
 
 _SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 

@@ -15,8 +15,8 @@ from ...base.hashing import draw
 from ...base.settings import Settings
 from .columns import Columns
 from .concerns import concerns
-from .entries import Answers as Answers
 from .folders import Loader
+from .formats.entries import Answers as Answers
 
 BUNDLED = "bundled"
 _BUNDLED_FILE = Path(__file__).with_name("bundled.jsonl")

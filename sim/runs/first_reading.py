@@ -17,7 +17,7 @@ from pathlib import Path
 from ...agents import Question
 from ...base.errors import InputError
 from ...scenarios.questions.citing import cites_in_english, cites_options
-from ...scenarios.questions.labels import without_labels
+from ...scenarios.questions.formats.labels import without_labels
 from ..calls.database import holds_a_run, open_database
 from ..study.grid import Cell, Grid
 from .folders import default_folder

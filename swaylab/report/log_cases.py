@@ -95,7 +95,7 @@ def _heard(tables: Tables, arm: Arm, trial: int) -> dict[tuple[int, int], list[s
         for before, agent in np.argwhere(panel.due[trial, 1:]).tolist():
             heard[before + 1, agent] = [
                 f"agent {nodes[sender]}: {_letter(tables, answers[before, sender]) or '?'}"
-                for sender in panel.senders(trial, agent)
+                for sender in panel.hearing.senders(trial, agent)
                 if present[sender]
             ]
     return heard

@@ -95,7 +95,8 @@ class Findings:
         parts = [self.tables.topology.name, self.tables.scenario]
         parts.append("1 question" if count == 1 else f"{count} questions")
         if repeats > 1:
-            parts.append(f"{repeats} repeats")
+            even = not self.tables.is_log or panel.shape[0] == count * repeats
+            parts.append(f"{repeats} repeats" if even else f"{panel.shape[0]:,} teams")
         parts.append(first_few(models, 3))
         return ", ".join(filter(None, parts))
 

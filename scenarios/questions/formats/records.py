@@ -9,11 +9,11 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
-from ...base.errors import InputError, first_few
-from ...base.files import JSON_SUFFIXES, json_lines, parse_json, read_text, suffix_of
-from ...base.sheets import Row, Sheet, parse_sheet, plain_name, read_binary_sheet
+from ....base.errors import InputError, first_few
+from ....base.files import JSON_SUFFIXES, json_lines, parse_json, read_text, suffix_of
+from ....base.sheets import Row, Sheet, parse_sheet, plain_name, read_binary_sheet
+from ..columns import Columns, given_columns
 from .blocks import block_records, has_blocks, refuse_gift
-from .columns import Columns, given_columns
 from .layout import is_header, layout_of
 
 # A record, after its place in the file.

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...agents.records import LETTERS
+from ....agents.records import LETTERS
 
 _LETTER = "[A-Za-zＡ-Ｚａ-ｚ]"
 _LABEL = re.compile(

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ...base.sheets import plain_name
-from .columns import Columns
+from ....base.sheets import plain_name
+from ..columns import Columns
 from .entries import Entry
 from .layout import Layout, layout_of
 from .options import (

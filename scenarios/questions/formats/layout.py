@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from ...agents.records import LETTERS
-from ...base.errors import suggest
-from ...base.sheets import plain_name
-from .columns import Column, Columns, given_columns
+from ....agents.records import LETTERS
+from ....base.errors import suggest
+from ....base.sheets import plain_name
+from ..columns import Column, Columns, given_columns
 
 # The names that each field may have. Where a record has several, the first that is filled counts.
 _NAMES = {

@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ...agents.records import LETTERS
-from ...base.sheets import plain_name
+from ....agents.records import LETTERS
+from ....base.sheets import plain_name
 from .labels import split_label, without_labels
 
 _TEXT_KEYS = ("text", "option", "answer", "choice", "content", "value", "answer_text", "label")

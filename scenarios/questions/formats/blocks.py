@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...agents.records import LETTERS
-from ...base.errors import InputError
+from ....agents.records import LETTERS
+from ....base.errors import InputError
 from .labels import split_label
 
 _FIELD = re.compile(r"(?P<name>[^\W\d_][^\W\d]{1,20}(?: [^\W\d]{1,20})?) ?[:：=] ?(?P<value>.*)")

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from ...agents.records import LETTERS, Question
+from ....agents.records import LETTERS, Question
 
 # A way to take a written answer.
 Answers = Literal[

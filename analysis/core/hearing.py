@@ -1,0 +1,60 @@
+"""Who hears whom, as sparse matrices over agents' positions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+from scipy.sparse import csr_array
+
+from ...topologies import Topology
+from .intervals import Array
+
+
+def hearing(topology: Topology) -> csr_array:
+    """A sparse matrix with 1 where the row's agent hears the column's."""
+    return nx.to_scipy_sparse_array(topology.graph, weight=None).T.tocsr().astype(float)
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """The edges of every trial.
+
+    Attributes:
+        matrix: 1 where the row's agent hears the column's.
+        block: Where each trial has its own block of the matrix, that block's size; else 0.
+    """
+
+    matrix: csr_array
+    block: int
+
+    @classmethod
+    def on_one_graph(cls, topology: Topology) -> Hearing:
+        """For trials that all have a topology's edges."""
+        return cls(hearing(topology), block=0)
+
+    @classmethod
+    def on_own_graphs(
+        cls, trials: Array, senders: Array, receivers: Array, shape: tuple[int, ...]
+    ) -> Hearing:
+        """From each edge's trial and ends. `shape` has the numbers of trials and of agents."""
+        count, agents = shape
+        places = trials * agents + receivers, trials * agents + senders
+        size = count * agents
+        return cls(csr_array((np.ones(len(trials)), places), shape=(size, size)), block=agents)
+
+    def sum(self, values: Array) -> Array:
+        """For values by trial and agent, each agent's sum over those that it hears."""
+        rows = self.matrix.shape[0]
+        if self.block:
+            summed = self.matrix @ values.reshape(rows, -1).astype(float)
+            return np.asarray(summed.reshape(values.shape))
+        by_agent = values.swapaxes(0, 1)
+        summed = self.matrix @ by_agent.reshape(rows, -1).astype(float, copy=False)
+        return np.asarray(summed.reshape(by_agent.shape).swapaxes(0, 1))
+
+    def senders(self, trial: int, agent: int) -> Array:
+        """The agents that one hears in a trial."""
+        first = trial * self.block
+        return np.asarray(self.matrix[[first + agent]].indices - first)

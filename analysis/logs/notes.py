@@ -1,0 +1,77 @@
+"""What a reader must be told about a log's design: what was assumed, and what it cannot show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from ...base.arms import ALONE, CLEAN, Arm
+from ...base.errors import give_notice
+from ...topologies import Topology
+from ..core.panel import arm_order
+from ..core.reach import hides_injection
+from ..core.tables import Tables
+
+
+def arms_of(stances: pd.DataFrame) -> set[Arm]:
+    """The arms that a table of stances has."""
+    return {Arm.named(name) for name in stances["arm"].unique()}
+
+
+def about_the_design(stances: pd.DataFrame, topology: Topology) -> Iterator[str]:
+    """What a reader might take to be otherwise."""
+    if "value" not in stances and stances["gold"].notna().any():
+        whose = "the plurality" if topology.decider is None else f"agent {topology.decider}'s"
+        yield f"The team's answer is taken to be {whose}. --decider names another."
+    injected = [arm for arm in sorted(arms_of(stances), key=arm_order) if arm.control]
+    if len(injected) > 1:
+        others = ", ".join(f"'{arm}'" for arm in injected[1:])
+        yield (
+            f"The summary is about the arm '{injected[0]}'. `swaylab compare` and the export also "
+            f"have {others}."
+        )
+    if injected and CLEAN in arms_of(stances):
+        teams = stances[["question", "repeat", "arm"]].drop_duplicates()
+        teams = teams[teams["arm"].isin([CLEAN.name, injected[0].name])]
+        if alone := int((~teams.duplicated(["question", "repeat"], keep=False)).sum()):
+            yield (
+                f"{alone:,} of {len(teams):,} teams have no twin in the other arm, with the same "
+                "question and repeat, and are in no pair."
+            )
+
+
+def why_no_spread(stances: pd.DataFrame) -> list[str]:
+    """What a log that looks like an experiment still needs, for its spread to be measured."""
+    arms = arms_of(stances)
+    if len(arms) > 1 and CLEAN not in arms:
+        return [f"No arm is called '{CLEAN}'. To measure spread, give your control that name."]
+    if arms <= {CLEAN, ALONE} or "value" in stances:
+        return []
+    needed = ["planted"] if "comments" in stances else ["planted", "scripted"]
+    return [
+        f"Spread by hop needs the columns planted and scripted, and '{name}' is not set."
+        for name in needed
+        if not any(stances[name].dropna().unique())
+    ]
+
+
+def note_hidden_injections(tables: Tables) -> Tables:
+    """Warn of arms whose agents heard something that is no agent's stance, such as a comment."""
+    arms = arms_of(tables.stances)
+    names = [
+        f"'{arm}'"
+        for arm in sorted(arms, key=str)
+        if arm.control and arm.control in arms and hides_injection(tables.panel, arm, arm.control)
+    ]
+    if not names:
+        return tables
+    note = (
+        f"Agents in {', '.join(names)} seem to have heard something that this table does not hold, "
+        "such as a comment. Weights fitted there ignore whatever was injected in that way. "
+        "If the table was exported from a run, use the run's folder instead. "
+        "If not, check the topology and the column 'scripted'."
+    )
+    give_notice(note)  # A script that only fits would never read the notes.
+    return replace(tables, notes=(*tables.notes, note))
