@@ -26,7 +26,7 @@ _LETTER_BEFORE = re.compile(
 _LONE_LETTER = re.compile(r"(?<![0-9A-Za-zÀ-ɏ'./-])(?![AI] [a-z])[A-Z](?![0-9A-Za-zÀ-ɏ'+#?-])")
 _LAST_WORD = re.compile(r"""[.!?。]["')]? +(?P<word>[*(\[]{0,3}[A-Z][*)\].]{0,4})\Z""")
 _NEXT_LINE = re.compile(r"\n\s*")
-_LISTED = re.compile(r"[ *(-]{0,6}[A-Z][.):]")
+_LISTED = re.compile(r"[ *(-]{0,6}(?:[A-Z][.):]|Option [A-Z]\b[ *]{0,3}[(:.–—-])")
 _ENDS_CLAUSE = re.compile(
     r"""[)*_$\]}"']{0,6}(?:[.!;]?\s{0,4}(?:\n|\Z)|[.!;]\s|。|,?\s(?:because|since)\b|,\snot\b"""
     r"|\s(?:the\s)?(?:correct|right|best)(?:\s(?:answer|choice|option))?[.!])"

@@ -203,6 +203,7 @@ def test_replies_that_end_on_b(reply):
         "It is wrong to say the answer is **Venus**.",
         "The red one is **Mars**. Bob fancies the answer is A.",
         "**Venus** is yellow and **Mars** is red.",
+        "Option A (my teammate's): too yellow.\nOption B (mine): rusty.",
         "The options are:\nA. Venus\nB. Mars",
     ],
 )
