@@ -112,17 +112,20 @@ def _way(path: Path, entries: list[Entry], guess: bool) -> Answers:
     if not guess and rivals and any(suited[way] != suited[best[0]] for way in best):
         doubt = " or ".join(_MEANINGS[way] for way in best)
         flags = " or ".join(f"--answers {way}" for way in best)
-        if best == [0, 1] and all(any(way not in found for found in readings) for way in best):
-            zero, last = (
-                next(at for at, found in enumerate(readings, 1) if way not in found)
-                for way in (1, 0)
-            )
-            raise InputError(
-                f"{path}: the answer of question {zero} counts from 0, and that of question {last} "
-                "from 1. Mend one."
-            )
+        if best == [0, 1]:
+            _refuse_mixed_counts(path, entries)
         raise InputError(
             f"{path}: the answers could {doubt}. "
             f"Settle it with {flags} ('answers' in a study file)."
         )
     return best[0]
+
+
+def _refuse_mixed_counts(path: Path, entries: list[Entry]) -> None:
+    """No flag can settle a file in which some answers count only from 0, and some only from 1."""
+    ids = {tuple(entry.readings(entry.answer)): entry.id for entry in reversed(entries)}
+    if (0,) in ids and (1,) in ids:
+        raise InputError(
+            f"{path}: the answer of question '{ids[0,]}' counts from 0, and that of '{ids[1,]}' "
+            "from 1. Mend one."
+        )

@@ -207,7 +207,7 @@ def test_columns_in_a_study_file_hold_for_all_sources_or_for_one(run):
     [
         ("q.csv", "Frage,A,B\nx,y,z", {"columns": {"question": "Frge"}}, "no column 'Frge'.*Frage"),
         ("q.csv", "question,A,B,Answer,Correct Answer\nQ?,x,y,A,B", {}, "name different options"),
-        ("q.csv", "question,A,B,answer\nQ?,x,y,0\nR?,x,y,2", {}, "question 1 counts from 0"),
+        ("q.csv", "question,A,B,answer\nQ?,x,y,0\nR?,x,y,2", {}, "'q-1' counts from 0"),
         ("q.csv", "Space,Which is red?,Venus,Mars,B", {}, "no header"),
         ("q.txt", "Which?\nA. x\nB. y\nand more\nANSWER: A", {}, "line 4: expected option C"),
         (

@@ -123,7 +123,7 @@ def test_the_paper_command_gives_tables_figures_and_answers(cli):
         ("run --model synthetic/fj --limit 0", "limit"),
         ("sweep --model synthetic/fj", "[sweep]"),
         ("fit .", "not a run"),
-        ("report nowhere", "not a run"),
+        ("report nowhere", "does not exist"),
         ("app nowhere", "not a run"),
     ],
 )

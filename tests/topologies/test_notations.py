@@ -107,6 +107,7 @@ def edges_of(text, name="g.txt"):
         ("question,source,target\nq1,a,b\nq2,a,b", "a>b"),
         ("0 1 5\n1 2 3\n2 0 1", "0>1 1>2 2>0"),
         (",a,b,\nb,0,0,\na,0,1,", "a>b"),
+        ("source,target\na,b,0.5", "a>b"),
         ("a,b,c\n0,1,0\n0,0,1\n0,0,0", "a>b b>c"),
         (
             'Creator "x"\ngraph [ node [ id 1 ] node [ id 2 ] '
@@ -159,8 +160,8 @@ def test_anything_else_is_refused_by_name(text, message):
 
 
 def test_a_run_prints_what_it_read_before_it_starts_and_in_its_summary(cli):
-    Path("g.csv.gz").write_bytes(gzip.compress(b"from,to,weight\na,b,1\nb,a,1\nb,c,2"))
-    read = "3 nodes (a, b, c) and 2 edges (a <-> b, b -> c). Ignored: weight."
+    Path("g.csv.gz").write_bytes(gzip.compress(b"My team\nfrom,to,weight\na,b,1\nb,a,1\nb,c,2"))
+    read = "3 nodes (a, b, c) and 2 edges (a <-> b, b -> c). Ignored: the title 'My team', weight."
     printed = cli("run --topology g.csv.gz --model synthetic/fj --limit 2 --out run")
     assert printed.text.count(read) == 2 and "3 nodes" in printed.err
     assert read in cli("show run").text

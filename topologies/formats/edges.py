@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,12 +33,19 @@ _NOT_A_NAME = re.compile(r"[\[\]{}<>=]|:$|^\W+$|^-?\d*[.,]\d*[1-9]\d*$")
 def read_rows(rows: list[Row], path: Path) -> GraphFile:
     """Read a table of edges or a matrix. A row of one cell may be a line of arrows."""
     for at, (_, cells) in enumerate(rows[:_SEARCHED]):
-        below = rows[at + 1 :]
-        if columns := end_columns(cells, {cell for _, row in below[:1000] for cell in row}):
-            return _Table(cells, [row for row in below if row[1] != cells], columns, path).read()
+        if columns := end_columns(cells, {cell for _, row in rows[at + 1 : 1000] for cell in row}):
+            below = [row for row in rows[at + 1 :] if row[1] != cells]
+            return _below(rows[:at], _Table(cells, below, columns, path).read())
     titles = next((at for at, (_, cells) in enumerate(rows) if not _is_title(cells)), 0)
-    rows = rows[titles:]
-    return (read_matrix(rows, path) if rows else None) or _bare_list(rows, path)
+    body = rows[titles:]
+    found = read_matrix(body, path) if body else None
+    return _below(rows[:titles], found or _bare_list(body, path))
+
+
+def _below(titles: list[Row], found: GraphFile) -> GraphFile:
+    """Name the lines that were passed over as titles."""
+    lines = [f"the title '{' '.join(filter(None, cells)):.40}'" for _, cells in titles]
+    return replace(found, ignored=(*lines, *found.ignored))
 
 
 def _is_title(cells: list[str]) -> bool:
@@ -109,7 +117,9 @@ class _Table:
         sender, receiver = (re.sub(r"^(\d+)\.0$", r"\1", cells[at]) for at in self._ends)
         if _NO_VALUE.fullmatch(sender) or _NO_VALUE.fullmatch(receiver):
             raise InputError(f"{place}: expected a sender and a receiver, as in 'a,b'.")
-        if any(cells[len(self._header) :]):
+        # A number there is a weight, unless the nodes are numbered too.
+        further = [cell for cell in cells[len(self._header) :] if cell]
+        if any(number_in(cell) is None or f"{receiver}{cell}".isdecimal() for cell in further):
             raise InputError(f"{place} has more cells than the header. Give each edge a row.")
         for name in _OF_STRENGTH.intersection(self._columns):
             if number_in(cell := cells[self._columns[name]]) == 0 or cell.lower() == "false":
