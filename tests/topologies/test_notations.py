@@ -108,6 +108,8 @@ def edges_of(text, name="g.txt"):
         ("0 1 5\n1 2 3\n2 0 1", "0>1 1>2 2>0"),
         (",a,b,\nb,0,0,\na,0,1,", "a>b"),
         ("source,target\na,b,0.5", "a>b"),
+        ("0.000e+00 1.000e+00\n1.0 ２", "0>1 1>2"),
+        (",A,B\na,0,1\nb,0,0", "a>b"),
         ("a,b,c\n0,1,0\n0,0,1\n0,0,0", "a>b b>c"),
         (
             'Creator "x"\ngraph [ node [ id 1 ] node [ id 2 ] '

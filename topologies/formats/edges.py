@@ -27,6 +27,7 @@ _YES, _NO = ("true", "1", "yes", "y"), ("false", "0", "no", "n")
 # Columns that tell one graph from another, and that no log can be matched by.
 _OF_A_GRAPH = ("arm", "graph", "graph_id", "network", "topology", "trial")
 _NO_VALUE = re.compile(r"|:?-+:?|nan|n/a|(?-i:NA)|null|#N/A|#[A-Z/0]+[!?]", re.I)
+_SAVED_NUMBER = re.compile(r"\d+\.0+|\d(?:\.\d+)?[eE]\+0\d|[０-９]+")
 _NOT_A_NAME = re.compile(r"[\[\]{}<>=]|:$|^\W+$|^-?\d*[.,]\d*[1-9]\d*$")
 
 
@@ -46,6 +47,12 @@ def _below(titles: list[Row], found: GraphFile) -> GraphFile:
     """Name the lines that were passed over as titles."""
     lines = [f"the title '{' '.join(filter(None, cells)):.40}'" for _, cells in titles]
     return replace(found, ignored=(*lines, *found.ignored))
+
+
+def _node_name(cell: str) -> str:
+    """A node's number in plain digits, however it was saved; any other name as it is."""
+    number = number_in(cell) if _SAVED_NUMBER.fullmatch(cell) else None
+    return str(int(number)) if number is not None and number.is_integer() else cell
 
 
 def _is_title(cells: list[str]) -> bool:
@@ -114,7 +121,7 @@ class _Table:
 
     def _edges(self, number: int, cells: list[str]) -> list[Edge]:
         place = f"{self._path}, line {number}"
-        sender, receiver = (re.sub(r"^(\d+)\.0$", r"\1", cells[at]) for at in self._ends)
+        sender, receiver = (_node_name(cells[at]) for at in self._ends)
         if _NO_VALUE.fullmatch(sender) or _NO_VALUE.fullmatch(receiver):
             raise InputError(f"{place}: expected a sender and a receiver, as in 'a,b'.")
         # A number there is a weight, unless the nodes are numbered too.
@@ -159,7 +166,7 @@ def _bare_list(rows: list[Row], path: Path) -> GraphFile:
                     "or 'a -> b, c'."
                 )
             continue
-        cells = [re.sub(r"^(\d+)\.0$", r"\1", cell) for cell in cells]
+        cells = [_node_name(cell) for cell in cells]
         pairs.append((number, cells))
         _check_pair(cells, len(pairs[0][1]), f"{path}, line {number}")
         graph.add_edge(*cells[:2])

@@ -72,11 +72,12 @@ def _names_and_body(cells: list[list[str]]) -> tuple[list[str] | None, list[list
     first, rest = cells[0], cells[1:]
     if not rest:
         return None, cells
-    down, across = [row[0] for row in rest], first[-len(rest) :]
+    across = first[-len(rest) :]
     distinct = len(set(across)) == len(rest) and len(first) <= len(rest) + 1
-    if distinct and sorted(across) == sorted(down) and len(rest[0]) == len(rest) + 1:
-        by_name = {row[0]: row[1:] for row in rest}
-        return across, [by_name[name] for name in across]
+    by_name = {row[0].casefold(): row for row in rest}
+    order = [name.casefold() for name in across]
+    if distinct and sorted(order) == sorted(by_name) and len(rest[0]) == len(rest) + 1:
+        return [by_name[name][0] for name in order], [by_name[name][1:] for name in order]
     counts_off = first == [str(at) for at in range(len(rest))] and len(rest) > 2
     if distinct and (counts_off or all(number_in(name) is None for name in first)):
         is_binary = all(cell in ("0", "1") for row in rest for cell in row)
