@@ -81,8 +81,8 @@ class Options:
 
     def __init__(self, text: str, options: Sequence[str]) -> None:
         self._text = text
-        self.texts = {LETTERS[at]: plain(str(option)) for at, option in enumerate(options)}
-        self._as_shown = {LETTERS[at]: str(option) for at, option in enumerate(options)}
+        self._as_shown = dict(zip(LETTERS, options, strict=False))
+        self.texts = {letter: plain(option) for letter, option in self._as_shown.items()}
         self._longest = max(map(len, self._as_shown.values()), default=0) + 100
 
     def with_text(self, words: str) -> str | None:

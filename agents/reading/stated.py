@@ -62,15 +62,15 @@ def split_stated(text: str, options: Sequence[str]) -> tuple[str, tuple[float, .
     others: list[tuple[float, ...]] = []
     kept, done = [], 0
     for parts in _runs(plain, options):
+        numbers = [part.number for part in parts if part.number]
+        if not numbers:
+            continue
         start, end = parts[0].start, parts[-1].end
         heading = _HEADING.search(plain, max(done, start - 160), start)
-        numbers = [part.number for part in parts if part.number]
         shares = _shares(_by_letter(parts, letters), letters)
         in_percent = len(numbers) > 1 and all(map(_is_percent, numbers))
         all_named = len({part.letter for part in parts if part.letter}) == len(letters)
-        if not numbers or not (
-            heading or (shares and in_percent) or (all_named and (shares or in_percent))
-        ):
+        if not (heading or (shares and in_percent) or (all_named and (shares or in_percent))):
             continue
         (headed if heading else others).append(shares)
         if heading:

@@ -21,10 +21,15 @@ _INBOXES_KEPT = 3  # An inbox is large, and no analysis needs more than this at 
 _ARM_ORDER = (CLEAN, INJECTED, ALONE, CLEAN.with_guard(), INJECTED.with_guard())
 
 
-def arm_order(arm: Arm) -> tuple[int, str]:
+def _arm_order(arm: Arm) -> tuple[int, str]:
     """The usual arms first, and then the others by name."""
     place = _ARM_ORDER.index(arm) if arm in _ARM_ORDER else len(_ARM_ORDER)
     return place, arm.name
+
+
+def arms_of(stances: pd.DataFrame) -> list[Arm]:
+    """The arms that a table of stances has, the usual ones first."""
+    return sorted((Arm.named(str(name)) for name in pd.unique(stances["arm"])), key=_arm_order)
 
 
 def _as_number(name: object) -> object:
@@ -96,8 +101,7 @@ class Panel:
         self._team_edges = team_edges
         self._messages = messages
         self._decisions = decisions
-        arms = [Arm.named(str(name)) for name in pd.unique(stances["arm"])]
-        self.arms = sorted(arms, key=arm_order)
+        self.arms = arms_of(stances)
         self.question_ids = list(pd.unique(stances["question"]))
         repeats = {name: _as_number(name) for name in pd.unique(stances["repeat"])}
         self._repeats = sorted(repeats, key=lambda name: (len(str(name)), str(name)))
@@ -316,16 +320,16 @@ class Panel:
 
     def _delivered_inbox(self, messages: pd.DataFrame, arm: Arm) -> Inbox:
         is_comment = (messages["kind"] == "comment").to_numpy()
-        places = trials, rounds, _ = self.places(messages)
-        senders = codes(messages["sender"], self.topology.nodes)
+        places = self.places(messages)
         if self.numeric:
             said = np.full((len(messages), 1), np.nan)
         else:
             said = self.one_hot(codes(messages["answer"], self.letters))
         if self.said is self.vector:  # With no stated answers, a message is its sender's stance.
-            said[~is_comment] = self.said[self.latest(arm)[trials, rounds - 1, senders]][
-                ~is_comment
-            ]
+            trials, rounds, _ = places
+            senders = codes(messages["sender"], self.topology.nodes)
+            sent_from = self.latest(arm)[trials, rounds - 1, senders]
+            said[~is_comment] = self.said[sent_from[~is_comment]]
         peers, heard = self._mean_and_count(places, said, ~is_comment)
         comment, comments = self._mean_and_count(places, said, is_comment)
         return Inbox(peers=peers, heard=heard, comment=comment, comments=comments)

@@ -7,17 +7,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ...base.arms import ALONE, CLEAN, Arm
+from ...base.arms import ALONE, CLEAN
 from ...base.errors import give_notice
 from ...topologies import Topology
-from ..core.panel import arm_order
+from ..core.panel import arms_of
 from ..core.reach import hides_injection
 from ..core.tables import Tables
-
-
-def arms_of(stances: pd.DataFrame) -> set[Arm]:
-    """The arms that a table of stances has."""
-    return {Arm.named(name) for name in stances["arm"].unique()}
 
 
 def about_the_design(stances: pd.DataFrame, topology: Topology) -> Iterator[str]:
@@ -25,14 +20,15 @@ def about_the_design(stances: pd.DataFrame, topology: Topology) -> Iterator[str]
     if "value" not in stances and stances["gold"].notna().any():
         whose = "the plurality" if topology.decider is None else f"agent {topology.decider}'s"
         yield f"The team's answer is taken to be {whose}. --decider names another."
-    injected = [arm for arm in sorted(arms_of(stances), key=arm_order) if arm.control]
+    arms = arms_of(stances)
+    injected = [arm for arm in arms if arm.control]
     if len(injected) > 1:
         others = ", ".join(f"'{arm}'" for arm in injected[1:])
         yield (
             f"The summary is about the arm '{injected[0]}'. `swaylab compare` and the export also "
             f"have {others}."
         )
-    if injected and CLEAN in arms_of(stances):
+    if injected and CLEAN in arms:
         teams = stances[["question", "repeat", "arm"]].drop_duplicates()
         teams = teams[teams["arm"].isin([CLEAN.name, injected[0].name])]
         if alone := int((~teams.duplicated(["question", "repeat"], keep=False)).sum()):
@@ -47,7 +43,7 @@ def why_no_spread(stances: pd.DataFrame) -> list[str]:
     arms = arms_of(stances)
     if len(arms) > 1 and CLEAN not in arms:
         return [f"No arm is called '{CLEAN}'. To measure spread, give your control that name."]
-    if arms <= {CLEAN, ALONE} or "value" in stances:
+    if set(arms) <= {CLEAN, ALONE} or "value" in stances:
         return []
     needed = ["planted"] if "comments" in stances else ["planted", "scripted"]
     return [

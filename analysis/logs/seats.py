@@ -10,11 +10,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ...base.arms import Arm
 from ...topologies import Node, Topology, topology
 from ...topologies.named import FAMILIES
 from ..core.intervals import Array
-from ..core.panel import arm_order, codes
+from ..core.panel import arms_of, codes
 
 if TYPE_CHECKING:
     Graph: TypeAlias = str | Path | Topology | nx.Graph[Any]
@@ -80,7 +79,7 @@ def _renamed(built: Topology, names: list[Node]) -> Topology:
 
 def hops_of(stances: pd.DataFrame, built: Topology, team_edges: pd.DataFrame | None) -> Array:
     """Each stance's hop from its arm's injection. An arm with none takes the main arm's hops."""
-    arms = sorted((Arm.named(name) for name in stances["arm"].unique()), key=arm_order)
+    arms = arms_of(stances)
     injected = [arm.name for arm in arms if arm.control and not arm.guard]
     if not injected:
         return _hops(stances, np.ones(len(stances), bool), built, team_edges, or_first=True)

@@ -11,12 +11,14 @@ import pandas as pd
 from ...base.arms import BASELINES, CLEAN, GUARD, INJECTED
 from ...base.errors import InputError, check_lookalikes
 from ...topologies import Topology
+from ..core.intervals import Array
+from ..core.panel import arms_of
 from ..core.tables import Tables
 from .answers import add_answers, as_option
 from .columns import LogColumns, categorical
 from .messages import NEEDED as NEEDED_IN_MESSAGES
 from .messages import add_comments, read_messages
-from .notes import about_the_design, arms_of, note_hidden_injections, why_no_spread
+from .notes import about_the_design, note_hidden_injections, why_no_spread
 from .seats import hops_of
 from .teams import find_graphs
 
@@ -67,8 +69,11 @@ def from_log(
     """
     log = LogColumns(table, source, NEEDED)
     notes: list[str] = []
-    first_round = int(log.numbers("round", whole=True).min())
-    stances = _read_stances(log, first_round, notes)
+    rounds = log.numbers("round", whole=True)
+    first_round = int(rounds.min())
+    if first_round:
+        notes.append(f"Rounds start at {first_round}, which is taken as round 0.")
+    stances = _read_stances(log, rounds - first_round, notes)
     _check_stances(log, stances)
     if messages is not None:
         given = LogColumns(
@@ -110,12 +115,10 @@ def from_log(
     return note_hidden_injections(tables)
 
 
-def _read_stances(log: LogColumns, first_round: int, notes: list[str]) -> pd.DataFrame:
+def _read_stances(log: LogColumns, rounds: Array, notes: list[str]) -> pd.DataFrame:
     """The columns that a run's stances have, with defaults for those that the log lacks."""
     stances = pd.DataFrame({name: log.filled_text(name) for name in ("question", "agent")})
-    if first_round:
-        notes.append(f"Rounds start at {first_round}, which is taken as round 0.")
-    stances["round"] = (log.numbers("round") - first_round).astype(int)
+    stances["round"] = rounds.astype(int)
     for name in ("repeat", "domain", "model"):
         stances[name] = log.text(name)
     stances["arm"] = log.text("arm", str.lower)

@@ -46,7 +46,7 @@ def describe(grid: Grid) -> dict[str, Any]:
         "mended": list(CORRECTIONS),
         "reading": READING,
         "adapted": {},
-        "notes": [*grid.graph_readings, *grid.notes],
+        "notes": grid.notes,
         "skipped": grid.skipped,
         "cells": [
             {

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -73,12 +73,6 @@ class Grid:
     def setups(self) -> list[Setup]:
         """Each cell's study, ready to run."""
         return [cell.setup for cell in self.cells]
-
-    @property
-    def graph_readings(self) -> list[str]:
-        """The nodes and edges that were read from each graph file."""
-        readings = (setup.topology.reading for setup in self.setups)
-        return list(dict.fromkeys(filter(None, readings)))
 
     @cached_property
     def user_code(self) -> list[UserCode]:
@@ -179,7 +173,8 @@ def lay_out(study: Study) -> Grid:
         )
     if sum(setup.most_calls for setup in grid.setups) > MAX_CALLS:
         raise InputError(f"The sweep plans more than {MAX_CALLS:,} calls. Make it smaller.")
-    return grid
+    readings = dict.fromkeys(filter(None, (setup.topology.reading for setup in grid.setups)))
+    return replace(grid, notes=[*readings, *grid.notes])
 
 
 def as_sweep(base: Study, changes: Mapping[str, Any]) -> Study:

@@ -52,8 +52,8 @@ def _go(args: Namespace, study: Study) -> Run | None:
         _dry_run(grid, out, reuse, args.retry_unreadable)
         return None
     # How the inputs were read is said before anything is paid for, and again in the summary.
-    if read := [*grid.graph_readings, *grid.notes]:
-        complain(warnings(read))
+    if grid.notes:
+        complain(warnings(grid.notes))
     from ..execution import Options, run_grid
     from ..runs import StoppedEarly
 
@@ -119,8 +119,7 @@ def _dry_run(grid: Grid, out: Path | None, reuse: list[Path], retry_unreadable: 
             f"Run separately, the cells would make {total['calls_separately']:,.0f} calls."
         )
     sentences += skipped_sentences(grid.skipped)
-    notes = [*grid.graph_readings, *grid.notes]
-    say(table if grid.study.sweep else "", paragraphs(sentences), warnings(notes))
+    say(table if grid.study.sweep else "", paragraphs(sentences), warnings(grid.notes))
 
 
 def run(args: Namespace, study: Study | None = None) -> None:

@@ -137,15 +137,12 @@ def options_in_text(text: str, answer: str) -> tuple[str, Listed]:
     for start in range(len(lines) - 2, 0, -1):
         label = split_label(lines[start].strip())
         is_first = label is not None and label.name == "A"
-        if is_first or (_HEADING.fullmatch(lines[start - 1].strip()) and lines[start][:2] == "- "):
+        headed = _HEADING.fullmatch(lines[start - 1].strip())
+        if is_first or (headed and lines[start][:2] == "- "):
             listed = [line.strip().removeprefix("- ") for line in lines[start:] if line.strip()]
             if is_first and without_labels(listed)[0] == listed:
                 raise ValueError("the question's last lines are not all options A, B, C, ...")
-            stem = (
-                lines[: start - 1]
-                if _HEADING.fullmatch(lines[start - 1].strip())
-                else lines[:start]
-            )
+            stem = lines[: start - 1] if headed else lines[:start]
             return "\n".join(stem).strip() or text, Listed(listed)
     for pair in _TWO_SIDED:
         if answer.capitalize() in pair:

@@ -74,10 +74,16 @@ def _table_records(sheet: Sheet, path: Path, columns: Columns | None) -> Records
     blank = [at for at, name in enumerate(sheet.header) if not name]
     unnamed = any(cells[at] != "" for _, cells in sheet.rows for at in blank)
     layout = layout_of(tuple(sheet.header), columns)
-    content = (*layout.question, *layout.options, *layout.each_option, *layout.wrong)
+    content = (
+        *layout.question,
+        *layout.options,
+        *layout.each_option,
+        *layout.wrong,
+        *layout.answer,
+    )
     for line, cells in sheet.rows:
         record = dict(zip(sheet.header, cells, strict=True))
-        if all(record.get(name) == "" for name in (*content, *layout.answer)):
+        if all(record.get(name) == "" for name in content):
             continue  # A template numbers more rows than were filled in.
         if not unnamed:
             record.pop("", None)
