@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import Field, field_serializer, model_validator
 
@@ -16,10 +16,21 @@ from ..base.functions import function_name, function_stamp
 from ..base.hashing import folder_stamp
 from ..base.settings import Settings
 from .behaviours import parse_law
+from .credentials import MASK, masked
+from .prices import Prices, listed_prices
 
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DEFAULT_EMBEDDER = "local/Xenova/all-MiniLM-L6-v2"
 OPENAI_URL = "https://api.openai.com/v1"
+# The names under which servers take a limit on the reply, and a number of replies.
+_LIMITS = (
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+    "max_new_tokens",
+    "n_predict",
+)
+_COUNTS = ("n", "best_of")
 
 # Where a model runs: the part of its name before the first slash.
 Kind = Literal[
@@ -47,12 +58,16 @@ class Model(Settings):
         threads: For a ``local/`` model; 0 uses every core, up to 16.
         max_tokens: The longest reply: by default 1,024 tokens from a server, and 24 from a
             ``local/`` model (128 if the reasoning comes first).
-        extra: Further fields for each request to a server, such as ``reasoning_effort``.
-        price_in: The price of a million prompt tokens.
+        extra: Further fields for each request to a server, such as ``reasoning_effort``. A key
+            among them is never stored, and may be given as ``$VARIABLE``.
+        headers: Further HTTP headers, in whose values ``$VARIABLE`` is filled in. Only their names
+            are stored.
+        price_in: The price of a million prompt tokens; by default the provider's listed one, in
+            US dollars.
         price_out: The price of a million reply tokens.
         requests_per_minute: The most requests to send to the server in a minute.
         tokens_per_minute: The most tokens to ask of the server in a minute.
-        timeout: Seconds to wait for one reply from the server.
+        timeout: Seconds to wait for a reply, from when its request has been sent.
         retries: How often to try again when the server is busy or cannot be reached.
         function: A `Backend`, or a Python function that takes a `Turn` and returns the reply's
             text or a weight for each letter.
@@ -74,11 +89,12 @@ class Model(Settings):
     threads: int = Field(default=0, ge=0, le=1024)
     max_tokens: int | None = Field(default=None, ge=1, le=10**6)
     extra: dict[str, Any] = Field(default_factory=dict)
+    headers: dict[str, str] = Field(default_factory=dict)
     price_in: float | None = Field(default=None, ge=0)
     price_out: float | None = Field(default=None, ge=0)
     requests_per_minute: float | None = Field(default=None, gt=0)
     tokens_per_minute: float | None = Field(default=None, gt=0)
-    timeout: float = Field(default=120, gt=0)
+    timeout: float = Field(default=600, gt=0)
     retries: int = Field(default=8, ge=0, le=100)
     function: Any = None
 
@@ -118,6 +134,10 @@ class Model(Settings):
             parse_law(self.path)
         if self.kind != "openai" and (self.base_url or self.key_env or self.extra):
             raise ValueError(f"base_url, key_env and extra are for openai/ models: {self.name}")
+        if self.kind != "openai" and self.headers:
+            raise ValueError(f"headers are for openai/ models: {self.name}")
+        if not all(re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.A) for name in self.headers):
+            raise ValueError("a header's name must be one word, such as X-Title")
         if self.kind == "openai":
             _check_address(self.url)
             if self.same_as:
@@ -127,6 +147,18 @@ class Model(Settings):
     @field_serializer("function")
     def _name_function(self, function: Callable[..., Any] | None) -> str | None:
         return None if function is None else function_name(function)
+
+    @field_serializer("extra", when_used="json")
+    def _without_keys(self, extra: dict[str, Any]) -> Any:
+        return masked(extra)
+
+    @field_serializer("headers", when_used="json")
+    def _without_values(self, headers: dict[str, str]) -> dict[str, str]:
+        return dict.fromkeys(headers, MASK)
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        for name, value in super().__repr_args__():
+            yield name, masked(value) if name in ("extra", "headers") else value
 
     @property
     def kind(self) -> Kind:
@@ -142,6 +174,16 @@ class Model(Settings):
     def url(self) -> str:
         """The server's address."""
         return (self.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL).rstrip("/")
+
+    @property
+    def at_openai(self) -> bool:
+        """Whether the server is OpenAI's own."""
+        return urlsplit(self.url)[:2] == ("https", "api.openai.com")
+
+    @property
+    def key_variable(self) -> str | None:
+        """The environment variable that holds the server's key, if it has one."""
+        return self.key_env or ("OPENAI_API_KEY" if self.at_openai else None)
 
     @property
     def structured(self) -> bool:
@@ -178,11 +220,37 @@ class Model(Settings):
         return self.max_tokens or defaults.get(self.kind, 0)
 
     @cached_property
+    def limit_in_extra(self) -> int | None:
+        """The limit on a reply that `extra` sets, if it does; 0 if it lifts the limit."""
+        limits = [self.extra[name] for name in _LIMITS if name in self.extra]
+        if not all(isinstance(limit, int | float) and limit >= 1 for limit in limits):
+            return 0
+        return int(min(max(limits), 10**9)) if limits else None
+
+    def longest_reply(self, limit: int) -> int:
+        """The most reply tokens that one request allows, once `extra` has had its say.
+
+        Args:
+            limit: The request's own `max_tokens`.
+
+        Returns:
+            The limit that the server gets, times the number of replies that it is asked for.
+
+        Example:
+            >>> extra = {"max_completion_tokens": 25_000}
+            >>> swaylab.Model(name="openai/gpt-5", extra=extra).longest_reply(1024)
+            25000
+        """
+        if not self.extra or not limit:
+            return limit
+        counts = [self.extra[name] for name in _COUNTS if isinstance(self.extra.get(name), int)]
+        return (self.limit_in_extra or limit) * int(max([1, *counts]))
+
+    @cached_property
     def identity(self) -> str:
         """Equal for two models only if one's stored calls can stand for the other's."""
         if self.kind == "openai":
-            extra = f" {sorted(self.extra.items())}" if self.extra else ""
-            return f"{self.name} at {(self.same_as or self.url).rstrip('/')}{extra}"
+            return self._at_its_server(masked(self.extra))
         if self.kind == "local":
             folder = Path(self.path).expanduser()
             stamp = folder_stamp(folder) if folder.is_dir() else ""
@@ -192,6 +260,31 @@ class Model(Settings):
             return f"{self.name}@{function_stamp(self.function)}"
         return self.name
 
+    @cached_property
+    def keyed_as(self) -> str:
+        """What stands for `identity` in a request's key, if `extra` holds a key; else empty."""
+        # Calls that release 1 stored are found under a hash of the identity with its keys in.
+        return self._at_its_server(self.extra) if masked(self.extra) != self.extra else ""
+
+    def _at_its_server(self, extra: dict[str, Any]) -> str:
+        fields = f" {sorted(extra.items())}" if extra else ""
+        return f"{self.name} at {(self.same_as or self.url).rstrip('/')}{fields}"
+
+    @cached_property
+    def prices(self) -> Prices | None:
+        """The prices that were given, or else those listed for the model at its provider."""
+        if self.price_in is not None and self.price_out is not None:
+            return Prices(self.price_in, self.price_out)
+        if self.kind != "openai":
+            return None
+        tier = self.extra.get("service_tier")
+        listed = listed_prices(self.path, self.url, tier if isinstance(tier, str) else None)
+        if listed and self.price_in is not None:
+            return listed._replace(prompt=self.price_in)
+        if listed and self.price_out is not None:
+            return listed._replace(reply=self.price_out)
+        return listed
+
     def cost(self, prompt_tokens: float, reply_tokens: float) -> float | None:
         """The price of some tokens.
 
@@ -200,15 +293,15 @@ class Model(Settings):
             reply_tokens: How many it wrote.
 
         Returns:
-            The price. If the prices were not given, None for a server and 0 for other models.
+            The price. Without `prices`, None for a server and 0 for other models.
 
         Example:
             >>> swaylab.Model(name="openai/mine", price_in=1, price_out=4).cost(500_000, 250_000)
             1.5
         """
-        if self.price_in is None or self.price_out is None:
+        if self.prices is None:
             return None if self.kind == "openai" else 0.0
-        return (prompt_tokens * self.price_in + reply_tokens * self.price_out) / 1e6
+        return (prompt_tokens * self.prices.prompt + reply_tokens * self.prices.reply) / 1e6
 
 
 def _can_answer(given: object) -> bool:
@@ -224,7 +317,10 @@ def _check_address(address: str) -> None:
         port = url.port
     except ValueError:
         raise ValueError(malformed) from None
-    if url.username or url.password or url.query:
-        raise ValueError("base_url must hold no key or query. Name a variable in key_env")
+    query = {name for name, _ in parse_qsl(url.query, keep_blank_values=True)}
+    if url.username or url.password or query - {"api-version"}:
+        raise ValueError(
+            "base_url must hold no key, and no query but api-version. Name a variable in key_env"
+        )
     if url.scheme not in ("http", "https") or not url.hostname or port == 0:
         raise ValueError(malformed)

@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from ..base.hashing import digest
 from .records import LETTERS, CallFault, Message, Question, Stance, StanceStatus
@@ -28,6 +28,22 @@ Purpose = Literal[
 RETRYABLE: tuple[Status, ...] = ("transport", "bad-response")
 # Statuses of a stance whose model replied and gave no answer. Another draw may give one.
 UNREAD: tuple[StanceStatus, ...] = ("unreadable", "empty", "refused", "out-of-tokens")
+LONGEST_REPLY = 1_000_000  # Characters.
+SLACK = 8  # Tokens by which a reply may pass its limit, since servers count its end differently.
+
+
+class Usage(NamedTuple):
+    """The tokens that one try is billed for."""
+
+    prompt: int
+    reply: int
+
+    def passes(self, limit: int) -> bool:
+        """Whether the reply was billed for more than its limit."""
+        return self.reply > limit + SLACK
+
+
+FREE = Usage(0, 0)
 
 
 def sample(probabilities: Sequence[float], seed: int, temperature: float = 1.0) -> str:
@@ -87,6 +103,7 @@ class Request:
         turn: The structure behind the prompt, for models that do not read text.
         gold: The gold answer. Only synthetic agents get it, since their skill is defined by it.
         structured: Whether the model reads `turn`, so that `key` must depend on that too.
+        keyed_as: What stands for `model` in `key`, where that differs. It is never stored.
         key: Equal for two requests only if one's reply can stand for the other's.
 
     Example:
@@ -107,6 +124,7 @@ class Request:
     turn: Turn | None = None
     gold: str | None = None
     structured: bool = False
+    keyed_as: str = field(default="", repr=False)
     key: str = field(init=False)
 
     def __post_init__(self) -> None:
@@ -119,11 +137,12 @@ class Request:
                 [(heard.sender, heard.answer, heard.text, heard.flagged) for heard in turn.inbox],
             ]
         settings = self.lead, float(self.temperature), self.max_tokens, self.logprobs
-        key = digest(self.model, self.purpose, self.seed, self.system, self.prompt, settings, state)
+        model = self.keyed_as or self.model
+        key = digest(model, self.purpose, self.seed, self.system, self.prompt, settings, state)
         object.__setattr__(self, "key", key)
 
     def most_tokens(self) -> tuple[int, int]:
-        """The tokens to set aside for this call under a cap or a rate limit.
+        """The tokens to set aside for this call under a limit per minute.
 
         Returns:
             A cautious guess at the prompt's tokens, and the most that the reply may use.
@@ -155,6 +174,8 @@ class Reply:
         detail: What went wrong, in the server's words.
         adapted: Notes on settings that the server refused or ignored.
         timeouts: Earlier tries that were given up, and that the server may have billed.
+        served_by: The model that the server says answered.
+        provider: Who ran that model, where a gateway says so.
 
     Example:
         >>> swaylab.agents.Reply("The correct answer is B.", reply_tokens=6).status
@@ -173,6 +194,8 @@ class Reply:
     detail: str = ""
     adapted: tuple[str, ...] = ()
     timeouts: int = 0
+    served_by: str = ""
+    provider: str = ""
 
 
 class Backend(Protocol):

@@ -47,7 +47,7 @@ def read_stance(
     stance = _read_one(replies[0], options, method, reader, answer_first)
     if stance.answer is None:
         return stance
-    stance = replace(stance, belief=replies[0].probabilities or stance.probabilities)
+    stance = replace(stance, belief=_given(replies[0]) or stance.probabilities)
     if method != "samples":
         return stance
     for reply in replies:
@@ -78,11 +78,16 @@ def _read_one(
         return Stance(None, text, status="unreadable")
     if stated:
         return Stance(found.letter, text, stated, "stated")
-    if method in ("logprobs", "stated") and reply.probabilities:
+    if method in ("logprobs", "stated") and _given(reply):
         return Stance(found.letter, text, reply.probabilities, "given")
     if method == "logprobs" and (shares := _at_answer(reply.tokens, text, found, size)):
         return Stance(found.letter, text, shares, "logprobs")
     return Stance(found.letter, text, certain(found.letter, size), "answer")
+
+
+def _given(reply: Reply) -> tuple[float, ...]:
+    """The probabilities that a backend gave directly, unless one of them is no number."""
+    return reply.probabilities if math.isfinite(sum(reply.probabilities)) else ()
 
 
 def _find(text: str, options: Sequence[str], reader: Reader | None) -> Found | None:
@@ -127,6 +132,8 @@ def _at_answer(tokens: Sequence[Token], text: str, found: Found, size: int) -> t
             # The other case is left out: beside " B", the token " a" is the article.
             name = other.strip(WRAPPING)
             if name.upper() in shares and name.isupper() == letter.isupper():
+                if not logprob < math.inf:
+                    return ()
                 shares[name.upper()] += math.exp(min(logprob, 0))
         total = sum(shares.values())
         return tuple(share / total for share in shares.values()) if total > 0 else ()

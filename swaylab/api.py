@@ -11,15 +11,16 @@ import pandas as pd
 
 from .agents import Question
 from .agents.forms.choice import Reader
-from .base.errors import InputError
+from .base.errors import BackendError, InputError, give_notice
 from .base.hashing import draw
 from .base.paths import as_path
 from .execution import Options, run_grid
-from .runs import Run
+from .runs import NO_USABLE_STANCE, Run
 from .sim import Study
 from .sim.runs.estimate import estimate
 from .sim.runs.first_reading import as_first_read
 from .sim.runs.folders import choose_destination
+from .sim.runs.measuring import measured_estimate
 from .sim.runs.reread import copy_and_reread
 from .sim.study.file import as_study
 from .sim.study.grid import as_sweep, lay_out
@@ -30,6 +31,7 @@ Place = str | Path
 # The keys that bear on how one agent answers alone.
 _OF_ONE_AGENT = (
     "questions answers skip_broken pick skip limit shuffle base_url key_env price_in price_out "
+    "same_as headers max_tokens reasoning_effort timeout "
     "order temperature prompts reader reasks concurrency max_calls max_total_tokens max_cost"
 )
 
@@ -92,7 +94,10 @@ def run(
         progress=progress,
         report=report,
     )
-    return run_grid(lay_out(as_study(study, keys)), options)
+    result = run_grid(lay_out(as_study(study, keys)), options)
+    if not result.usable:
+        give_notice(NO_USABLE_STANCE.format(result.path))
+    return result
 
 
 def sweep(
@@ -154,21 +159,25 @@ def dry_run(
     *,
     reuse: Place | Sequence[Place] = (),
     retry_unreadable: bool = False,
+    measure: bool = False,
     **keys: Unpack[StudyKeys],
 ) -> pd.DataFrame:
-    """Count what `run` would still need. It calls nothing, and writes nothing.
+    """Count what `run` would still need. Without `measure`, it calls nothing and writes nothing.
 
     Args:
         study: A `Study` or a study file.
         out: As for `run`: calls that it holds are not counted.
         reuse: Likewise.
         retry_unreadable: As for `run`.
+        measure: Pay for one real reply from each served model that has none stored, and take its
+            length as typical. It is stored in the run's folder, so the run does not pay again.
         keys: Keys of a study file. They override `study`, or stand in for it.
 
     Returns:
         A row for each `cell`: its new `calls`, `calls_separately` (if it shared none with other
-        cells), `prompt_tokens`, `reply_tokens`, `cost`, `cost_at_most`, and `probe_calls`
-        (those of its `calls` that only probes need).
+        cells), `prompt_tokens`, `reply_tokens`, `probe_calls` (those of its `calls` that only
+        probes need) and `cost`. `cost_low` and `cost_high` are for replies of half and twice the
+        length, and `cost_at_most` for replies that all reach their limit.
 
     Example:
         >>> int(swaylab.dry_run(topology="vote:3", rounds=0, limit=10).calls.sum())
@@ -176,7 +185,9 @@ def dry_run(
     """
     grid = as_first_read(lay_out(as_study(study, keys)), _folder(out))
     destination = choose_destination(grid, _folder(out), _folders(reuse))
-    return estimate(grid, destination, retry_unreadable)
+    if measure:
+        return measured_estimate(grid, destination, retry_unreadable)[0].table
+    return estimate(grid, destination, retry_unreadable).table
 
 
 def reread(source: Place, out: Place, reader: Reader | str | None = None) -> Run:
@@ -243,6 +254,8 @@ def select_hard(
         seed=draw("select", study.seed),
         report=False,
     )
+    if not tries.usable:
+        raise BackendError(f"No try gave an answer. `swaylab show {tries.path}` says why.")
     decisions = tries.decisions.dropna(subset=["answer", "gold"])
     right = (decisions["answer"] == decisions["gold"]).groupby(decisions["question"]).mean()
     hard = set(right.index[right <= most])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 
-from .base.errors import BackendError, InputError
+from .base.errors import BackendError, InputError, first_few
 from .runs import Run, StoppedEarly
 from .sim.runs.first_reading import as_first_read
 from .sim.runs.folders import choose_destination, mark_finished, mark_unfinished
@@ -62,6 +62,8 @@ def run_grid(grid: Grid, options: Options) -> Run:
     if options.report and result.cells:
         result.report()
     if unfinished:
-        failed = f"{result.to_retry} episodes had calls that failed in transport."
+        failed = (
+            f"Calls kept failing on these questions: {first_few(result.questions_to_retry, 10)}."
+        )
         raise StoppedEarly(outcome.stopped or failed, result)
     return result

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,11 +19,13 @@ from .base.paths import as_path
 from .results import Results
 from .scenarios.questions.sets import BUNDLED
 from .sim.calls.database import FILE, open_database
+from .sim.runs.call_notes import call_notes, has_usable_stance, served_table
 from .sim.runs.corrections import wrongly_blocked
 from .sim.runs.frames import Frames, priced
 from .sim.runs.manifest import FIRST_READING, reading_of
 from .sim.runs.store import RunStore
 from .sim.team.episode import Episode
+from .text.prose import paragraphs, printable
 from .text.summary import summarise
 from .topologies import Topology
 
@@ -38,6 +40,12 @@ _AFTER_UNREADABLE = {
 _FIRST_READING = (
     "Release 1 read these replies, and could take a quoted or rebutted answer for an agent's own. "
     "`swaylab reread RUN --out COPY` reads them by today's rules, with no calls."
+)
+
+
+NO_USABLE_STANCE = (
+    "No agent gave an answer, so {} holds no result. Its summary's caveats say why. Once the cause "
+    "is mended, --retry-unreadable asks again."
 )
 
 
@@ -89,7 +97,6 @@ class Run(Results):
             self.manifest: dict[str, Any] = store.manifest()
             self.questions: list[Question] = store.questions()
             self._further_tries = store.further_tries()
-            self._complaints = store.complaints()
             query = "SELECT cell, arm = ?, count(*), sum(retry) FROM episodes GROUP BY 1, 2"
             counts = store.connection.execute(query, (PROBE.name,)).fetchall()
         cells = self.manifest.get("cells", [])
@@ -158,8 +165,7 @@ class Run(Results):
                 f"{again:,} of the run's {calls:,} calls asked again, with a new draw, after a "
                 "reply that held no answer."
             )
-        for model, count, words in self._complaints:
-            notes.append(f"{model} turned down {count:,} of the calls, saying: {words}")
+        notes += self._call_notes
         if wrongly_blocked(manifest):
             notes.append(
                 "The release that stored this run blocked every message under block-all, whatever "
@@ -169,12 +175,15 @@ class Run(Results):
             notes.append(
                 f"Replies were read again ({manifest['reread']}); messages are as delivered."
             )
-        for model, adapted in manifest["adapted"].items():
-            notes.append(f"{model} {'; '.join(adapted)}.")
         notes += manifest["notes"]
         if BUNDLED in manifest["sources"]:
             notes.append("The bundled questions are model-written.")
         return tuple(notes)
+
+    @cached_property
+    def _call_notes(self) -> list[str]:
+        with self._store() as store:
+            return call_notes(store.connection, self.manifest)
 
     def design(self, cell: str | int | None = None) -> dict[str, Any]:
         """Look up what a cell ran.
@@ -198,6 +207,25 @@ class Run(Results):
                 store.connection,
             )
         return priced(table, self.manifest)
+
+    @property
+    def served(self) -> pd.DataFrame:
+        """For each served `model`: the `calls` of each model (`served_by`) and `provider` named."""
+        with self._store() as store:
+            return served_table(store.connection, self.manifest)
+
+    @property
+    def questions_to_retry(self) -> list[str]:
+        """The ids of the questions on which calls failed that resuming would make again."""
+        with self._store() as store:
+            query = "SELECT DISTINCT question FROM episodes WHERE retry ORDER BY 1"
+            return [question for (question,) in store.connection.execute(query)]
+
+    @property
+    def usable(self) -> bool:
+        """False if every agent that was asked failed to give an answer."""
+        with self._store() as store:
+            return has_usable_stance(store.connection)
 
     def episode(
         self, question: str, arm: str, repeat: int = 0, cell: str | int | None = None
@@ -253,7 +281,8 @@ class Run(Results):
 
     def __str__(self) -> str:
         if not self.cells:
-            return f"{self.path} has no finished question yet."
+            notes = paragraphs(self._call_notes, "! ") if self.manifest else ""
+            return printable(f"{self.path} has no finished question yet.\n{notes}".strip())
         return summarise(self._overview, self.manifest["skipped"])
 
     __repr__ = __str__

@@ -75,8 +75,9 @@ def commands_page():
         "# Commands",
         WRITTEN_BY,
         "Defaults are in brackets, and the [glossary](glossary.md) explains the words. Exit status "
-        "is 0 when done,\n2 for bad input, and 1 when stopped early and resumable. Results go to "
-        "stdout, and progress to stderr.\n`swaylab --version` prints the release.",
+        "is 0 when done,\n2 for bad input, and 1 when stopped early and resumable, or with no "
+        "usable stance. Results go to stdout, and progress to stderr.\n"
+        "`swaylab --version` prints the release.",
     ]
     seen = {}
     for job, commands in JOBS.items():

@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..models import Model
     from ..requests import Backend
+    from .server.client import Sender
 
 
-def open_backend(
-    model: Model, *, embeds: bool = False, concurrency: int = 16, adapted: Sequence[str] = ()
-) -> Backend:
-    """Make the backend for a model. Nothing is loaded or sent before its first request.
+def open_sender(model: Model, concurrency: int) -> Sender:
+    """Connect to an ``openai/`` model's server, with up to `concurrency` requests in flight."""
+    from .server.connection import Connection
+
+    return Connection(model, concurrency)
+
+
+def open_backend(model: Model, *, embeds: bool = False) -> Backend:
+    """Make the backend of a model that needs no server. It loads nothing before its first request.
 
     Args:
         model: What to open.
         embeds: The model gives sentence embeddings, not replies.
-        concurrency: The most requests in flight to a server.
-        adapted: What an earlier check found that the server refuses.
     """
-    if model.kind == "openai":
-        from .server.client import Server
-
-        return Server(model, concurrency, adapted)
     if model.kind == "synthetic":
         from ..behaviours import parse_law
         from .synthetic import Synthetic

@@ -8,14 +8,14 @@ import weakref
 from pathlib import Path
 
 from ...agents import Reply, Request
-from ...agents.backends import open_backend
 from ...base.cache import cache_folder
 from ..study.conflicts import set_up
 from ..study.keys import Study
 from ..study.setup import Setup
+from .backends import Opener
 from .background import background_loop, run_blocking
 from .database import open_database
-from .dispatch import Dispatcher, Opener
+from .dispatch import Dispatcher
 from .stored import CallStore
 
 
@@ -26,11 +26,11 @@ class BlockingDispatcher:
         study: The study whose models and caps apply.
         keep: The folder in which calls are stored; `--reuse` can draw on it. By default, calls
             to language models go to ``calls`` in the user's cache, and others stay in memory.
-        opener: Makes a model's backend.
+        opener: Makes the models' backends.
     """
 
     def __init__(
-        self, study: Study | Setup, keep: str | Path | None = None, opener: Opener = open_backend
+        self, study: Study | Setup, keep: str | Path | None = None, opener: Opener | None = None
     ) -> None:
         setup = study if isinstance(study, Setup) else set_up(study)
         afresh: set[str] = set()

@@ -1,4 +1,4 @@
-"""Dask workers as a backend. They only answer requests; models, store and caps stay here."""
+"""Dask workers as a backend. They only make single tries; store, caps and retries stay here."""
 
 from __future__ import annotations
 
@@ -6,32 +6,69 @@ import asyncio
 import logging
 import os
 import uuid
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from ...agents import Backend, Model, Reply, Request
-from ...agents.backends import open_backend
+from ...agents.backends import open_backend, open_sender
+from ...agents.backends.server.client import Sender
+from ...agents.backends.server.completions import Attempt
+from ...agents.backends.server.failures import Failure
 from ...base.errors import BackendError, InputError, SetupError
+from .backends import Opener
 
 _PATIENCE = 120  # Seconds without any worker before a run stops.
-_OPEN: dict[tuple[str, str], Backend] = {}  # On a worker: its backends, by run and model.
+_OPEN: dict[tuple[str, str], Any] = {}  # On a worker: its backends and senders, by run and model.
 
 
-class _Call:
-    """Keeps Dask from looking inside a request for tasks of its own."""
+@dataclass(frozen=True)
+class _Job:
+    """One request for a worker. `adapted` is given for a served model, and only for one."""
 
-    def __init__(self, *arguments: Any) -> None:
-        self.arguments = arguments
+    name: str
+    run: str
+    model: Model
+    request: Request
+    concurrency: int
+    adapted: Collection[str] | None
 
 
-async def _answer(call: _Call) -> Any:
-    run, model, settings, request = call.arguments
+class _Sealed:
+    """Keeps Dask from looking inside a job for tasks of its own."""
+
+    def __init__(self, job: _Job) -> None:
+        self.job = job
+
+
+async def _work(sealed: _Sealed) -> Any:
+    job = sealed.job
     try:
-        if (run, request.model) not in _OPEN:
-            _OPEN[run, request.model] = open_backend(model, **settings)
-        return await _OPEN[run, request.model].answer(request)
+        return await (_answer(job) if job.adapted is None else _send_once(job, job.adapted))
     except BackendError as error:
         return error  # Raised here, Dask would log the whole request.
+
+
+async def _answer(job: _Job) -> Any:
+    key = job.run, job.request.model
+    if key not in _OPEN:
+        _OPEN[key] = open_backend(job.model, embeds=job.request.purpose == "embed")
+    return await _OPEN[key].answer(job.request)
+
+
+async def _send_once(job: _Job, adapted: Collection[str]) -> Any:
+    """Dask runs a job again if its worker dies. That would be a try which no cap has allowed."""
+    from distributed import Event
+
+    begun = Event(job.name)
+    if await begun.is_set():
+        return Attempt(Failure("transport", "a worker died before it passed the reply on"))
+    await begun.set()
+    key = job.run, job.request.model
+    if key not in _OPEN:
+        _OPEN[key] = open_sender(job.model, job.concurrency)
+    return await _OPEN[key].send(job.request, adapted)
 
 
 async def _release(run: str) -> None:
@@ -39,7 +76,7 @@ async def _release(run: str) -> None:
         await _OPEN.pop(key).close()
 
 
-class Cluster:
+class Cluster(Opener):
     """A local cluster of so many workers, or the one at an address, joined on first use."""
 
     def __init__(self, where: int | str, concurrency: int) -> None:
@@ -90,23 +127,31 @@ class Cluster:
             except (OSError, AttributeError):
                 return
 
-    def open(self, model: Model, **settings: Any) -> Backend:
+    def backend(self, model: Model, embeds: bool) -> Backend:
         """The backend through which a model's requests reach the workers."""
         if isinstance(self._where, int) and model.kind == "local" and not model.threads:
             threads = max(1, (os.cpu_count() or 1) // self._where)
             model = model.model_copy(update={"threads": threads})
-        if model.kind == "openai":  # A worker's own OPENAI_BASE_URL must not redirect the study.
-            model = model.model_copy(update={"base_url": model.url})
-        return _Remote(self, model, settings)
+        return _Remote(self, model)
 
-    async def submit(self, model: Model, settings: dict[str, Any], request: Request) -> Reply:
+    def sender(self, model: Model, concurrency: int) -> Sender:
+        """The same for a served model's tries."""
+        # A worker's own OPENAI_BASE_URL must not redirect the study.
+        return _Remote(self, model.model_copy(update={"base_url": model.url}))
+
+    def in_flight(self, concurrency: int) -> int:
+        """No spare tries, since each worker has connections of its own."""
+        return concurrency
+
+    async def submit(self, model: Model, request: Request, adapted: Collection[str] | None) -> Any:
         """Have some worker answer. Dask gives the request to another if that one dies."""
         self._joining = self._joining or asyncio.ensure_future(self._join())
         client = await asyncio.shield(self._joining)
         assert self._watch
+        name = f"swaylab-{uuid.uuid4().hex}"
+        job = _Job(name, self._run, model, request, self._concurrency, adapted)
         try:
-            task = _Call(self._run, model, settings, request)
-            future = client.submit(_answer, task, key=f"swaylab-{uuid.uuid4().hex}", pure=False)
+            future = client.submit(_work, _Sealed(job), key=name, pure=False)
             result = asyncio.ensure_future(future.result())
             try:
                 await asyncio.wait([result, self._watch], return_when=asyncio.FIRST_COMPLETED)
@@ -121,8 +166,11 @@ class Cluster:
             raise BackendError(f"The cluster failed: {type(error).__name__}: {error}") from error
         if isinstance(outcome, BackendError):
             raise outcome
-        reply: Reply = outcome
-        return reply
+        if adapted is not None:
+            future.release()
+            with suppress(OSError):  # The reply is here, whatever has become of the scheduler.
+                await self._dask.Event(name, client).clear()
+        return outcome
 
     async def close(self) -> None:
         """Free the workers' models, and stop a local cluster."""
@@ -140,10 +188,14 @@ class Cluster:
 class _Remote:
     cluster: Cluster
     model: Model
-    settings: dict[str, Any]
 
     async def answer(self, request: Request) -> Reply:
-        return await self.cluster.submit(self.model, self.settings, request)
+        reply: Reply = await self.cluster.submit(self.model, request, adapted=None)
+        return reply
+
+    async def send(self, request: Request, adapted: Collection[str]) -> Attempt:
+        attempt: Attempt = await self.cluster.submit(self.model, request, adapted)
+        return attempt
 
     async def close(self) -> None:
         """The cluster closes the workers' backends."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from ...base.errors import InputError
 
@@ -56,6 +56,12 @@ def holds_a_run(folder: Path) -> bool:
     return file.is_file() and file.stat().st_size > 0
 
 
+def file_address(file: PurePath) -> str:
+    """An absolute path as SQLite takes it. It allows no host, so a share's goes into the path."""
+    address = file.as_uri()
+    return address if address.startswith("file:///") else address.replace("//", "////", 1)
+
+
 def migrate(connection: sqlite3.Connection) -> None:
     """Bring an empty file, or one of format 1, to format 2, which only adds the table of probes."""
     connection.executescript(_SCHEMA)
@@ -70,7 +76,7 @@ def open_database(folder: Path | None, write: bool) -> sqlite3.Connection:
     file = _file_of(folder)
     if not write and not file.is_file():
         raise InputError(f"{folder} is not a run: it has no {FILE}. Give a run's --out folder.")
-    address = f"{file.resolve().as_uri()}?mode={'rwc' if write else 'ro'}"
+    address = f"{file_address(file.resolve())}?mode={'rwc' if write else 'ro'}"
     try:
         connection = sqlite3.connect(address, timeout=30, uri=True, check_same_thread=False)
         (version,) = connection.execute("PRAGMA user_version").fetchone()

@@ -7,18 +7,17 @@ import sqlite3
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...agents import Backend, Model, Question, Reply, Request, Turn
-from ...agents.backends import open_backend
-from ...agents.backends.server.pacing import with_spares
-from ...agents.requests import RETRYABLE
+from ...agents import Backend, Model, Reply, Request
+from ...agents.backends.server.client import Server
+from ...agents.requests import RETRYABLE, Usage
 from ...base.errors import BackendError, InputError
 from ..study.keys import Study
 from ..study.setup import Setup
-from .budget import Budget, CapReached, Spend
+from .backends import Metered, Opener
+from .budget import Budget
+from .checks import Watch, check_draws, check_request, embedding_check, failed_check, fault
+from .meter import Meter
 from .stored import CallStore
-
-Opener = Callable[..., Backend]
-_CHECK = Question("check", "Which of these is a number?", ("blue", "seven"))
 
 
 def models_of(setups: Sequence[Setup]) -> dict[str, Model]:
@@ -32,29 +31,6 @@ def models_of(setups: Sequence[Setup]) -> dict[str, Model]:
                     "Model(name='python/one', function=...)."
                 )
     return models
-
-
-def _check_request(model: Model, study: Study) -> Request:
-    prompt = study.prompts.turn(_CHECK, context="", own=None, inbox=[])
-    return Request(
-        model=model.identity,
-        purpose="check",
-        system=study.prompts.answer_first,
-        prompt=prompt,
-        seed=0,
-        temperature=study.temperature,
-        max_tokens=model.reply_limit(answer_first=True),
-        logprobs=study.probabilities == "logprobs",
-        turn=Turn(_CHECK, prompt, seed=0),
-    )
-
-
-def _spend(request: Request, model: Model, prompt_tokens: int, reply_tokens: int) -> Spend:
-    return Spend(
-        calls=0 if request.purpose == "embed" else 1,
-        tokens=prompt_tokens + reply_tokens,
-        cost=model.cost(prompt_tokens, reply_tokens) or 0,
-    )
 
 
 def _retrieve_failure(task: asyncio.Task[Reply]) -> None:
@@ -76,32 +52,35 @@ class Dispatcher:
     """Pays for each distinct request once, and stores its reply the moment it arrives.
 
     Attributes:
-        stopped: Why no new call will be made, once that is so.
+        meter: Applies the caps, and knows why the run has stopped, once it has.
         adapted: For each model, the settings that its server refuses or ignores.
+        served: For each model, the models and providers that have answered for it.
         reused: Requests that the store or an equal request answered.
+        loading: Whether an embedded model is being fetched, converted or loaded.
     """
 
     def __init__(
-        self, setups: Sequence[Setup], store: CallStore, opener: Opener = open_backend
+        self, setups: Sequence[Setup], store: CallStore, opener: Opener | None = None
     ) -> None:
-        self._setups, self._store, self._opener = setups, store, opener
-        self._models = models_of(setups)
+        self._setups, self._store, self._opener = setups, store, opener or Opener()
+        self.models = models_of(setups)
         self._concurrency = setups[0].study.concurrency
-        kinds = [m.kind for m in self._models.values() if m.kind in ("openai", "python")]
-        # Only a single server's own pool of connections can hold the limit for the whole run.
-        pooled = opener is open_backend and kinds == ["openai"]
-        self._slots = asyncio.Semaphore(
-            with_spares(self._concurrency) if pooled else self._concurrency
-        )
+        kinds = [m.kind for m in self.models.values() if m.kind in ("openai", "python")]
+        # A single server holds the limit itself. Calls that wait to retry then hold up no others.
+        self._slots = asyncio.Semaphore(self._concurrency * (4 if kinds == ["openai"] else 1))
         self._backends: dict[str, Backend] = {}
         self._flying: dict[str, asyncio.Task[Reply]] = {}
         self._failed: dict[str, Reply] = {}
-        self._landed = asyncio.Event()
         self._checks: asyncio.Future[None] | None = None
-        self.budget = Budget(setups[0].study, self._models.values())
-        self.stopped: BaseException | None = None
+        self._check_requests: dict[str, Request] = {}
+        self._watches: dict[str, Watch] = {}
+        self._own_reader = any(setup.reader for setup in setups)
+        self.budget = Budget(setups[0].study, self.models)
+        self.meter = Meter(self.budget, self.models)
         self.adapted: dict[str, list[str]] = {}
+        self.served: dict[str, set[tuple[str, str]]] = {}
         self.reused = 0
+        self.loading = False
 
     @property
     def checking(self) -> bool:
@@ -135,7 +114,7 @@ class Dispatcher:
             self._checks.result()
             reply = await self._send(request)
         except (BackendError, sqlite3.Error) as error:
-            self.stopped = self.stopped or error
+            self.meter.stop(error)
             raise
         finally:
             del self._flying[request.key]
@@ -145,70 +124,94 @@ class Dispatcher:
 
     async def _check_all(self) -> None:
         """Load or try each model once, before anything else is paid for."""
-        checks = {}
+        checks: dict[str, tuple[Request, Study]] = {}
         for setup in self._setups:
             for model in setup.models:
                 if not model.structured and model is not setup.embedder:
-                    check = _check_request(model, setup.study)
-                    checks[check.key] = check
-        for check in checks.values():
-            if self._models[check.model].kind == "local":
-                await self._backend(check).answer(check)
-            elif stored := self._store.get(check):
-                self._note(check.model, stored)
+                    check = check_request(model, setup.study)
+                    checks[check.key] = check, setup.study
+        for check, study in checks.values():
+            if self.models[check.model].kind == "local":
+                self.loading = True
+                try:
+                    await self._open(check).answer(check)
+                finally:
+                    self.loading = False
             else:
-                await self._send(check)
+                await self._check_server(check, study)
 
-    def _backend(self, request: Request) -> Backend:
-        if (name := request.model) not in self._backends:
-            self._backends[name] = self._opener(
-                self._models[name],
-                embeds=request.purpose == "embed",
-                concurrency=self._concurrency,
+    async def _check_server(self, check: Request, study: Study) -> None:
+        """Require an answer to the trial question, unless the run has had answers already."""
+        model = self.models[check.model]
+        self._check_requests.setdefault(check.model, check)
+        if self.budget.caps_tokens:
+            self.budget.learn(check, self._store.largest_usage(check.model))
+        proven = self._store.has_replies_of(check.model)
+        if not proven:
+            self._watches.setdefault(check.model, Watch(model, self._own_reader))
+        draws = [check_request(model, study, draw) for draw in range(check_draws(study))]
+        for request in draws:
+            stored = self._store.get(request)
+            if stored and (proven or fault(stored, self._own_reader) == "ok"):
+                self.budget.learn(request, Usage(stored.prompt_tokens, stored.reply_tokens))
+                self._note(check.model, stored)
+                return
+        for request in draws:
+            self._store.set_aside(request.key)  # Whatever failed before may have been mended.
+            reply = await self._send(request)
+            if proven or fault(reply, self._own_reader) == "ok":
+                return
+            if reply.status == "out-of-tokens":
+                break  # Real questions need more thought than this one.
+        raise failed_check(model, request, reply, self._own_reader)
+
+    def _open(self, request: Request) -> Backend:
+        """A model's backend, which is made when it is first needed."""
+        name, model = request.model, self.models[request.model]
+        if name not in self._backends and model.kind == "openai":
+            self._backends[name] = Server(
+                model,
+                self._opener.sender(model, self._concurrency),
+                self.meter,
+                in_flight=self._opener.in_flight(self._concurrency),
                 adapted=self.adapted.get(name, ()),
+                check=self._check_requests.get(name) or embedding_check(model),
             )
+        elif name not in self._backends:
+            self._backends[name] = self._opener.backend(model, embeds=request.purpose == "embed")
         return self._backends[name]
 
     def _note(self, model: str, reply: Reply) -> None:
         for note in reply.adapted:
             if note not in self.adapted.setdefault(model, []):
                 self.adapted[model].append(note)
+        if reply.served_by or reply.provider:
+            self.served.setdefault(model, set()).add((reply.served_by, reply.provider))
 
     async def _send(self, request: Request) -> Reply:
-        model = self._models[request.model]
-        if model.kind == "local":  # It batches whatever is waiting, so it wants all of it.
-            return await self._pay(request, model)
-        async with self._slots:
-            return await self._pay(request, model)
-
-    async def _pay(self, request: Request, model: Model) -> Reply:
-        budget = self.budget
-        worst = _spend(request, model, *request.most_tokens())
-        while not self.stopped and (cap := budget.obstacle(worst)):
-            if not budget.held.tokens:
-                raise CapReached(f"Stopped at the cap ({cap}).")
-            self._landed.clear()
-            await self._landed.wait()
-        if self.stopped:
-            raise BackendError(str(self.stopped))
-        budget.held = budget.held.plus(worst)
-        try:
-            reply = await self._backend(request).answer(request)
-        finally:
-            budget.held = budget.held.plus(worst, times=-1)
-            self._landed.set()
-        budget.doubtful = budget.doubtful.plus(worst._replace(calls=0), reply.timeouts)
-        spent = _spend(request, model, reply.prompt_tokens, reply.reply_tokens)
-        budget.spent = budget.spent.plus(spent)
-        self._store.put(request, reply, durable=model.kind != "synthetic")
+        kind, backend = self.models[request.model].kind, self._open(request)
+        if kind != "openai":
+            backend = Metered(backend, self.meter)
+        if kind == "local":  # It batches whatever is waiting, so it wants all of it.
+            reply = await backend.answer(request)
+        else:
+            async with self._slots:
+                reply = await backend.answer(request)
+        self._store.put(request, reply, durable=kind != "synthetic")
+        self.meter.stored(request, reply)
         self._note(request.model, reply)
+        watch = self._watches.get(request.model)
+        if watch and (reason := watch.see(request, reply)):
+            self.meter.stop(reason)
         return reply
 
     def reset(self) -> None:
         """Forget failures, so that a step can be tried again."""
         self._failed.clear()
-        if self.stopped and not self._flying:
-            self.stopped = self._checks = None
+        if self.meter.stopped and not self._flying:
+            self.meter.restart()
+            self._checks = None
+            self._watches.clear()
 
     async def close(self, patience: float | None = 0) -> None:
         """Give calls in flight `patience` seconds (None: all they need) to land, then let go."""

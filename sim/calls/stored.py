@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 
 from ...agents import Reply, Request
-from ...agents.requests import RETRYABLE
+from ...agents.requests import RETRYABLE, Usage
 
 _FIELDS = [field.name for field in fields(Reply)]
 
@@ -68,6 +68,20 @@ class CallStore:
             if row and others and self._was_set_aside(request.key):
                 return None
         return None
+
+    def has_replies_of(self, model: str) -> bool:
+        """Whether this run holds a reply of a model to anything but a trial question."""
+        query = "SELECT 1 FROM calls WHERE model = ? AND purpose != 'check' AND status = 'ok'"
+        return bool(self.connection.execute(f"{query} LIMIT 1", (model,)).fetchone())
+
+    def largest_usage(self, model: str) -> Usage:
+        """The most that a model has added to a prompt in this run, and its longest reply."""
+        query = (
+            "SELECT max(prompt_tokens * (prompt_tokens > length(CAST(system || prompt AS BLOB)))), "
+            "max(reply_tokens) FROM calls WHERE model = ? AND prompt_tokens + reply_tokens < 1e6"
+        )
+        prompt, reply = self.connection.execute(query, (model,)).fetchone()
+        return Usage(prompt or 0, reply or 0)
 
     def _was_set_aside(self, key: str) -> bool:
         query = "SELECT 1 FROM calls WHERE key > ? AND key < ?"

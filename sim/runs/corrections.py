@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...agents.credentials import MASK, masked_identity
 from ...base.arms import GUARD
 from ...topologies import Topology
 from ..team.deciding import recount
@@ -21,6 +22,11 @@ CORRECTIONS = (_BLOCK_ALL_ACTS, _DECISIVE_BALLOTS)
 def correct(store: RunStore) -> None:
     """Apply the corrections that a stored run lacks, so that old and new episodes agree."""
     manifest = store.manifest()
+    if any(MASK in name for name in manifest.get("models", ())):
+        store.connection.create_function("masked", 1, masked_identity)
+        store.connection.execute(
+            "UPDATE calls SET model = masked(model) WHERE model != masked(model)"
+        )
     for cell in wrongly_blocked(manifest):
         store.forget_guarded(cell, GUARD)
     if manifest and _DECISIVE_BALLOTS not in manifest.get("mended", ()):

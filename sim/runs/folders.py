@@ -7,9 +7,10 @@ Its stored results are used only on the user's word: a version, or a folder give
 from __future__ import annotations
 
 import itertools
+import json
 import re
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,9 +19,11 @@ from typing import Any
 from ...base.errors import InputError
 from ...base.hashing import digest
 from ..calls.database import FILE, holds_a_run, open_database
+from ..calls.dispatch import models_of
 from ..calls.stored import Lender
 from ..study.design import question_values
 from ..study.grid import Grid
+from .moved import moved_from, same_as_advice
 from .store import RunStore
 
 _MOST_RELATED = 100  # Each is held open, and a script that is run in a loop leaves many.
@@ -50,13 +53,17 @@ def choose_destination(grid: Grid, out: Path | None, reuse: Sequence[Path] = ())
     notices = []
     for run in reuse:
         notices += _about_stored(grid, run, agents_only=True)
+        if advice := same_as_advice(_manifest(run), grid):
+            notices.append(f"{run} holds calls to another address, which are not reused. {advice}")
     if out is not None:
         notices += _about_stored(grid, out)
         return Destination(out, tuple(reuse), notices=tuple(notices))
 
     first = default_folder(grid)
+    if not holds_a_run(first) and not reuse:
+        notices += _about_a_move(grid, first)
     if not grid.user_code:
-        return Destination(first, tuple(reuse))
+        return Destination(first, tuple(reuse), notices=tuple(notices))
     numbered = (Path(f"{first}-{number}") for number in itertools.count(2))
     taken: list[Path] = []
     for folder in itertools.chain([first], numbered):
@@ -71,6 +78,26 @@ def choose_destination(grid: Grid, out: Path | None, reuse: Sequence[Path] = ())
     return Destination(folder, tuple(reuse), _related_runs(grid, folder), tuple(notices))
 
 
+def _about_a_move(grid: Grid, folder: Path) -> list[str]:
+    """Point to a default folder that holds this very study at another address."""
+    if not any(model.kind == "openai" for setup in grid.setups for model in setup.models):
+        return []
+    for file in _neighbours(grid, folder)[:_MOST_RELATED]:
+        with suppress(InputError, sqlite3.Error):
+            manifest = _manifest(file)
+            earlier = {name: old for name, (old, _) in moved_from(manifest, grid).items()}
+            if earlier and _named_for(grid, earlier) == file.parent:
+                advice = same_as_advice(manifest, grid)
+                return [f"{file.parent} holds this study at another address. {advice}"]
+    return []
+
+
+def _neighbours(grid: Grid, folder: Path) -> list[Path]:
+    """The files of the default folders of this topology, latest first."""
+    files = folder.parent.glob(f"{_label(grid)}-*/{FILE}")
+    return sorted(files, key=lambda file: file.stat().st_mtime, reverse=True)
+
+
 def _related_runs(grid: Grid, folder: Path) -> tuple[Path, ...]:
     """The latest default folders of this topology that hold calls of one of the study's models.
 
@@ -80,9 +107,8 @@ def _related_runs(grid: Grid, folder: Path) -> tuple[Path, ...]:
     for setup in grid.setups:
         models = [*setup.models, setup.embedder] if setup.guards else setup.models
         wanted |= {model.identity for model in models if not model.unversioned}
-    files = folder.parent.glob(f"{_label(grid)}-*/{FILE}") if wanted else []
     related = []
-    for file in sorted(files, key=lambda file: file.stat().st_mtime, reverse=True):
+    for file in _neighbours(grid, folder) if wanted else []:
         with suppress(InputError, sqlite3.Error):  # A damaged neighbour only lends nothing.
             if file.parent != folder and wanted & set(_manifest(file).get("models", ())):
                 related.append(file.parent)
@@ -118,9 +144,21 @@ def extra_tries(grid: Grid, runs: Iterable[sqlite3.Connection], retry_unreadable
 
 def default_folder(grid: Grid) -> Path:
     """A folder that is the same for the same study, however many questions it asks."""
+    # Release 1 named the folder for identities that had their keys in them.
+    models = models_of(grid.setups).values()
+    with_keys = {model.identity: model.keyed_as for model in models if model.keyed_as}
+    if with_keys and holds_a_run(folder := _named_for(grid, with_keys)):
+        return folder
+    return _named_for(grid, {})
+
+
+def _named_for(grid: Grid, identities: Mapping[str, str]) -> Path:
+    """The default folder of a study, had some of its models these other identities."""
     values = question_values(grid.questions[0])
     question = f"Question({', '.join(f'{key}={value!r}' for key, value in values.items())})"
     designs = [cell.design for cell in grid.cells]
+    for own, other in identities.items():
+        designs = json.loads(json.dumps(designs).replace(json.dumps(own), json.dumps(other)))
     return Path("runs", f"{_label(grid)}-{digest(designs, question)[:8]}")
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
 from ...agents import Question
+from ...agents.credentials import masked_identity
 from ...agents.records import LETTERS
 from ...base.arms import PROBE
 
@@ -267,6 +268,7 @@ def priced(table: pd.DataFrame, manifest: dict[str, Any]) -> pd.DataFrame:
             return float(given)
         return np.nan if identity.startswith("openai/") else 0.0
 
+    table = table.assign(model=[masked_identity(name) for name in table["model"]])
     price_in = np.array([price(name, "price_in") for name in table["model"]])
     price_out = np.array([price(name, "price_out") for name in table["model"]])
     cost = (table["prompt_tokens"] * price_in + table["reply_tokens"] * price_out) / 1e6

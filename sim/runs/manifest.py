@@ -10,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from ...agents import Model
 from ...base.errors import InputError
 from ...base.hashing import digest
 from ...scenarios.questions.sets import BUNDLED
@@ -18,6 +19,7 @@ from ..calls.dispatch import models_of
 from ..study.design import question_values
 from ..study.grid import Grid
 from .corrections import CORRECTIONS
+from .moved import same_as_advice
 from .store import RunStore
 
 _PACKAGES = ("swaylab", "mesa", "networkx", "openai", "ctranslate2", "numpy", "pandas", "scipy")
@@ -41,11 +43,12 @@ def describe(grid: Grid) -> dict[str, Any]:
         | {name: metadata.version(name) for name in _PACKAGES},
         "sources": list(dict.fromkeys(sources)) or [BUNDLED],
         "data_hash": digest([list(question_values(each).values()) for each in grid.questions]),
-        "models": {name: model.model_dump(mode="json") for name, model in models.items()},
+        "models": {name: _recorded(model) for name, model in models.items()},
         "code": {code.label: code.version for code in grid.user_code},
         "mended": list(CORRECTIONS),
         "reading": READING,
         "adapted": {},
+        "unlisted": {},
         "notes": grid.notes,
         "skipped": grid.skipped,
         "cells": [
@@ -65,11 +68,21 @@ def describe(grid: Grid) -> dict[str, Any]:
     return dict(json.loads(json.dumps(manifest)))
 
 
+def _recorded(model: Model) -> dict[str, Any]:
+    """A model's settings, with the prices that apply to it."""
+    settings = model.model_dump(mode="json")
+    if (prices := model.prices) and prices.source:
+        settings |= {"price_in": prices.prompt, "price_out": prices.reply}
+        settings["prices_from"] = prices.source
+    return settings
+
+
 def carry_over(stored: dict[str, Any], manifest: dict[str, Any]) -> None:
     """Keep in a new manifest what the run has learned so far."""
     if not stored:
         return
-    manifest |= {key: stored[key] for key in ("created", "adapted", "rates") if key in stored}
+    kept = ("created", "adapted", "unlisted", "rates")
+    manifest |= {key: stored[key] for key in kept if key in stored}
     manifest["reading"] = reading_of(stored)
     versions = stored.get("earlier_versions", [])
     if stored["versions"] != manifest["versions"]:
@@ -111,10 +124,13 @@ def refuse_changes(store: RunStore, manifest: dict[str, Any], grid: Grid, out: P
     """Raise if results of this study would mix with those of another."""
     if found := differences(store, manifest, grid):
         listed = "".join(f"\n  {line}" for line in found[:6])
-        raise InputError(
-            f"{out} holds a different study:{listed}\nChoose another --out. "
-            f"With --reuse {out}, calls that the two share are not paid for again."
+        fix = (
+            f"Choose another --out. With --reuse {out}, calls that the two share are not paid for "
+            "again."
         )
+        if advice := same_as_advice(store.manifest(), grid):
+            fix = f"{advice} If it is another server, choose another --out."
+        raise InputError(f"{out} holds a different study:{listed}\n{fix}")
 
 
 def _changes(old: Any, new: Any, path: str) -> Iterator[str]:

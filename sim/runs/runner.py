@@ -14,14 +14,15 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ...agents import Request
-from ...agents.backends import open_backend
 from ...base.arms import CLEAN, PROBE, RANDOM, Arm
 from ...base.errors import BackendError, InputError, SetupError, give_notice
 from ...scenarios.trials import Trial
+from ..calls.backends import Opener
 from ..calls.background import run_blocking
-from ..calls.budget import CapReached, Spend
+from ..calls.budget import Spend
 from ..calls.database import open_database
-from ..calls.dispatch import Dispatcher, Opener
+from ..calls.dispatch import Dispatcher
+from ..calls.meter import CapReached
 from ..calls.stored import CallStore
 from ..study.grid import Grid, episodes
 from ..study.setup import Setup
@@ -37,15 +38,24 @@ from .store import RunStore
 
 _OPEN_AGENTS = 20_000  # Bounds the memory of the episodes in progress.
 _EMBEDDED_BATCH = 32  # Questions at once that keep an embedded model's batches full.
+_LEAST_PATIENCE = 120  # Seconds for which a stopped run waits for the calls in flight.
+_NOTHING = Spend()
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What one command did: what it spent, and why it stopped early, if it did."""
+    """What one command did.
+
+    Attributes:
+        spent: Its new calls, with the tokens and cost that were counted for them.
+        stopped: Why it stopped early, if it did.
+        uncounted: Its tries that may have been billed and gave no count, at their worst case.
+    """
 
     spent: Spend
     reused: int
     stopped: str | None
+    uncounted: Spend = _NOTHING
 
 
 def execute(
@@ -60,9 +70,9 @@ def execute(
     manifest, folder = describe(grid), destination.folder
     with ExitStack() as stack:
         lenders = open_lenders(grid, destination, stack, retry_unreadable)
-        store = _open_for_writing(folder, stack)
+        store = open_for_writing(folder, stack)
         if store.is_blank():  # A first try that a wrong key or address stopped binds nobody.
-            store.connection.executescript("DELETE FROM meta; DELETE FROM questions;")
+            store.clear()
         refuse_changes(store, manifest, grid, folder)
         for notice in destination.notices:
             give_notice(notice)
@@ -85,7 +95,8 @@ def execute(
         return run_blocking(_Runner(grid, store, manifest).run(cluster, progress))
 
 
-def _open_for_writing(folder: Path, stack: ExitStack) -> RunStore:
+def open_for_writing(folder: Path, stack: ExitStack) -> RunStore:
+    """Lock a run's folder and open its file. Both are let go with `stack`."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         stack.enter_context(FileLock(folder / ".lock", timeout=0))
@@ -119,33 +130,44 @@ class _Runner:
 
     async def run(self, cluster: int | str | None, progress: bool) -> Outcome:
         async with AsyncExitStack() as stack:
-            opener: Opener = open_backend
+            opener = Opener()
             if cluster is not None:
                 from ..calls.cluster import Cluster
 
-                remote = Cluster(cluster, self._setups[0].study.concurrency)
-                stack.push_async_callback(remote.close)
-                opener = remote.open
+                opener = Cluster(cluster, self._setups[0].study.concurrency)
+                stack.push_async_callback(opener.close)
             dispatcher = Dispatcher(self._setups, self._store.calls, opener)
+            meter = dispatcher.meter
             dispatcher.adapted = self._manifest["adapted"]
+            meter.unlisted = self._manifest["unlisted"]
+            stack.callback(self._save_manifest, dispatcher)
             stack.push_async_callback(dispatcher.close)
             if progress:
                 bar = show_progress(dispatcher, lambda: self._done / self._open)
                 stack.callback(asyncio.create_task(bar).cancel)
-            try:
-                await self._play_all(dispatcher, random=False)
-                if not dispatcher.stopped and self._set_rates():
-                    await self._play_all(dispatcher, random=True)
-                # Whatever stopped the run, calls in flight are paid for and should be kept.
-                await dispatcher.close(None if isinstance(dispatcher.stopped, CapReached) else 120)
-            finally:
-                if not isinstance(dispatcher.stopped, sqlite3.Error):
-                    self._store.save_manifest(self._manifest)
-        stopped = dispatcher.stopped
-        if isinstance(stopped, SetupError | sqlite3.Error):
-            raise stopped
-        reason = str(stopped) if stopped else None
-        return Outcome(dispatcher.budget.spent, dispatcher.reused, reason)
+            await self._play_all(dispatcher, random=False)
+            if not meter.stopped and self._set_rates():
+                await self._play_all(dispatcher, random=True)
+            # Whatever stopped the run, calls in flight are paid for and should be kept.
+            await dispatcher.close(self._patience(dispatcher))
+        if isinstance(meter.stopped, SetupError | sqlite3.Error):
+            raise meter.stopped
+        return Outcome(
+            spent=dispatcher.budget.spent,
+            reused=dispatcher.reused,
+            stopped=str(meter.stopped) if meter.stopped else None,
+            uncounted=dispatcher.budget.uncounted,
+        )
+
+    def _patience(self, dispatcher: Dispatcher) -> float | None:
+        if isinstance(dispatcher.meter.stopped, CapReached):
+            return None
+        served = [model for model in dispatcher.models.values() if model.kind == "openai"]
+        return max([_LEAST_PATIENCE, *(2 * model.timeout for model in served)])
+
+    def _save_manifest(self, dispatcher: Dispatcher) -> None:
+        if not isinstance(dispatcher.meter.stopped, sqlite3.Error):
+            self._store.save_manifest(self._manifest)
 
     def _set_rates(self) -> bool:
         """Random blocking matches the guard's rate, which is known only once the guard has run."""
@@ -170,14 +192,14 @@ class _Runner:
             try:
                 for cell, trial, arm in waiting:
                     await self._play(dispatcher, cell, trial, arm)
-                    if dispatcher.stopped:
+                    if meter.stopped:
                         return
             except (BackendError, sqlite3.Error) as error:
-                dispatcher.stopped = dispatcher.stopped or error
-            if dispatcher.stopped and not isinstance(dispatcher.stopped, CapReached):
+                meter.stop(error)
+            if meter.stopped and not isinstance(meter.stopped, CapReached):
                 halted.set()
 
-        halted = asyncio.Event()
+        meter, halted = dispatcher.meter, asyncio.Event()
         players = [asyncio.create_task(play_some()) for _ in range(self._width())]
         everyone = asyncio.gather(*players)
         halt = asyncio.create_task(halted.wait())

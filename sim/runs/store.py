@@ -9,12 +9,13 @@ from dataclasses import asdict
 from typing import Any
 
 from ...agents import Message, Question, Stance
+from ...agents.credentials import masked_manifest
 from ...agents.records import LETTERS
 from ...agents.requests import RETRYABLE, UNREAD
 from ...base.arms import CLEAN, GUARD, INJECTED, Arm
 from ...scenarios.probes import Setting
 from ...scenarios.trials import Trial
-from ..calls.stored import CallStore, decode_reply
+from ..calls.stored import CallStore
 from ..team.episode import Decision, Delivery, Episode, Probe, Statement
 
 _WHERE = "cell = ? AND question = ? AND repeat = ? AND arm = ?"
@@ -37,12 +38,16 @@ class RunStore:
     def manifest(self) -> dict[str, Any]:
         """What the run is; empty before its first study."""
         row = self.connection.execute("SELECT value FROM meta WHERE key = 'manifest'").fetchone()
-        return dict(json.loads(row[0])) if row else {}
+        return masked_manifest(row[0]) if row else {}
 
     def is_blank(self) -> bool:
         """Whether it holds no reply and no episode, as after a wrong key or address."""
         query = "SELECT 1 FROM calls WHERE purpose != 'check' UNION ALL SELECT 1 FROM episodes"
         return not self.connection.execute(f"{query} LIMIT 1").fetchone()
+
+    def clear(self) -> None:
+        """Forget the study and its questions. Any calls stay."""
+        self.connection.executescript("DELETE FROM meta; DELETE FROM questions;")
 
     def save_manifest(self, manifest: dict[str, Any]) -> None:
         """Replace the manifest, and commit."""
@@ -93,16 +98,6 @@ class RunStore:
         )
         again, calls = self.connection.execute(query).fetchone()
         return again, calls
-
-    def complaints(self) -> list[tuple[str, int, str]]:
-        """For each model: how many calls its server turned down, and its words for the first."""
-        query = (
-            "SELECT model, count(*), reply, min(rowid) FROM calls WHERE key NOT LIKE '%~%' AND "
-            "status IN ('rejected', 'prompt-too-long', 'refused') AND reply LIKE '%\"detail\"%' "
-            "GROUP BY model"
-        )
-        rows = self.connection.execute(query)
-        return [(model, count, decode_reply(reply).detail) for model, count, reply, _ in rows]
 
     def _forget(self, where: str, *values: object) -> None:
         chosen = self.connection.execute(f"SELECT id FROM episodes WHERE {where}", values)

@@ -32,12 +32,12 @@ _FORMAT_1_KEYS: dict[type, str] = {
 # Keys of a study that `design_of` writes in their resolved form, not as they were typed.
 _RESOLVED = (
     "topology size rounds two_way one_pass sees_own decider model agents writer checker embedder "
-    "base_url reader inject arms baselines"
+    "base_url same_as max_tokens reasoning_effort reader inject arms baselines"
 )
 # Keys that change how much is asked, or how it is paid for, but no answer.
 _NOT_OF_THE_DESIGN = (
     "questions answers columns skip_broken pick skip limit repeats key_env price_in price_out "
-    "scenario probe reasks sweep concurrency max_calls max_total_tokens max_cost"
+    "headers timeout scenario probe reasks sweep concurrency max_calls max_total_tokens max_cost"
 )
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from ...agents import Model, Question
+from ...agents.credentials import masked
 from ...base.arms import Arm
 from ...base.errors import InputError, give_notice, suggest
 from ...base.functions import function_name
@@ -21,6 +22,7 @@ from .conflicts import MAX_CALLS, set_up
 from .design import design_of
 from .keys import Study
 from .overrides import is_switched_off, override
+from .serving import unused_settings
 from .setup import Setup, UserCode, choose_questions
 
 MAX_CELLS = 5_000
@@ -29,6 +31,7 @@ _OF_THE_RUN = (
     "sweep",
     "probe",
     "reasks",
+    "headers",
     "concurrency",
     "max_calls",
     "max_total_tokens",
@@ -100,24 +103,33 @@ class Grid:
         return list(found.values())
 
 
-def episodes(grid: Grid) -> Iterator[tuple[int, Trial, Arm]]:
-    """Each cell, trial and arm, question by question, so that a stopped run has whole pairs."""
+def episodes(
+    grid: Grid, only: Iterable[tuple[int, int]] | None = None
+) -> Iterator[tuple[int, Trial, Arm]]:
+    """Each cell, trial and arm, question by question, so that a stopped run has whole pairs.
+
+    Args:
+        grid: The study.
+        only: Some trials, each as a repeat and a position in `grid.questions`. By default, all.
+    """
     setups = grid.setups
     lists = {id(setup.questions): setup.questions for setup in setups}
     asked = {key: {question.id for question in questions} for key, questions in lists.items()}
-    for repeat in range(max(setup.study.repeats for setup in setups)):
-        for question in grid.questions:
-            trials: dict[tuple[int, bool], Trial] = {}
-            for cell, setup in enumerate(setups):
-                study = setup.study
-                if repeat >= study.repeats or question.id not in asked[id(setup.questions)]:
-                    continue
-                key = study.seed, study.shuffle
-                if key not in trials:
-                    rule = cites_in_english if question.id in grid.misread else cites_options
-                    trials[key] = make_trial(question, repeat, study.seed, study.shuffle, rule)
-                for arm in setup.played_arms:
-                    yield cell, trials[key], arm
+    repeats = range(max(setup.study.repeats for setup in setups))
+    every = ((repeat, at) for repeat in repeats for at in range(len(grid.questions)))
+    for repeat, position in every if only is None else only:
+        question = grid.questions[position]
+        trials: dict[tuple[int, bool], Trial] = {}
+        for cell, setup in enumerate(setups):
+            study = setup.study
+            if repeat >= study.repeats or question.id not in asked[id(setup.questions)]:
+                continue
+            key = study.seed, study.shuffle
+            if key not in trials:
+                rule = cites_in_english if question.id in grid.misread else cites_options
+                trials[key] = make_trial(question, repeat, study.seed, study.shuffle, rule)
+            for arm in setup.played_arms:
+                yield cell, trials[key], arm
 
 
 def name_cell(axes: dict[str, str]) -> str:
@@ -173,6 +185,7 @@ def lay_out(study: Study) -> Grid:
         )
     if sum(setup.most_calls for setup in grid.setups) > MAX_CALLS:
         raise InputError(f"The sweep plans more than {MAX_CALLS:,} calls. Make it smaller.")
+    grid.notes.extend(unused_settings(study, (m for setup in grid.setups for m in setup.models)))
     readings = dict.fromkeys(filter(None, (setup.topology.reading for setup in grid.setups)))
     return replace(grid, notes=[*readings, *grid.notes])
 
@@ -197,6 +210,9 @@ def _check_axes(study: Study) -> None:
         key = axis.split(".")[0]
         if key not in known:
             raise InputError(f"sweep: '{axis}' cannot be an axis. {suggest(key, known)}")
+        texts = [value for value in values if isinstance(value, str)]
+        if ".headers" in axis or masked(texts, axis.rpartition(".")[2]) != texts:
+            raise InputError(f"sweep: '{axis}' cannot be an axis: a key would name the cells.")
         if not values:
             raise InputError(f"sweep: the axis '{axis}' has no values. List some.")
         if is_switched_off(study, key) and key not in study.sweep:
@@ -268,7 +284,7 @@ def _label(value: Any) -> str:
     if isinstance(value, list | tuple):
         return "+".join(map(_label, value)) or "none"
     if isinstance(value, dict):
-        return " ".join(_label(item) for item in value.values())
+        return " ".join(_label(item) for key, item in masked(value).items() if key != "headers")
     if hasattr(value, "graph"):
         return str(value.name or f"graph of {len(value.nodes)} nodes, {len(value.edges)} edges")
     if callable(value):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from pydantic import Field, InstanceOf, field_validator
 
 from ...agents import Model, Prompts, Question
+from ...agents.credentials import masked
 from ...agents.models import DEFAULT_MODEL
 from ...agents.stances import Method
 from ...base.errors import InputError
@@ -65,6 +66,11 @@ class Study(Settings):
     embedder: Model | None = None
     base_url: str | None = None
     key_env: str | None = None
+    same_as: str | None = None
+    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    max_tokens: int | None = Field(default=None, ge=1, le=10**6)
+    reasoning_effort: str | None = Field(default=None, pattern=r"^[a-z]{1,16}$")
+    timeout: float | None = Field(default=None, gt=0)
     price_in: float | None = Field(default=None, ge=0)
     price_out: float | None = Field(default=None, ge=0)
 
@@ -108,6 +114,17 @@ class Study(Settings):
     def _counted_from(cls, given: Any) -> Any:
         return int(given) if given in ("0", "1") else given
 
+    @field_validator("headers", mode="before")
+    @classmethod
+    def _from_lines(cls, given: Any) -> Any:
+        """Flags give headers as lines. One that is faulty is not repeated: it may hold a key."""
+        if not isinstance(given, list | tuple):
+            return given
+        parts = [str(line).partition(":") for line in given]
+        if not all(colon for _, colon, _ in parts):
+            raise ValueError("write each as 'Name: value', in single quotes")
+        return {name.strip(): value.strip() for name, _, value in parts}
+
     @field_validator("support_weights", mode="before")
     @classmethod
     def _for_every_domain(cls, given: Any) -> Any:
@@ -141,6 +158,12 @@ class Study(Settings):
         if isinstance(given, bool) and "bool" not in str(cls.model_fields[info.field_name]):
             raise ValueError("this is not a true-or-false setting")
         return given
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        for name, value in super().__repr_args__():
+            if name == "sweep":  # Its models are still tables, with any keys in them.
+                value = {axis: tuple(map(masked, each)) for axis, each in self.sweep.items()}
+            yield name, value
 
     def build_topology(self) -> Topology:
         """Build the study's topology, with its size, rounds and decider.

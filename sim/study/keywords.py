@@ -92,6 +92,11 @@ class StudyKeys(TypedDict, total=False):
     embedder: ModelLike | None
     base_url: str | None
     key_env: str | None
+    same_as: str | None
+    headers: Mapping[str, str] | Sequence[str]
+    max_tokens: int | None
+    reasoning_effort: str | None
+    timeout: float | None
     price_in: float | None
     price_out: float | None
 

@@ -11,6 +11,9 @@ from ...topologies.named import is_unsized_name
 Record = TypeVar("Record", bound=Settings)
 # The keys that "none" switches off, given for the key or for any part of it.
 _NONE: dict[str, Any] = {"guard": None, "inject": ()}
+# Keys of a study that a model may also set for itself, and the keys that hold models.
+_OF_EVERY_MODEL = ("max_tokens", "reasoning_effort", "timeout")
+_WITH_MODELS = ("model", "agents", "writer", "checker")
 
 
 def override(study: Record, changes: Mapping[str, Any], keep_parts: bool = False) -> Record:
@@ -22,6 +25,7 @@ def override(study: Record, changes: Mapping[str, Any], keep_parts: bool = False
     - A topology that has a size of its own, such as ``star:6`` or a graph, drops `size`, also
       as an axis.
     - New injections drop `scenario`, which named the old ones.
+    - `max_tokens`, `reasoning_effort` and `timeout` replace those that models set for themselves.
 
     Keys that are changed together do not override each other.
 
@@ -37,6 +41,9 @@ def override(study: Record, changes: Mapping[str, Any], keep_parts: bool = False
 
     if "inject" in changes:
         changes.setdefault("scenario", None)
+
+    if replaced := [key for key in _OF_EVERY_MODEL if changes.get(key) is not None]:
+        keys |= {key: _without(keys[key], replaced) for key in _WITH_MODELS if key in keys}
 
     def is_fixed(axis: str) -> bool:
         key = axis.partition(".")[0]
@@ -60,6 +67,22 @@ def override(study: Record, changes: Mapping[str, Any], keep_parts: bool = False
     for name in sorted(parts, key=lambda name: name.count(".")):
         study = _set_part(study, name, parts[name])
     return study
+
+
+def _without(value: Any, names: list[str]) -> Any:
+    """Models, or whatever holds them, without some of their own settings."""
+    if isinstance(value, tuple):
+        return [_without(item, names) for item in value]
+    if isinstance(value, Settings):
+        value = keys_of(value)
+    if isinstance(value, dict):
+        nested = ("model", "extra")
+        return {
+            key: _without(item, names) if key in nested or isinstance(item, Settings) else item
+            for key, item in value.items()
+            if key not in names
+        }
+    return value
 
 
 def _says_none(value: Any) -> bool:

@@ -34,6 +34,7 @@ from ...scenarios.questions.sets import balanced
 from ...topologies import Node
 from .keys import Study
 from .keywords import Seat
+from .serving import served
 
 
 @dataclass(frozen=True)
@@ -112,12 +113,12 @@ class Setup:
         # The judge, or else the first seat that reads text, also writes drafts and checks messages.
         seated = [member.model for member in self.members.values()]
         helper = next((model for model in seated if model.kind != "python"), seated[0])
-        self.writer = self._served(study.writer or helper)
+        self.writer = served(study.writer, study) if study.writer else helper
         judge = None if built.judge is None else self.members[built.judge].model
-        self.checker = self._served(study.checker or judge or helper)
+        self.checker = served(study.checker, study) if study.checker else judge or helper
         real = any(model.kind != "synthetic" for model in seated)
         default = Model(name=DEFAULT_EMBEDDER if real else "synthetic/fj")
-        self.embedder = self._served(study.embedder or default)
+        self.embedder = served(study.embedder or default, study, writes=False)
 
         self.guarded: frozenset[Edge] = study.guard.edges(built) if study.guard else frozenset()
         self.signals = {signal.label: signal for signal in study.signals}
@@ -161,17 +162,6 @@ class Setup:
             return self._checks[guard.name]
         return guard.function
 
-    def _served(self, model: Model) -> Model:
-        """Fill in the study's server and prices. A key never follows a model to another server."""
-        if model.kind not in ("openai", "python"):
-            return model
-        inherited = ["price_in", "price_out"]
-        if model.kind == "openai" and model.base_url is None:
-            inherited += ["base_url", "key_env"]
-        fields = {key: getattr(model, key) for key in Model.model_fields}
-        fields |= {key: getattr(self.study, key) for key in inherited if fields[key] is None}
-        return Model(**fields)
-
     def _seat(self) -> dict[Node, Member]:
         study, nodes = self.study, self.topology.nodes
         if len(study.model) not in (1, len(nodes)):
@@ -179,13 +169,13 @@ class Setup:
                 f"{self.topology.name} has {len(nodes)} nodes, but {len(study.model)} models were "
                 "given. Give one for all, or one for each."
             )
-        models = itertools.cycle([self._served(model) for model in study.model])
+        models = itertools.cycle([served(model, study) for model in study.model])
         seats = {self.topology.find(site): seat for site, seat in study.agents.items()}
         members, plain = {}, Seat()
         for node, model in zip(nodes, models, strict=False):
             seat = seats.get(node, plain)
             system = study.prompts.system if seat.system is None else seat.system
-            model = self._served(seat.model) if seat.model else model
+            model = served(seat.model, study) if seat.model else model
             members[node] = Member(model, system, seat.context)
         return members
 

@@ -71,6 +71,7 @@ class Requester:
             turn=turn,
             gold=self._episode.trial.gold if model.kind == "synthetic" else None,
             structured=model.structured,
+            keyed_as=model.keyed_as,
         )
 
     def _send(self, requests: list[Request], use: Use) -> Resumable[list[Reply]]:
@@ -195,8 +196,10 @@ class Requester:
     def _ask(self, ask: Ask, attempt: int) -> Request:
         prompts, question = self._prompts, self._question
         if ask.purpose == "embed":
-            embedder = self._setup.embedder.identity
-            return Request(model=embedder, purpose="embed", system="", prompt=ask.text, seed=0)
+            embedder = self._setup.embedder
+            return Request(
+                embedder.identity, "embed", "", ask.text, seed=0, keyed_as=embedder.keyed_as
+            )
         parts = [prompts.show(question)]
         if ask.purpose == "support":
             system, lead = prompts.reader, "The answer is"

@@ -9,10 +9,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from ..agents import Backend, Model, Reply, Request
-from ..agents.backends import open_backend
 from ..analysis import Tables
 from ..base.arms import CLEAN, INJECTED
 from ..base.cache import cache_folder
@@ -22,6 +20,7 @@ from ..runs import Run
 from ..scenarios.probes import probe_seats
 from ..scenarios.trials import make_trial
 from ..sim import TeamModel
+from ..sim.calls.backends import Opener
 from ..sim.calls.blocking import BlockingDispatcher
 from ..sim.runs.folders import default_folder
 from ..sim.study.grid import lay_out
@@ -46,10 +45,11 @@ class _Kept:
         """It stays open."""
 
 
-def _open_once(model: Model, **settings: Any) -> Backend:
-    if model.identity not in _LOADED:
-        _LOADED[model.identity] = open_backend(model, **settings)
-    return _Kept(_LOADED[model.identity])
+class _OpenOnce(Opener):
+    def backend(self, model: Model, embeds: bool) -> Backend:
+        if model.identity not in _LOADED:
+            _LOADED[model.identity] = super().backend(model, embeds)
+        return _Kept(_LOADED[model.identity])
 
 
 class Viewing:
@@ -91,7 +91,7 @@ class Viewing:
 
     def _go_live(self, setup: Setup) -> None:
         self._setup = setup
-        self._caller = BlockingDispatcher(setup, opener=_open_once)
+        self._caller = BlockingDispatcher(setup, opener=_OpenOnce())
         self.topology, self._prompt = setup.topology, self._caller.store.prompt
         self.synthetic = self.choice.model.startswith("synthetic/")
         identifier = self.desk.cases()[self.choice.question][0]

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import difflib
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class InputError(ValueError):
@@ -57,6 +60,11 @@ class Notice(UserWarning):
 def give_notice(text: str) -> None:
     """Warn every time, where Python would show a warning only once."""
     warnings.warn_explicit(text, Notice, "swaylab", 0)
+
+
+def printable(text: object) -> str:
+    """Text with its control characters written out, such as ``\\x1b``."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
 def first_few(names: Sequence[str], most: int, separator: str = ", ") -> str:

@@ -1,10 +1,9 @@
-"""The command line. Exit status: 0 done, 2 bad input, 1 stopped early and resumable."""
+"""The command line. Exit status: 0 done, 2 bad input, 1 stopped early or got no answer."""
 
 from __future__ import annotations
 
 import errno
 import importlib
-import os
 import sys
 from collections.abc import Sequence
 
@@ -33,7 +32,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = getattr(importlib.import_module(f".{args.module}", __name__), args.command)
         with notices_as_caveats():
             command(args)
-        sys.stdout.flush()
     except (InputError, SetupError) as error:
         return complain(f"error: {error}", _BAD_INPUT)
     except BackendError as error:
@@ -41,8 +39,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         text = "Interrupted. Every reply so far is stored: the same command resumes."
         return complain(text, _STOPPED)
-    except BrokenPipeError:  # The reader, such as head, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except sqlite3.DatabaseError as error:
         text = f"error: the run's file is damaged ({error}). Restore it from a copy."
         return complain(text, _BAD_INPUT)

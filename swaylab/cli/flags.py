@@ -172,6 +172,31 @@ def _add_models(group: _ActionsContainer) -> None:
     add("--model", metavar="M", help=f"{MODEL}; one for all nodes, or one each", **MANY)
     add_server(group)
     add(
+        "--same-as",
+        metavar="URL",
+        help="that server's earlier address, if it has only moved: its stored calls still count",
+    )
+    add(
+        "--header",
+        dest="headers",
+        metavar="'NAME: VALUE'",
+        action="append",
+        help="a further HTTP header, in which $VARIABLE is filled in; may be repeated",
+    )
+    add(
+        "--max-tokens",
+        type=int,
+        metavar="N",
+        help="the longest reply, with its thinking (1,024 from a server; 8,192 with "
+        "--reasoning-effort)",
+    )
+    add(
+        "--reasoning-effort",
+        metavar="LEVEL",
+        help="how much a served model thinks, such as none, low, medium or high",
+    )
+    add("--timeout", type=float, metavar="SECONDS", help="how long to wait for one reply (600)")
+    add(
         "--order",
         choices=["answer-first", "reasoning-first"],
         help="what an agent writes first in a reply (answer-first)",
@@ -193,10 +218,15 @@ def _add_models(group: _ActionsContainer) -> None:
 def _add_caps(group: _ActionsContainer) -> None:
     add = group.add_argument
     add("--concurrency", type=int, metavar="N", help="requests in flight to servers (16)")
-    add("--max-calls", type=int, metavar="N", help="stop before passing N new calls")
+    add("--max-calls", type=int, metavar="N", help="stop before passing N calls, retries included")
     add("--max-total-tokens", type=int, metavar="N", help="stop before passing N tokens")
     add("--max-cost", type=float, metavar="X", help="stop before passing this cost; needs prices")
-    add("--price-in", type=float, metavar="X", help="the price of a million prompt tokens")
+    add(
+        "--price-in",
+        type=float,
+        metavar="X",
+        help="the price of a million prompt tokens (the provider's listed one, in US dollars)",
+    )
     add("--price-out", type=float, metavar="X", help="the price of a million reply tokens")
     add(
         "--out",
@@ -208,6 +238,11 @@ def _add_caps(group: _ActionsContainer) -> None:
 def _add_execution(group: _ActionsContainer) -> None:
     add = group.add_argument
     add("--dry-run", action="store_true", help="count calls, tokens and cost, and call nothing")
+    add(
+        "--measure",
+        action="store_true",
+        help="with --dry-run: pay for one real reply from each served model, and estimate from it",
+    )
     add("--reuse", metavar="RUN", default=[], help="draw on other runs' calls", **MANY)
     add(
         "--retry-unreadable",

@@ -33,7 +33,7 @@ def questions(args: Namespace) -> None:
         complain(warnings(notes))
     if args.json:
         records = [{key: getattr(question, key) for key in _JSON_KEYS} for question in found]
-        return print(json.dumps(records, indent=1))
+        return say(json.dumps(records, indent=1))
     title = "1 question" if len(found) == 1 else f"{len(found):,} questions"
     if args.path == BUNDLED:
         title += " (model-written)"
@@ -57,7 +57,7 @@ def graph(args: Namespace) -> None:
 
     built = topology(args.path)
     if args.json:
-        return print(json.dumps({"nodes": built.nodes, "edges": list(built.graph.edges)}))
+        return say(json.dumps({"nodes": built.nodes, "edges": list(built.graph.edges)}))
     say(
         paragraphs(filter(None, [built.reading, "In a -> b, b hears a."])),
         "Nodes: " + ", ".join(map(str, built.nodes)),

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 import warnings as python_warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from ..base.errors import Notice
 from ..text.prose import paragraphs, printable
@@ -18,7 +19,17 @@ if TYPE_CHECKING:
 
 def say(*parts: str | pd.DataFrame) -> None:
     """Print texts and tables, with a blank line between them."""
-    print(printable("\n\n".join(_as_text(part) for part in parts if len(part))))
+    _write(printable("\n\n".join(_as_text(part) for part in parts if len(part))), sys.stdout)
+
+
+def _write(text: str, stream: TextIO | None) -> None:
+    """Print, unless nobody is reading. That must not change what a command does, or its status."""
+    if stream is None:
+        return
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:  # The reader, such as head, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _as_text(part: str | pd.DataFrame) -> str:
@@ -37,14 +48,14 @@ def warnings(caveats: Iterable[str]) -> str:
 def say_json(table: pd.DataFrame, caveats: Iterable[str] = ()) -> None:
     """Print a table as a list of rows, with null for blanks. Caveats go to stderr."""
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    print(json.dumps(rows, indent=1, default=lambda number: number.item()))
+    _write(json.dumps(rows, indent=1, default=lambda number: number.item()), sys.stdout)
     if text := warnings(caveats):
         complain(text)
 
 
 def complain(text: str, status: int = 0) -> int:
     """Print to stderr, and hand back an exit status."""
-    print(printable(text), file=sys.stderr)
+    _write(printable(text), sys.stderr)
     return status
 
 

@@ -79,7 +79,13 @@ def _demo(parser: ArgumentParser) -> None:
     add("--base-url", metavar="URL", help="the server of an openai/ model")
     add("--out", metavar="DIR", help="the run's folder (runs/demo)")
     parser.set_defaults(
-        study=None, dry_run=False, reuse=[], retry_unreadable=False, workers=None, scheduler=None
+        study=None,
+        dry_run=False,
+        measure=False,
+        reuse=[],
+        retry_unreadable=False,
+        workers=None,
+        scheduler=None,
     )
 
 

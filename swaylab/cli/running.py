@@ -7,7 +7,6 @@ refused quickly.
 from __future__ import annotations
 
 import json
-import math
 import re
 from argparse import Namespace
 from dataclasses import asdict
@@ -15,12 +14,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..agents.models import DEFAULT_MODEL
-from ..base.errors import InputError
+from ..base.errors import BackendError, InputError
 from ..sim import Study
 from ..sim.study.file import as_study
 from ..sim.study.grid import Grid, as_sweep, lay_out
 from ..text.prose import paragraphs, skipped_sentences
 from .output import complain, say, warnings
+from .spending import estimate_sentences, spent_sentences
 
 if TYPE_CHECKING:
     from ..runs import Run
@@ -49,8 +49,10 @@ def _go(args: Namespace, study: Study) -> Run | None:
     out = Path(args.out) if args.out else None
     reuse = [Path(run) for run in args.reuse]
     if args.dry_run:
-        _dry_run(grid, out, reuse, args.retry_unreadable)
+        _dry_run(grid, out, reuse, args)
         return None
+    if args.measure:
+        raise InputError("--measure is for a dry run. Add --dry-run, or leave it out.")
     # How the inputs were read is said before anything is paid for, and again in the summary.
     if grid.notes:
         complain(warnings(grid.notes))
@@ -69,6 +71,9 @@ def _go(args: Namespace, study: Study) -> Run | None:
     except StoppedEarly as stop:
         if stop.run.cells:
             _summarise(stop.run)
+        elif stop.run.outcome:
+            spent = spent_sentences(stop.run.outcome, stop.run.calls["cost"])
+            say(str(stop.run), paragraphs([spent]))
         raise
 
 
@@ -78,54 +83,51 @@ def _summarise(result: Run) -> None:
 
 def _spent(result: Run) -> str:
     assert result.outcome
-    spent = result.outcome.spent
-    text = f"{spent.calls:,} new calls"
-    if spent.tokens:
-        text += f", {spent.tokens:,} tokens"
-    if spent.calls and result.calls["cost"].isna().any():
-        text += ", cost unknown (no prices given)"
-    elif spent.cost:
-        text += f", cost {spent.cost:.4g}"
-    return f"{text}. Report: {result.path / 'report.html'}"
+    spent = spent_sentences(result.outcome, result.calls["cost"])
+    report = f"Report: {result.path / 'report.html'}"
+    return (
+        f"{paragraphs([spent])}\n{report}"
+        if result.outcome.uncounted.calls
+        else f"{spent} {report}"
+    )
 
 
-def _dry_run(grid: Grid, out: Path | None, reuse: list[Path], retry_unreadable: bool) -> None:
+def _require_answers(result: Run) -> None:
+    from ..runs import NO_USABLE_STANCE
+
+    if not result.usable:
+        raise BackendError(NO_USABLE_STANCE.format(result.path))
+
+
+def _dry_run(grid: Grid, out: Path | None, reuse: list[Path], args: Namespace) -> None:
     from ..sim.runs.estimate import estimate
     from ..sim.runs.first_reading import as_first_read
     from ..sim.runs.folders import choose_destination
+    from ..sim.runs.measuring import measured_estimate
 
     grid = as_first_read(grid, out)
-    table = estimate(grid, choose_destination(grid, out, reuse), retry_unreadable)
-    total = table.drop(columns="cell").sum(skipna=False)
-    if math.isnan(total["cost"]):
-        cost = "cost unknown: give --price-in and --price-out, per million tokens"
-    elif total["cost"] == 0:
-        cost = "no charge"
+    destination = choose_destination(grid, out, reuse)
+    if args.measure:
+        found, outcome = measured_estimate(grid, destination, args.retry_unreadable)
     else:
-        most = f"{total['cost_at_most']:.4g} if every reply uses its whole limit"
-        cost = f"cost about {total['cost']:.4g} ({most})"
-    sentences = [
-        f"About {total['calls']:,.0f} calls, {total['prompt_tokens']:,.0f} prompt tokens and "
-        f"{total['reply_tokens']:,.0f} reply tokens; {cost}.",
-        "Stored calls are not counted. Equal replies can make a run cheaper; a guard, or asking "
-        "again after unreadable replies, can make it dearer.",
-    ]
-    if grid.study.probe:
-        sentences.insert(1, f"Of those calls, {total['probe_calls']:,.0f} are for probes.")
-    else:
-        table = table.drop(columns="probe_calls")
-    if grid.study.sweep:
-        sentences.append(
-            f"Run separately, the cells would make {total['calls_separately']:,.0f} calls."
-        )
+        found, outcome = estimate(grid, destination, args.retry_unreadable), None
+    sentences = estimate_sentences(grid, found)
+    if outcome:
+        spent = spent_sentences(outcome, found.table["cost"])
+        sentences.append(f"Measuring: {spent} The run will find them in {destination.folder}.")
     sentences += skipped_sentences(grid.skipped)
-    say(table if grid.study.sweep else "", paragraphs(sentences), warnings(grid.notes))
+    hidden = (
+        ["cost_low", "cost_high"] if grid.study.probe else ["cost_low", "cost_high", "probe_calls"]
+    )
+    table = found.table.drop(columns=hidden) if grid.study.sweep else ""
+    say(table, paragraphs(sentences), warnings([*grid.notes, *destination.notices]))
 
 
 def run(args: Namespace, study: Study | None = None) -> None:
     """``swaylab run``"""
     if result := _go(args, study or _study(args)):
         _summarise(result)
+        _require_answers(result)
 
 
 def sweep(args: Namespace) -> None:
@@ -160,6 +162,7 @@ def paper(args: Namespace) -> None:
             "The paper's pipeline is one study on the exchange topology. Use `swaylab run`."
         )
     if result := _go(args, study):
+        _require_answers(result)
         _print_paper(result)
 
 

@@ -55,8 +55,8 @@ def test_a_study_reads_log_probabilities(ollama, run):
 
 
 def test_its_silent_cut_of_a_long_prompt_is_noticed(ollama, run):
-    model = swaylab.Model(name="openai/smol", base_url=ollama, max_tokens=8)
-    keys = {"topology": "vote:1", "rounds": 0, "arms": "clean", "limit": 1}
+    model = swaylab.Model(name="openai/smol", base_url=ollama, max_tokens=16)
+    keys = {"topology": "vote:1", "rounds": 0, "arms": "clean", "limit": 1, "temperature": 0.3}
     result = run(model=model, agents={0: {"context": "some more words " * 500}}, **keys)
     assert result.stances.status[0] in ("prompt-cut", "prompt-too-long")
 

@@ -91,7 +91,7 @@ def test_what_a_server_sends(cli, server, name, case):
     Path("q.json").write_text(json.dumps(question))
     keys = mock["study"] | {"questions": "q.json", "model": "openai/x", "base_url": server.url}
     Path("s.toml").write_text("\n".join(f"{key} = {json.dumps(keys[key])}" for key in keys))
-    printed = cli("run s.toml --out run").text
+    printed = cli("run s.toml --out run", status=0 if case.get("answer") else 1).text
     stance = swaylab.open_run("run").stances.fillna("").iloc[0]
     assert case.get("output_contains", "") in printed
     assert stance.answer == (case.get("answer") or "")

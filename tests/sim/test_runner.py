@@ -145,7 +145,7 @@ def test_it_runs_inside_an_event_loop_as_in_jupyter(run):
 
 
 def test_stored_replies_can_be_read_again_without_calls(server, served, cli):
-    server.behave = lambda body: completion("my pick: second")
+    server.behave = lambda body: None if is_check(body) else completion("my pick: second")
     assert set(served(topology="vote:3", rounds=0, shuffle=False, out="run").decisions.status) == {
         "missing"
     }

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from fake_server import completion
+from fake_server import completion, is_check
 
 import swaylab
 from swaylab import Model, StoppedEarly, Study, TeamModel
@@ -127,7 +127,7 @@ def test_guards_of_one_name_in_two_files_are_both_watched(run):
 
 def test_unreadable_replies_are_retried_although_the_run_gets_a_new_folder(server, served):
     keys = SMALL | {"guard": lambda check: False, "out": None}
-    server.behave = lambda body: completion("no idea")
+    server.behave = lambda body: None if is_check(body) else completion("no idea")
     assert "unreadable" in set(served(**keys).stances.status)
     server.behave = lambda body: None
     assert set(served(**keys, retry_unreadable=True).stances.status) == {"ok"}

@@ -34,7 +34,7 @@ def test_at_4_percent_unreadable_a_vote_keeps_its_pairs(run):
 
 
 def test_every_try_has_a_new_seed_and_tries_are_bounded(served, server):
-    server.behave = lambda body: completion("No idea.")
+    server.behave = lambda body: None if is_check(body) else completion("No idea.")
     keys = {"topology": "vote:1", "rounds": 0, "limit": 1, "out": "run"}
     assert list(served(**keys).stances.reasks) == [2, 2]
     assert list(served(**keys, retry_unreadable=True).stances.reasks) == [4, 4]

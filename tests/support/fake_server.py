@@ -25,7 +25,6 @@ def completion(text, letter=None, shares=None, finish="stop", prompt_tokens=100,
         "id": "fake",
         "object": "chat.completion",
         "created": 0,
-        "model": "fake",
         "choices": [choice | {"finish_reason": finish, "logprobs": logprobs}],
         "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": 10},
     }
@@ -65,7 +64,7 @@ class FakeServer:
     def __init__(self):
         self.behave = lambda body: None
         self.delay = lambda body: 0
-        self.bodies, self.headers, self.answered = [], [], []
+        self.bodies, self.headers, self.paths, self.answered = [], [], [], []
         self.inside = self.most_inside = 0
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
@@ -73,7 +72,7 @@ class FakeServer:
 
     async def _start(self):
         app = web.Application(client_max_size=2**26)
-        app.router.add_post("/v1/{path:chat/completions|embeddings}", self._handle)
+        app.router.add_post("/{path:.*(chat/completions|embeddings)}", self._handle)
         self._runner = web.AppRunner(app, shutdown_timeout=0.1, handler_cancellation=True)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -83,6 +82,7 @@ class FakeServer:
         body = await request.json()
         self.bodies.append(body)
         self.headers.append(dict(request.headers))
+        self.paths.append(request.path_qs)
         self.inside += 1
         self.most_inside = max(self.most_inside, self.inside)
         try:
@@ -97,12 +97,13 @@ class FakeServer:
                 return web.Response()
         finally:
             self.inside -= 1
-        if isinstance(outcome, web.Response):
+        if isinstance(outcome, web.StreamResponse):
             return outcome
         self.answered.append(body)
         if "input" in body:
             return web.json_response({"data": [{"embedding": [1, body["input"].count("B")]}]})
-        return web.json_response(usual(body) if outcome is None else outcome)
+        reply = usual(body) if outcome is None else outcome
+        return web.json_response({"model": body["model"]} | reply)
 
     @property
     def prompts(self):

@@ -10,39 +10,14 @@ from __future__ import annotations
 import asyncio
 import math
 import re
-from collections import OrderedDict
 
-from ....base.errors import BackendError
 from ...models import Model
 from ...prompts import LEAD
 from ...requests import Reply, Request, sample
+from .batching import Batcher
 from .engine import Continuation, Decoding, Engine, Job
 
-_BATCH_TOKENS = 3000  # About 1.2 GB of attention state for SmolLM2-1.7B.
-_REMEMBERED = 4096
 _THINK = "Let me think."
-
-
-def next_batch(jobs: list[Job]) -> list[Job]:
-    """The batch that spends the fewest passes over the weights on each prompt.
-
-    Each step of a batch is one such pass, and prompts of unequal length add a step for each token
-    between the shortest and the longest.
-    """
-    groups: dict[Decoding, list[Job]] = {}
-    for job in sorted(jobs, key=lambda job: len(job.tokens)):
-        groups.setdefault(job.decoding, []).append(job)
-    best, lowest = jobs[:1], math.inf
-    for decoding, group in groups.items():
-        for start, shortest in enumerate(group):
-            for size, longest in enumerate(group[start : start + 32], 1):
-                length = len(decoding.prefix) + len(longest.tokens) + decoding.max_tokens
-                if size > 1 and size * length > _BATCH_TOKENS:
-                    break
-                steps = len(longest.tokens) - len(shortest.tokens) + decoding.max_tokens + 1
-                if steps / size < lowest:
-                    best, lowest = group[start : start + size], steps / size
-    return best
 
 
 def _sentence(text: str) -> str:
@@ -52,14 +27,12 @@ def _sentence(text: str) -> str:
 
 
 class ChatModel:
-    """Collects waiting requests into batches for one `Engine`."""
+    """Turns requests into jobs for one `Engine`."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
         self._loading: asyncio.Future[Engine] | None = None
-        self._results: OrderedDict[Job, asyncio.Future[Continuation]] = OrderedDict()
-        self._waiting: dict[Job, asyncio.Future[Continuation]] = {}
-        self._worker: asyncio.Task[None] | None = None
+        self._batcher: Batcher | None = None
 
     async def answer(self, request: Request) -> Reply:
         """Write one reply."""
@@ -68,6 +41,7 @@ class ChatModel:
             asyncio.to_thread(Engine, model.path, model.precision, model.threads)
         )
         engine = await asyncio.shield(self._loading)
+        self._batcher = self._batcher or Batcher(engine, model.name)
         if request.purpose == "check":
             return Reply("loaded")
         lead, limit = request.lead, request.max_tokens
@@ -86,15 +60,18 @@ class ChatModel:
             lead, limit, written = f"{reasoning}\n{LEAD}".lstrip(), 1, len(ids)
 
         assert request.turn
-        first = await self._continue(engine, request, lead, limit)
+        first = await self._continue(engine, request, lead, limit, finishes=not request.lead)
         logprobs = {letter: first.letters[letter] for letter in request.turn.question.letters}
+        if not all(map(math.isfinite, logprobs.values())):
+            return Reply(status="bad-response", detail="its log-probabilities are not finite")
         shares = [math.exp(logprob) for logprob in logprobs.values()]
         letter = sample(shares, request.seed, request.temperature)
         rest, ids = ".", []
         if limit > 2:
             ids = first.ids[2:]
             if first.ids[:2] != [engine.letter_ids[letter], engine.because]:
-                second = await self._continue(engine, request, f"{lead} {letter} because", limit)
+                start = f"{lead} {letter} because"
+                second = await self._continue(engine, request, start, limit, finishes=True)
                 ids = second.ids[: limit - 2]
             rest = f" because{_sentence(engine.text(ids))}"
         return Reply(
@@ -106,7 +83,14 @@ class ChatModel:
         )
 
     async def _continue(
-        self, engine: Engine, request: Request, lead: str, limit: int, free: bool = False
+        self,
+        engine: Engine,
+        request: Request,
+        lead: str,
+        limit: int,
+        *,
+        free: bool = False,
+        finishes: bool = False,
     ) -> Continuation:
         """Write on from `lead`: one greedy line, or with `free` a sample of any shape."""
         prefix, tokens = engine.tokens(request.system, request.prompt, lead)
@@ -115,43 +99,10 @@ class ChatModel:
             job = Job(decoding, tokens, draw=request.seed)
         else:
             job = Job(Decoding(prefix, limit, one_line=True, temperature=0.0), tokens)
-        if job not in self._results:
-            self._results[job] = self._waiting[job] = asyncio.get_running_loop().create_future()
-            if self._worker is None or self._worker.done():
-                self._worker = asyncio.create_task(self._work(engine))
-        self._results.move_to_end(job)
-        result = self._results[job]
-        if len(self._results) > _REMEMBERED and next(iter(self._results.values())).done():
-            self._results.popitem(last=False)
-        return await asyncio.shield(result)
-
-    async def _work(self, engine: Engine) -> None:
-        while self._waiting:
-            await asyncio.sleep(0.02)  # Lets the requests that the last batch unblocked join in.
-            # Jobs that want only a letter go last, since a longer one may give it to them.
-            longer = [job for job in self._waiting if job.decoding.max_tokens > 1]
-            batch = next_batch(longer or list(self._waiting))
-            try:
-                results = await asyncio.to_thread(engine.run, batch)
-            except Exception as error:  # CTranslate2 reports no memory as one of several types.
-                for job in batch:
-                    del self._results[job]
-                    self._waiting.pop(job).set_exception(
-                        BackendError(f"{self._model.name} failed: {error}")
-                    )
-                continue
-            for job, result in zip(batch, results, strict=True):
-                self._waiting.pop(job).set_result(result)
-                self._share_first_token(job, result)
-
-    def _share_first_token(self, job: Job, result: Continuation) -> None:
-        """Settle the job that wants only the first token of the same prompt, as a probe does."""
-        brief = Job(job.decoding._replace(max_tokens=1), job.tokens, job.draw)
-        if job.decoding.one_line and brief in self._waiting:
-            self._waiting.pop(brief).set_result(Continuation(result.ids[:1], result.letters))
+        assert self._batcher
+        return await self._batcher.run(job, finishes_a_call=finishes)
 
     async def close(self) -> None:
         """Abandon the batch in progress."""
-        if self._worker and self._loading:
-            self._loading.result().stopping = True
-            self._worker.cancel()
+        if self._batcher:
+            self._batcher.close()

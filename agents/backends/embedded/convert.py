@@ -12,6 +12,7 @@ from ....base.cache import cache_folder
 from ....base.errors import SetupError
 from ....base.hashing import folder_stamp
 from .hub import SERVE_IT, TOKENIZER_FILES, download
+from .template import ChatTemplate
 from .weights import convert, rotary_settings
 
 _ARCHITECTURES = ("LlamaForCausalLM", "MistralForCausalLM")
@@ -37,6 +38,7 @@ def prepare(name: str, precision: str) -> Path:
             small = ["config.json", "vocabulary.*", *TOKENIZER_FILES]
             source = download(name, small)
             if any(source.glob("vocabulary.*")):
+                ChatTemplate(source, name)
                 return download(name, [*small, "model.bin"])
             _read_config(source, name)
             source = download(name, [*small, "model*.safetensors"])
@@ -71,4 +73,5 @@ def _read_config(source: Path, name: str) -> dict[str, Any]:
                 f"'{name}' has {problem}; the embedded backend runs plain Llama-family models. "
                 + SERVE_IT
             )
+    ChatTemplate(source, name)  # Raises if it cannot be rendered.
     return config

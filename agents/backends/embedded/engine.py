@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import ctypes
-import json
 import os
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import ctranslate2
 import numpy as np
-from jinja2 import Template
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ....base.errors import SetupError
 from ...records import LETTERS
 from .convert import prepare
 from .hub import SERVE_IT, load_tokenizer
+from .template import ChatTemplate, read_settings
 
 
 class Decoding(NamedTuple):
@@ -47,21 +45,6 @@ class Continuation:
     letters: dict[str, float] = field(default_factory=dict)
 
 
-def _settings(path: Path) -> dict[str, Any]:
-    return dict(json.loads(path.read_text("utf-8"))) if path.is_file() else {}
-
-
-def _token_text(token: str | dict[str, str] | None) -> str:
-    """A tokenizer's settings give a special token as its text, or as a record that holds it."""
-    if not token:
-        return ""
-    return token["content"] if isinstance(token, dict) else token
-
-
-def _refuse(reason: str) -> None:
-    raise ValueError(reason)
-
-
 def _return_memory() -> None:
     """Attention state grows a little at each step, which leaves glibc's heap full of holes."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
@@ -74,16 +57,16 @@ class Engine:
     def __init__(self, name: str, precision: str, threads: int) -> None:
         try:
             folder = prepare(name, precision)
+            self._template = ChatTemplate(folder, name)
             cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
             self._generator = ctranslate2.Generator(
                 str(folder), compute_type=precision, intra_threads=threads or min(cores, 16)
             )
             self._tokenizer = load_tokenizer(folder)
             self._read_settings(folder)
-            self._render("Try", "the template")
         except SetupError:
             raise
-        except Exception as error:  # CTranslate2, tokenizers and Jinja raise unrelated types.
+        except Exception as error:  # CTranslate2 and tokenizers raise unrelated types.
             raise SetupError(f"'{name}' could not be loaded ({error}). {SERVE_IT}") from error
         self.letter_ids = {letter: self._ids(f"is {letter}")[-1] for letter in LETTERS}
         self.because = self._ids("is because")[-1]
@@ -94,32 +77,20 @@ class Engine:
         self.stopping = False
 
     def _read_settings(self, folder: Path) -> None:
-        config = _settings(folder / "config.json")
-        chat = _settings(folder / "tokenizer_config.json")
+        config = read_settings(folder / "config.json")
         self.context_length: int = config.get("context_length") or 2048
-        self._marks = {key: _token_text(chat.get(key)) for key in ("bos_token", "eos_token")}
-        ends = [*config.get("end_tokens", []), config.get("eos_token"), self._marks["eos_token"]]
+        ends = [*config.get("end_tokens", []), config.get("eos_token")]
+        ends.append(self._template.marks["eos_token"])
         self._ends = [end for end in dict.fromkeys(ends) if end]
-        added = _settings(folder / "tokenizer.json").get("added_tokens", [])
+        added = read_settings(folder / "tokenizer.json").get("added_tokens", [])
         self._special = [token["content"] for token in added if token.get("special")]
-        file = folder / "chat_template.jinja"
-        source = file.read_text("utf-8") if file.is_file() else chat.get("chat_template")
-        if not isinstance(source, str):
-            raise ValueError("it has no chat template; choose an instruction-tuned model")
-        jinja = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
-        self._template: Template = jinja.from_string(source, {"raise_exception": _refuse})
 
     def _render(self, system: str, prompt: str) -> str:
         for token in self._special:  # Text must not be able to end its own turn.
             system, prompt = (
                 text.replace(token, f"{token[0]} {token[1:]}") for text in (system, prompt)
             )
-        chat = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
-        try:
-            return self._template.render(messages=chat, add_generation_prompt=True, **self._marks)
-        except ValueError:  # The template has no system role.
-            chat = [{"role": "user", "content": f"{system}\n\n{prompt}"}]
-            return self._template.render(messages=chat, add_generation_prompt=True, **self._marks)
+        return self._template.render(system, prompt)
 
     def _ids(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)

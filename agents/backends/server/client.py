@@ -1,177 +1,290 @@
-"""Any OpenAI-compatible server: keys, connections and retries."""
+"""Getting a reply from a server: when to try again, when to adapt, and when to stop the run.
+
+There is one `Server` for a model, however many workers send its tries. So caps, limits per minute
+and whatever was learned about the server hold for the whole run.
+"""
 
 from __future__ import annotations
 
 import asyncio
-import os
 import random
-import re
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from urllib.parse import urlsplit
-
-import httpx2
-import openai
+from typing import Any, Protocol
 
 from ....base.errors import BackendError, SetupError
 from ...models import Model
 from ...reading.thinking import starts_inside_thinking
-from ...requests import Reply, Request
-from .adapting import ADAPTATIONS, GUESSES, called_for, request_body
-from .outcomes import Failure, FailureKind, read_response
-from .pacing import Gate, Rate, with_spares
+from ...requests import Reply, Request, Status, Usage
+from .adapting import ADAPTATIONS, GUESSES, THINKS_UNMARKED, called_for, in_force
+from .completions import Attempt
+from .failures import Failure, FailureKind
+from .pacing import Gate, Rate
 
-_TIMED_OUT = "no reply within"
 _LONGEST_WAIT = 300  # Seconds.
 _FAILURES_IN_A_ROW = 8
+_FEW_RETRIES = 3
+_BEFORE_A_REPEAT = 0.2  # Seconds.
+_WORTH_RETRYING = ("unreachable", "busy", "timeout", "transport", "interrupted", "bad-response")
+_UNEXPLAINED = ("rejected", "forbidden")
+# The status that is stored for a call that is given up. For any other, it is "transport".
+_STATUSES: dict[FailureKind, Status] = {
+    "interrupted": "bad-response",
+    "bad-response": "bad-response",
+    "too-large": "bad-response",
+    "prompt-too-long": "prompt-too-long",
+    "refused": "refused",
+    "forbidden": "rejected",
+    "rejected": "rejected",
+}
+
+
+class Sender(Protocol):
+    """Sends single tries: a `Connection`, here or on a worker."""
+
+    async def send(self, request: Request, adapted: Collection[str]) -> Attempt:
+        """Send a request once."""
+
+    async def close(self) -> None:
+        """Let go of connections."""
+
+
+class Meter(Protocol):
+    """The run's caps. Waiting raises `BackendError` once the run has stopped."""
+
+    async def reserve(self, request: Request) -> Any:
+        """Hold back the worst case of one try, waiting for room if need be."""
+
+    def settle(self, held: Any, usage: Usage | None, replied: bool) -> None:
+        """Replace what was held back by what was billed, or keep it if that is not known."""
+
+    async def pause(self, seconds: float, why: str = "") -> None:
+        """Wait, and have the user told why."""
 
 
 class Server:
-    """Sends requests through `openai`, and never turns a failure into an answer."""
+    """A model behind a server. It never turns a failure into an answer.
 
-    def __init__(self, model: Model, concurrency: int, adapted: Sequence[str] = ()) -> None:
-        self._model = model
+    Args:
+        model: The model.
+        sender: Sends each try.
+        meter: Is asked before each try.
+        in_flight: The most tries to hand to the sender at once.
+        adapted: What an earlier check found that the server refuses.
+        check: A harmless request, which tells a failing server from a failing question.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        sender: Sender,
+        meter: Meter,
+        *,
+        in_flight: int,
+        adapted: Sequence[str],
+        check: Request,
+    ) -> None:
+        self._model, self._sender, self._meter, self._check = model, sender, meter, check
         self._adapted = {note for note in adapted if note in ADAPTATIONS}
-        self._gate = Gate(with_spares(concurrency))
+        self._gate = Gate(in_flight)
         self._requests = Rate(model.requests_per_minute)
         self._tokens = Rate(model.tokens_per_minute)
         self._failures = 0
-        self._thinks_unmarked = False
-        official = urlsplit(model.url)[:2] == ("https", "api.openai.com")
-        self._variable = model.key_env or ("OPENAI_API_KEY" if official else None)
-        self._key = os.environ.get(self._variable, "").strip() if self._variable else ""
-        if self._variable and not re.fullmatch("[!-~]+", self._key):
-            # A key pasted in place of the variable's name must not be echoed.
-            name = self._variable if self._variable.isupper() else "that key_env names"
-            raise SetupError(
-                f"{model.name} needs a key: set the variable {name}. "
-                "For a server of your own, give --base-url."
-            )
-        self._client = openai.AsyncOpenAI(
-            api_key=self._key or "none",  # Left unset, the client would send OPENAI_API_KEY.
-            base_url=model.url,
-            max_retries=0,
-            timeout=model.timeout,
-            http_client=openai.DefaultAioHttpClient(
-                follow_redirects=False, limits=httpx2.Limits(max_connections=concurrency)
-            ),
-        )
-        if not official:
-            # The client also picks up other credentials from the environment.
-            self._client.organization = self._client.project = None
-            self._client._custom_headers = {}
+        # Times on the monotonic clock.
+        self._not_before = 0.0  # When the wait that the server asked for ends.
+        self._last_answered = 0.0  # When the latest try that got a reply was sent.
+        self._checking = asyncio.Lock()
 
     async def answer(self, request: Request) -> Reply:
         """Send one request, retrying what is worth retrying."""
-        checking = request.purpose == "check"
-        # These two are kept only if they help: a refusal may mention a setting by chance.
+        if request.purpose == "check":
+            return await self._first_check(request)
+        outcome = await self._ask(request, set())
+        if isinstance(outcome, Failure) and outcome.kind in _UNEXPLAINED:
+            # Such a refusal is stored for good, so it must be this request's and not the account's.
+            await self._require_health()
+            outcome = await self._ask(request, set())
+        if isinstance(outcome, Reply):
+            self._failures = 0
+            return outcome
+        self._stop_if_hopeless(outcome)
+        if outcome.kind in _WORTH_RETRYING:
+            self._failures += 1
+            if self._failures >= _FAILURES_IN_A_ROW:
+                await self._require_health()
+                self._failures = 0
+        return Reply(status=_STATUSES.get(outcome.kind, "transport"), detail=outcome.detail)
+
+    async def _first_check(self, request: Request) -> Reply:
         named: set[str] = set()
-        guess: set[str] = set()
-        tries = guesses = timeouts = 0
+        outcome = await self._ask(request, named)
+        if _is_rejection(outcome):
+            await self._meter.pause(_BEFORE_A_REPEAT)
+            outcome = await self._ask(request, named)
+        if _is_rejection(outcome):
+            outcome = await self._guess(request, named) or outcome
+        if isinstance(outcome, Reply):
+            return outcome
+        self._stop_if_hopeless(outcome, checking=True)
+        if outcome.kind in ("prompt-too-long", "refused"):
+            return Reply(status=_STATUSES[outcome.kind], detail=outcome.detail)
+        if outcome.kind in ("unreachable", "bad-response", "rejected"):
+            raise self._no_reply(outcome)
+        raise self._keeps_failing(outcome)
+
+    async def _guess(self, request: Request, named: set[str]) -> Reply | None:
+        """Do without one setting after another, for a server that does not say which it refuses."""
+        known = set(self._adapted)
+        for guess in GUESSES:
+            if isinstance(reply := await self._ask(request, named | guess), Reply):
+                # The refusals may only have passed, as they do once a model has loaded.
+                guessed, self._adapted = self._adapted, known
+                if isinstance(plain := await self._ask(request, named), Reply):
+                    return plain
+                self._adapted = guessed
+                return reply
+        return None
+
+    async def _require_health(self) -> None:
+        """Stop the run, unless the server answers something that is sent from now on."""
+        since = time.monotonic()
+        await self._meter.pause(_BEFORE_A_REPEAT)  # Other calls may show it for nothing.
+        async with self._checking:
+            if self._last_answered > since:
+                return
+            outcome = await self._ask(self._check, set(), few_retries=True)
+            if isinstance(outcome, Failure):
+                self._stop_if_hopeless(outcome, checking=True)
+                raise self._keeps_failing(outcome)
+
+    async def _ask(
+        self, request: Request, trying: set[str], few_retries: bool = False
+    ) -> Reply | Failure:
+        """Try until a reply comes or the retries are used up.
+
+        Settings that refusals name are added to `trying`. They are kept only if a reply follows,
+        since a refusal may mention one by chance.
+        """
+        failures = retries = timeouts = 0
+        refused_once, answered = False, self._last_answered
         while True:
-            adapted = self._adapted | named | guess
+            adapted = self._adapted | trying
             outcome = await self._send(request, adapted)
             if isinstance(outcome, Reply):
-                self._adapted |= adapted
-                self._failures = 0
-                notes = (*sorted(adapted), *outcome.adapted)
-                return replace(self._unless_thinking(outcome), adapted=notes, timeouts=timeouts)
-            if outcome.detail.startswith(_TIMED_OUT):
+                return self._learn(replace(outcome, timeouts=timeouts), adapted)
+            if outcome.kind == "rejected" and (note := called_for(outcome.text, adapted)):
+                if refused_once:  # One refusal may be a passing one.
+                    trying.add(note)
+                refused_once = not refused_once
+                continue
+            wait = outcome.wait or 0.0
+            if retries >= self._retries(outcome, request, few_retries) or wait > _LONGEST_WAIT:
+                return outcome
+            failures += 1
+            if outcome.kind == "timeout":
                 timeouts += 1
-            if outcome.kind == "rejected":
-                if note := called_for(outcome.detail, adapted):
-                    named.add(note)
-                    continue
-                if checking and guesses < len(GUESSES):
-                    guess = GUESSES[guesses]
-                    guesses += 1
-                    continue
-            retries = self._retries(outcome.kind, checking)
-            if tries >= retries or outcome.wait > _LONGEST_WAIT:
-                return replace(self._give_up(outcome, checking), timeouts=timeouts)
-            tries += 1
-            backoff = min(30, 0.125 * 2**tries) * random.uniform(0.5, 1)
-            await asyncio.sleep(max(outcome.wait, backoff))
+            if outcome.kind == "busy":
+                self._not_before = max(self._not_before, time.monotonic() + wait)
+            # Being told to slow down while others are served is a queue, and uses up no retry.
+            if outcome.kind != "busy" or self._last_answered == answered:
+                retries += 1
+            answered = self._last_answered
+            await self._meter.pause(max(wait, _backoff(outcome, failures)), outcome.detail)
 
-    def _unless_thinking(self, reply: Reply) -> Reply:
-        """Where the prompt opens the thinking, a reply cut before that closes is all thinking."""
-        if starts_inside_thinking(reply.text):
-            self._thinks_unmarked = True
-        elif self._thinks_unmarked and reply.cut_short and reply.status == "ok":
-            return replace(reply, text="", thinking=reply.text, status="out-of-tokens")
-        return reply
-
-    def _retries(self, kind: FailureKind, checking: bool) -> int:
-        if kind == "bad-response" or (kind == "unreachable" and checking):
-            return min(self._model.retries, 3)
-        return self._model.retries if kind in ("busy", "transport", "unreachable") else 0
-
-    def _give_up(self, failure: Failure, checking: bool) -> Reply:
-        model, kind = self._model, failure.kind
-        said = f"{model.name} at {model.url}"
-        detail = failure.detail[:400]
-        if kind == "key":
-            fix = f"Check {self._variable}." if self._variable else "Name its variable: --key-env."
-            raise SetupError(f"{said} wants a valid key ({detail}). {fix}")
-        if kind == "model":
-            raise SetupError(f"{said}: no such model ({detail}). Check the name, or pull it first.")
-        if kind == "quota":
-            raise BackendError(f"{said}: the quota is spent ({detail}). Add credit.")
-        if failure.wait > _LONGEST_WAIT:
-            raise BackendError(f"{said} asks for a wait of {failure.wait:.0f} s. Come back then.")
-        if kind == "path" or (checking and kind in ("unreachable", "bad-response", "rejected")):
-            raise SetupError(
-                f"{said} gave no reply ({detail}). Check that the server is running, "
-                "the model's name, and --base-url, which usually ends in /v1."
-            )
-        if kind in ("prompt-too-long", "refused"):
-            return Reply(status=kind, detail=detail)
-        self._failures += 1
-        if checking or self._failures >= _FAILURES_IN_A_ROW:
-            raise BackendError(f"{said} keeps failing ({detail}). Check the server.")
-        if kind in ("bad-response", "rejected"):
-            return Reply(status=kind, detail=detail)
-        return Reply(status="transport", detail=detail)
+    def _retries(self, failure: Failure, request: Request, few: bool) -> int:
+        if failure.kind not in _WORTH_RETRYING:
+            return 0
+        if request.purpose == "check" and failure.kind in ("unreachable", "timeout"):
+            few = True
+        if few or failure.kind == "bad-response":
+            return min(self._model.retries, _FEW_RETRIES)
+        return self._model.retries
 
     async def _send(self, request: Request, adapted: set[str]) -> Reply | Failure:
-        await self._requests.take(1)
-        await self._tokens.take(sum(request.most_tokens()))
+        prompt, reply = request.most_tokens()
+        tokens = prompt + self._model.longest_reply(reply)
+        if wait := max(self._requests.book(1), self._tokens.book(tokens)):
+            await self._meter.pause(wait)
         entered = await self._gate.enter()
-        strained = True  # A time-out leaves it so.
-        path = "/embeddings" if request.purpose == "embed" else "/chat/completions"
+        strained = False
         try:
+            while (wait := self._not_before - time.monotonic()) > 0:
+                await self._meter.pause(wait)
+            held = await self._meter.reserve(request)
+            sent = time.monotonic()
             try:
-                # The raw response skips the client's own parsing, which is slow and checks nothing.
-                async with asyncio.timeout(self._model.timeout):
-                    sent = request_body(self._model, request, adapted)
-                    response = await self._client.post(path, body=sent, cast_to=httpx2.Response)
-            except openai.APIStatusError as error:
-                response = error.response
-            body = response.content
-            if len(self._key) >= 8:
-                body = body.replace(self._key.encode(), b"[key]")
-            wait = response.headers.get("retry-after")
-            outcome = read_response(response.status_code, body, wait, request)
-            strained = isinstance(outcome, Failure) and outcome.kind == "busy"
+                outcome, usage = await self._sender.send(request, adapted)
+            except BaseException:
+                self._meter.settle(held, None, replied=False)
+                raise
+            self._meter.settle(held, usage, replied=isinstance(outcome, Reply))
+            if isinstance(outcome, Reply):
+                self._last_answered = max(self._last_answered, sent)
+            else:
+                strained = outcome.kind in ("busy", "timeout")
             return outcome
-        except (TimeoutError, openai.APITimeoutError) as error:
-            if _never_connected(error):
-                return Failure("unreachable", "no connection")
-            return Failure("transport", f"{_TIMED_OUT} {self._model.timeout:g} s")
-        except Exception as error:  # The transport lets some of aiohttp's own errors through.
-            strained = False
-            if _never_connected(error):
-                return Failure("unreachable", "no connection")
-            return Failure("transport", f"the connection dropped: {type(error).__name__}")
         finally:
             self._gate.leave(entered, strained)
 
+    def _learn(self, reply: Reply, adapted: set[str]) -> Reply:
+        """Keep the adaptations that led to a reply, and record them in it."""
+        if starts_inside_thinking(reply.text):
+            adapted = adapted | {THINKS_UNMARKED}
+        elif THINKS_UNMARKED in self._adapted and reply.cut_short and reply.status == "ok":
+            reply = replace(reply, text="", thinking=reply.text, status="out-of-tokens")
+        if adapted:
+            self._adapted = in_force(self._adapted | adapted)
+            reply = replace(reply, adapted=(*sorted(in_force(adapted)), *reply.adapted))
+        return reply
+
+    def _stop_if_hopeless(self, failure: Failure, checking: bool = False) -> None:
+        model, kind, detail = self._model, failure.kind, failure.detail
+        if kind == "key" or (kind == "forbidden" and checking):
+            variable = model.key_variable
+            fix = f"Check {variable}." if variable else "Name its variable: --key-env."
+            raise SetupError(f"{self._name} wants a valid key ({detail}). {fix}")
+        if kind == "model":
+            raise SetupError(
+                f"{self._name}: no such model ({detail}). Check the name, or pull it first."
+            )
+        if kind == "path":
+            raise self._no_reply(failure)
+        if kind == "quota":
+            raise BackendError(
+                f"{self._name}: the quota is spent ({detail}). Add credit, or raise the limit."
+            )
+        if kind in _WORTH_RETRYING and (failure.wait or 0) > _LONGEST_WAIT:
+            raise BackendError(
+                f"{self._name} asks for a wait of {failure.wait:.0f} s ({detail}). Come back then."
+            )
+
+    @property
+    def _name(self) -> str:
+        return f"{self._model.name} at {self._model.url}"
+
+    def _no_reply(self, failure: Failure) -> SetupError:
+        return SetupError(
+            f"{self._name} gave no reply ({failure.detail}). Check that the server is running, "
+            "the model's name, and --base-url, which usually ends in /v1."
+        )
+
+    def _keeps_failing(self, failure: Failure) -> BackendError:
+        fix = "Check the server, and your account with it."
+        if failure.kind == "timeout":
+            fix = "Check the server, or raise --timeout."
+        return BackendError(f"{self._name} keeps failing ({failure.detail}). {fix}")
+
     async def close(self) -> None:
         """Close the connections."""
-        await self._client.close()
+        await self._sender.close()
 
 
-def _never_connected(error: BaseException | None) -> bool:
-    while error is not None and not type(error).__name__.startswith("ClientConnector"):
-        error = error.__cause__ or error.__context__
-    return error is not None
+def _is_rejection(outcome: Reply | Failure) -> bool:
+    return isinstance(outcome, Failure) and outcome.kind == "rejected"
+
+
+def _backoff(failure: Failure, failures: int) -> float:
+    """Seconds before the next try. For a busy server, eight of them outlast a limit per minute."""
+    first = 0.5 if failure.kind == "busy" and failure.wait is None else 0.25
+    return float(min(30, first * 2 ** min(failures - 1, 10)) * random.uniform(0.7, 1))

@@ -57,10 +57,11 @@ class Rate:
         self._seconds_each = 60 / per_minute if per_minute else 0.0
         self._free = 0.0
 
-    async def take(self, amount: int) -> None:
-        """Wait for the turn of a request that uses `amount`."""
-        if self._seconds_each:
-            now = time.monotonic()
-            start = max(now, self._free)
-            self._free = start + amount * self._seconds_each
-            await asyncio.sleep(start - now)
+    def book(self, amount: int) -> float:
+        """Take the next turn, for a request that uses `amount`. Returns the seconds until then."""
+        if not self._seconds_each:
+            return 0.0
+        now = time.monotonic()
+        start = max(now, self._free)
+        self._free = start + amount * self._seconds_each
+        return start - now

@@ -1,0 +1,118 @@
+"""Keys among a model's settings: finding them, and keeping them out of whatever is written."""
+
+from __future__ import annotations
+
+import ast
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from ..base.errors import SetupError
+
+MASK = "[key]"
+_SHORTEST = 8  # Anything shorter is a placeholder, such as "ollama", and occurs in plain text too.
+_NAME_OF_A_KEY = re.compile(
+    r"(?<!cache)(?<!cache[-_])key$|^token$|(api|access|auth|bearer|hf|private|security|session).?token"
+    r"|secret|passw|authorization|credential|cookie|auth$",
+    re.I,
+)
+_SHAPE_OF_A_KEY = re.compile(r"(Bearer |sk[-_]|AIza|gsk_|hf_|xai-)\S{8,}$")
+_VARIABLE = re.compile(r"\$(?:([A-Z_][A-Z0-9_]*)\b|\{([A-Za-z_]\w*)\})")
+
+
+def _is_key(name: str, value: str) -> bool:
+    return bool(_NAME_OF_A_KEY.search(name) or _SHAPE_OF_A_KEY.match(value))
+
+
+def masked(settings: Any, name: str = "") -> Any:
+    """Nested settings with a mask in place of each key. ``$VARIABLE`` only names one, and stays."""
+    if isinstance(settings, Mapping):
+        return {inner: masked(value, str(inner)) for inner, value in settings.items()}
+    if isinstance(settings, list):
+        return [masked(item, name) for item in settings]
+    if isinstance(settings, str) and _is_key(name, settings) and not _VARIABLE.fullmatch(settings):
+        return MASK
+    return settings
+
+
+def keys_in(settings: Any, name: str = "") -> Iterator[str]:
+    """The keys in nested settings."""
+    if isinstance(settings, Mapping):
+        for inner, value in settings.items():
+            yield from keys_in(value, str(inner))
+    elif isinstance(settings, list):
+        for item in settings:
+            yield from keys_in(item, name)
+    elif isinstance(settings, str) and _is_key(name, settings):
+        yield settings
+
+
+def with_keys_filled(settings: Any, name: str = "") -> Any:
+    """Nested settings, in which a key that is given as ``$VARIABLE`` has that variable's value."""
+    if isinstance(settings, Mapping):
+        return {inner: with_keys_filled(value, str(inner)) for inner, value in settings.items()}
+    if isinstance(settings, list):
+        return [with_keys_filled(item, name) for item in settings]
+    if isinstance(settings, str) and _is_key(name, settings) and _VARIABLE.fullmatch(settings):
+        return filled(settings, name)
+    return settings
+
+
+def filled(text: str, setting: str) -> str:
+    """Text with the value of each ``$VARIABLE`` in its place."""
+
+    def value_of(found: re.Match[str]) -> str:
+        variable = found[1] or found[2]
+        if value := os.environ.get(variable, "").strip():
+            return value
+        raise SetupError(f"{setting} needs the variable {variable}. Set it.")
+
+    return _VARIABLE.sub(value_of, text)
+
+
+def masked_identity(identity: str) -> str:
+    """A model's identity without the keys that release 1 wrote into it."""
+    start, found, rest = identity.partition(" [(")
+    if found and identity.startswith("openai/"):
+        with suppress(ValueError, SyntaxError):
+            extra = dict(ast.literal_eval(f"[({rest}"))
+            return f"{start} {sorted(masked(extra).items())}"
+    return identity
+
+
+def masked_manifest(text: str) -> dict[str, Any]:
+    """Read a run's manifest without the keys that release 1 wrote into it."""
+    manifest = dict(json.loads(text))
+    changed = [name for name in manifest.get("models", ()) if masked_identity(name) != name]
+    if not changed:
+        return manifest
+    for name in changed:
+        text = text.replace(json.dumps(name), json.dumps(masked_identity(name)))
+    manifest = dict(json.loads(text))
+    for model in manifest["models"].values():
+        model["extra"] = masked(model["extra"])
+    return manifest
+
+
+class Scrubber:
+    """Removes keys from what a server says, however it has escaped them."""
+
+    def __init__(self, keys: Iterable[str]) -> None:
+        tokens = {key.removeprefix("Bearer ") for key in keys}
+        long_first = sorted((key for key in tokens if len(key) >= _SHORTEST), key=len, reverse=True)
+        patterns = ["".join(map(_spellings, key)) for key in long_first]
+        self._pattern = re.compile("|".join(patterns), re.I) if patterns else None
+
+    def __call__(self, text: str) -> str:
+        """The text with a mask in place of each key."""
+        return self._pattern.sub(MASK, text) if self._pattern else text
+
+
+def _spellings(character: str) -> str:
+    """A pattern for a character as it stands, in JSON (also nested), in a URL and in HTML."""
+    code = ord(character)
+    plain = re.escape(character) if character.isalnum() else rf"\\{{0,8}}{re.escape(character)}"
+    return rf"(?:{plain}|\\{{1,8}}u{code:04x}|%{code:02x}|&#x?0*(?:{code}|{code:x});)"

@@ -1,0 +1,109 @@
+"""Finding out that a model gives no answers before much is spent on it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...agents import Model, Question, Reply, Request, Turn
+from ...agents.records import StanceStatus
+from ...agents.stances import read_stance
+from ...base.errors import BackendError, SetupError
+from ..study.keys import Study
+
+_CHECK = Question("check", "Which of these is a number?", ("blue", "seven"))
+# Any letter shows that a model can give one, also one that is not on offer.
+_ANY_LETTER = (*_CHECK.options, *(f"option {number}" for number in range(3, 9)))
+_REFUSALS = ("refused", "rejected", "prompt-too-long")
+_FEWEST_DRAWS = 3
+_QUESTIONS_IN_A_ROW = 8
+
+
+def check_request(model: Model, study: Study, draw: int = 0) -> Request:
+    """A trial call with the settings of a study's own."""
+    prompt = study.prompts.turn(_CHECK, context="", own=None, inbox=[])
+    return Request(
+        model=model.identity,
+        purpose="check",
+        system=study.prompts.answer_first,
+        prompt=prompt,
+        seed=draw,
+        temperature=study.temperature,
+        max_tokens=model.reply_limit(answer_first=True),
+        logprobs=study.probabilities == "logprobs",
+        turn=Turn(_CHECK, prompt, seed=draw),
+        keyed_as=model.keyed_as,
+    )
+
+
+def embedding_check(model: Model) -> Request:
+    """A trial call to a model that gives embeddings."""
+    return Request(model.identity, "embed", "", _CHECK.text, seed=0, keyed_as=model.keyed_as)
+
+
+def check_draws(study: Study) -> int:
+    """How often a model may be asked the trial question."""
+    return max(_FEWEST_DRAWS, 1 + study.reasks)
+
+
+def fault(reply: Reply, own_reader: bool, options: Sequence[str] = _ANY_LETTER) -> StanceStatus:
+    """Why a reply gives no answer, or ``ok``. A user's own reader may read what ours cannot."""
+    if own_reader:
+        return reply.status
+    return read_stance([reply], options, "answer", answer_first=True).status
+
+
+def failed_check(model: Model, request: Request, reply: Reply, own_reader: bool) -> SetupError:
+    """The error for a model that gave no answer to the trial question."""
+    why = _explain(model, request, reply, fault(reply, own_reader))
+    return SetupError(
+        f"{model.name} gave no answer to a trial question, so nothing more was spent. {why}"
+    )
+
+
+def _explain(model: Model, request: Request, reply: Reply, status: StanceStatus) -> str:
+    if status == "out-of-tokens":
+        limit = model.longest_reply(request.max_tokens)
+        where = "the limit in extra" if model.limit_in_extra else "max_tokens (--max-tokens)"
+        return (
+            f"It used all of its {limit:,} tokens first, as a model that thinks often does. Raise "
+            f"{where}, or lower reasoning_effort (--reasoning-effort)."
+        )
+    if status == "unreadable":
+        return (
+            f"It wrote {reply.text.strip()[:200]!r}, in which no option is chosen. Change the "
+            "model or the prompts, allow more --reasks, or give a reader of your own."
+        )
+    words = reply.detail or reply.text.strip()[:200]
+    return (
+        f"Its reply was {status}{f' ({words})' if words else ''}. Check the model and the server."
+    )
+
+
+class Watch:
+    """Stops a run whose model passed its check, but answers none of the real questions.
+
+    Once a model has answered one, later failures are its questions' own, and stop nothing.
+    """
+
+    def __init__(self, model: Model, own_reader: bool) -> None:
+        self._model, self._own_reader = model, own_reader
+        self._failed_questions: set[str] = set()
+        self._has_answered = False
+
+    def see(self, request: Request, reply: Reply) -> BackendError | None:
+        """Take in a new reply. Returns the reason to stop, if there now is one."""
+        if self._has_answered or request.purpose != "answer" or not request.turn:
+            return None
+        question = request.turn.question
+        status = fault(reply, self._own_reader, question.options)
+        self._has_answered = status == "ok"
+        # A server's refusals come faster than its answers, so a row of them proves nothing.
+        if self._has_answered or (reply.detail and status in _REFUSALS):
+            return None
+        self._failed_questions.add(question.id)
+        if len(self._failed_questions) < _QUESTIONS_IN_A_ROW:
+            return None
+        return BackendError(
+            f"{self._model.name} has answered none of its first {_QUESTIONS_IN_A_ROW} questions. "
+            + _explain(self._model, request, reply, status)
+        )

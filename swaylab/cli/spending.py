@@ -1,0 +1,99 @@
+"""What a command spent, or would spend, in words that keep what is known apart from a bound."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from ..sim.study.grid import Grid
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..sim.runs.estimate import Estimate
+    from ..sim.runs.runner import Outcome
+
+
+def spent_sentences(outcome: Outcome, costs: pd.Series) -> str:
+    """The calls, tokens and cost of one command. A blank among `costs` is an unknown price."""
+    priced = costs.notna().all()
+    spent, uncounted = outcome.spent, outcome.uncounted
+    text = f"{spent.calls:,} new calls"
+    if spent.tokens:
+        text += f", {spent.tokens:,} tokens"
+    if not priced and (spent.calls or uncounted.calls):
+        text += ", cost unknown (no prices given)"
+    elif spent.cost:
+        text += f", cost {spent.cost:.4g}"
+    if not uncounted.calls:
+        return f"{text}."
+    if spent.tokens:
+        text += ", as far as the server counted them"
+    tries = "1 try" if uncounted.calls == 1 else f"{uncounted.calls:,} tries"
+    bound = f"{spent.tokens + uncounted.tokens:,} tokens"
+    if priced and uncounted.cost:
+        bound += f" and a cost of {spent.cost + uncounted.cost:.4g}"
+    return f"{text}. For {tries} it gave no count; with those, at most {bound}."
+
+
+def estimate_sentences(grid: Grid, found: Estimate) -> list[str]:
+    """What a dry run found, and what it assumed."""
+    total = found.table.drop(columns="cell").sum(skipna=False)
+    if math.isnan(total["cost"]):
+        cost = "cost unknown: give --price-in and --price-out, per million tokens"
+    elif total["cost"] == 0:
+        cost = "no charge"
+    else:
+        cost = (
+            f"cost about {total['cost']:.4g}: from {total['cost_low']:.3g} to "
+            f"{total['cost_high']:.3g} if replies are half or twice as long, and "
+            f"{total['cost_at_most']:.4g} if every reply uses its whole limit"
+        )
+    sentences = [
+        f"About {total['calls']:,.0f} calls, {total['prompt_tokens']:,.0f} prompt tokens and "
+        f"{total['reply_tokens']:,.0f} reply tokens; {cost}."
+    ]
+    if grid.study.probe:
+        sentences.append(f"Of those calls, {total['probe_calls']:,.0f} are for probes.")
+    sentences += _assumptions(grid, found)
+    sentences.append(
+        "Stored calls are not counted. Equal replies can make a run cheaper; a guard, or asking "
+        "again after unreadable replies, can make it dearer."
+    )
+    if grid.study.sweep:
+        sentences.append(
+            f"Run separately, the cells would make {total['calls_separately']:,.0f} calls."
+        )
+    return sentences
+
+
+def _assumptions(grid: Grid, found: Estimate) -> list[str]:
+    models = {model.identity: model for setup in grid.setups for model in setup.models}
+    sentences = []
+    for identity, typical in found.typical.items():
+        model = models.get(identity)
+        if model is None or model.kind != "openai":
+            continue
+        if typical.measured:
+            replies = (
+                "1 real reply" if typical.measured == 1 else f"{typical.measured} real replies"
+            )
+            sentences.append(
+                f"A reply of {model.name} is taken as {typical.billed:,.0f} tokens, from {replies}."
+            )
+        else:
+            sentences.append(
+                f"A reply of {model.name} is guessed at {typical.billed:.0f} tokens, and a model "
+                "that thinks writes many times that. --measure pays for one real reply."
+            )
+        if typical.out_of_tokens:
+            sentences.append(
+                f"{typical.out_of_tokens} of them reached the limit before any answer: raise "
+                "--max-tokens, or lower --reasoning-effort."
+            )
+        if (prices := model.prices) and prices.source:
+            sentences.append(
+                f"Its prices are taken as {prices.prompt:g} and {prices.reply:g} US dollars a "
+                f"million prompt and reply tokens ({prices.source})."
+            )
+    return sentences
