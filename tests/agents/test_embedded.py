@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 from helpers import SMALL
 
-from swaylab import Question
+from swaylab import Question, StoppedEarly
 from swaylab.agents import SetupError
+from swaylab.agents.backends.embedded.engine import Engine
 from swaylab.agents.backends.embedded.hub import download
 
 MODEL = f"local/{SMALL}"
@@ -79,3 +80,17 @@ def test_distance_follows_meaning_and_reads_past_the_encoders_window(run):
     assert distance(run, cat, cat) == 0
     assert distance(run, cat, "A kitten rests on a rug.") < distance(run, cat, "Bond yields fell.")
     assert distance(run, cat * 100, cat * 100 + "Bond yields fell sharply. " * 200) > 0.1
+
+
+def test_calls_are_finished_and_stored_before_the_rest_are_begun(run, monkeypatch):
+    batches, real = [], Engine.run
+
+    def fail_on_the_third(engine, jobs):
+        batches.append(jobs)
+        return real(engine, jobs) if len(batches) < 3 else 1 / 0
+
+    monkeypatch.setattr(Engine, "run", fail_on_the_third)
+    keys = {"topology": "vote:1", "rounds": 0, "arms": "clean", "order": "reasoning-first"}
+    with pytest.raises(StoppedEarly) as stop:
+        run(model=MODEL, limit=45, max_tokens=40, **keys)
+    assert stop.value.run.calls.calls.sum() > 0

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import os
 import re
 from collections.abc import Collection
-from typing import Any
-from urllib.parse import parse_qsl
 
 import httpx2
 import openai
@@ -23,90 +22,86 @@ from .failures import Failure
 _TO_CONNECT = 30  # Seconds.
 # A token's twenty alternatives take about 2 kB.
 _LARGEST_RESPONSE, _MORE_FOR_EACH_TOKEN = 8_000_000, 4_000
+_PLAIN_HEADERS = ("Accept", "Content-Type", "User-Agent")
+_COMPRESSED = {"Accept-Encoding": "gzip, deflate"}
 _NEVER_CONNECTED = ("ClientConnector", "ConnectionTimeoutError", "ClientProxy", "ClientHttpProxy")
 
 
-class _TooLarge(openai.OpenAIError):
-    """A response went past the limit. The SDK lets errors of its own type through."""
-
-
-class _BoundedClient(openai.DefaultAioHttpClient):
-    """Reads a response's body only up to a size, and only for so long."""
-
-    most_bytes: int
-    most_seconds: float
-
-    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        options["stream"] = True
-        response = await super().send(request, **options)
-        body = bytearray()
-        try:
-            async with asyncio.timeout(self.most_seconds):
-                async for chunk in response.aiter_bytes():
-                    body += chunk
-                    if len(body) > self.most_bytes:
-                        raise _TooLarge(f"the response is over {self.most_bytes / 1e6:.0f} MB")
-        finally:
-            await response.aclose()
-        names = ("retry-after", "retry-after-ms")
-        waits = {name: response.headers[name] for name in names if name in response.headers}
-        return httpx2.Response(
-            response.status_code, headers=waits, content=bytes(body), request=request
-        )
+class _TooLarge(Exception):
+    """A response went past the limit."""
 
 
 class Connection:
-    """Holds a server's keys and connections. On a cluster, each worker has its own."""
+    """Holds a server's keys and connections. On a cluster, each worker has its own.
+
+    `openai` gives the address, headers and transport. Its `post` is not used: that doubles the CPU
+    of a call, reads a response of any size, and adds only retries and parsing that are done here.
+    """
 
     def __init__(self, model: Model, concurrency: int) -> None:
         self._model = model
-        key, headers = _key(model), _headers(model)
+        key, own_headers = _key(model), _headers(model)
         self._extra = with_keys_filled(model.extra)
-        from_variables = [headers[name] for name, value in model.headers.items() if "$" in value]
-        self._scrub = Scrubber([key, *from_variables, *keys_in([headers, self._extra])])
-        self._options: openai.RequestOptions = {"headers": headers} if headers else {}
+        from_variables = [own_headers[name] for name, text in model.headers.items() if "$" in text]
+        self._scrub = Scrubber([key, *from_variables, *keys_in([own_headers, self._extra])])
 
-        http = _BoundedClient(
+        self._http = openai.DefaultAioHttpClient(
             follow_redirects=False, limits=httpx2.Limits(max_connections=concurrency)
         )
-        longest = model.longest_reply(model.reply_limit(answer_first=True))
-        http.most_bytes = _LARGEST_RESPONSE + _MORE_FOR_EACH_TOKEN * longest
-        http.most_seconds = model.timeout
         address, _, query = model.url.partition("?")
-        self._client = openai.AsyncOpenAI(
-            api_key=key or "none",  # Left unset, the client would send OPENAI_API_KEY.
-            base_url=address,
-            default_query=dict(parse_qsl(query)),
-            max_retries=0,
-            # The time for a reply starts once the request is sent, not while it waits its turn.
-            timeout=httpx2.Timeout(model.timeout, connect=_TO_CONNECT, pool=None),
-            http_client=http,
+        # Left without a key, the client would take OPENAI_API_KEY.
+        client = openai.AsyncOpenAI(api_key=key or "none", base_url=address, http_client=self._http)
+        self._chat, self._embeddings = (
+            client.base_url.join(path).copy_with(query=query.encode() or None)
+            for path in ("chat/completions", "embeddings")
         )
-        if not model.at_openai:
-            # The client also picks up other credentials from the environment.
-            self._client.organization = self._client.project = None
-            self._client._custom_headers = {}
+        self._headers = httpx2.Headers(
+            {
+                name: value
+                for name, value in client.default_headers.items()
+                # The client picks up further credentials from the environment, for OpenAI.
+                if isinstance(value, str) and (model.at_openai or name in _PLAIN_HEADERS)
+            }
+        )
+        self._headers.update({"Authorization": f"Bearer {key or 'none'}", **_COMPRESSED})
+        self._headers.update(own_headers)
+        # The time for a reply starts once the request is sent, not while it waits its turn.
+        self._timeout = httpx2.Timeout(model.timeout, connect=_TO_CONNECT, pool=None).as_dict()
 
     async def send(self, request: Request, adapted: Collection[str]) -> Attempt:
         """Send a request once, with the adaptations in `adapted` made."""
         model = self._model
-        path = "/embeddings" if request.purpose == "embed" else "/chat/completions"
-        body = request_body(model, request, adapted) | self._extra
+        limit = model.longest_reply(request.max_tokens)
+        post = httpx2.Request(
+            "POST",
+            self._embeddings if request.purpose == "embed" else self._chat,
+            headers=self._headers,
+            content=json.dumps(request_body(model, request, adapted) | self._extra, default=str),
+            extensions={"timeout": self._timeout},
+        )
         try:
-            # The client's own clocks do not run while a server is slow to take a request in.
+            # The transport's own clocks do not run while a server is slow to take a request in.
             async with asyncio.timeout(4 * (model.timeout + _TO_CONNECT)):
-                # The raw response skips the client's own parsing, which is slow and checks nothing.
-                response = await self._client.post(
-                    path, body=body, cast_to=httpx2.Response, options=self._options
-                )
-        except openai.APIStatusError as error:
-            response = error.response
+                response = await self._http.send(post, stream=True)
+            body = await self._read(response, _LARGEST_RESPONSE + _MORE_FOR_EACH_TOKEN * limit)
         except _TooLarge as error:
             return Attempt(Failure("too-large", str(error)))
         except Exception as error:  # The transport lets some of aiohttp's own errors through.
             return self._without_response(error)
-        reader = ResponseReader(request, model.longest_reply(request.max_tokens), self._scrub)
-        return reader.read(response.status_code, response.content, response.headers)
+        reader = ResponseReader(request, limit, self._scrub)
+        return reader.read(response.status_code, body, response.headers)
+
+    async def _read(self, response: httpx2.Response, most_bytes: int) -> bytes:
+        body = bytearray()
+        try:
+            async with asyncio.timeout(self._model.timeout):
+                async for chunk in response.aiter_bytes():
+                    body += chunk
+                    if len(body) > most_bytes:
+                        raise _TooLarge(f"the response is over {most_bytes / 1e6:.0f} MB")
+        finally:
+            await response.aclose()
+        return bytes(body)
 
     def _without_response(self, error: BaseException) -> Attempt:
         causes = [error]
@@ -120,7 +115,7 @@ class Connection:
 
     async def close(self) -> None:
         """Close the connections."""
-        await self._client.close()
+        await self._http.aclose()
 
 
 def _key(model: Model) -> str:
