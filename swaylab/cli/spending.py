@@ -44,11 +44,13 @@ def estimate_sentences(grid: Grid, found: Estimate) -> list[str]:
     elif total["cost"] == 0:
         cost = "no charge"
     else:
-        cost = (
-            f"cost about {total['cost']:.4g}: from {total['cost_low']:.3g} to "
-            f"{total['cost_high']:.3g} if replies are half or twice as long, and "
-            f"{total['cost_at_most']:.4g} if every reply uses its whole limit"
-        )
+        cost = f"cost about {total['cost']:.3g}"
+        if any(each.measured for each in found.typical.values()):  # Twice a guess bounds nothing.
+            cost += (
+                f" ({total['cost_low']:.3g} to {total['cost_high']:.3g} if replies are half or "
+                "twice as long)"
+            )
+        cost += f", and up to {total['cost_at_most']:.4g} if every reply uses its whole limit"
     sentences = [
         f"About {total['calls']:,.0f} calls, {total['prompt_tokens']:,.0f} prompt tokens and "
         f"{total['reply_tokens']:,.0f} reply tokens; {cost}."

@@ -159,8 +159,9 @@ def test_faulty_log_probabilities_are_dropped_and_not_normalised(server, served,
         ("Der Ausschuss prüfte, ob weitere Angaben nötig sind. " * 260, 2051, True),
         ("委员会审议了是否应当提供更多的资料和说明" * 400, 2051, True),
         ("委员会审议了是否应当提供更多的资料和说明" * 100, 1024, False),
+        ("समिति ने विचार किया कि क्या अतिरिक्त जानकारी उपलब्ध होनी चाहिए। " * 100, 1300, False),
     ],
-    ids=["long words", "spaces", "English", "German", "Chinese", "whole Chinese"],
+    ids=["long words", "spaces", "English", "German", "Chinese", "whole Chinese", "Hindi"],
 )
 def test_a_cut_prompt_is_told_by_its_pieces_and_not_its_length(text, read, cut):
     assert was_cut(Request("m", "answer", "", text, seed=0), read) == cut

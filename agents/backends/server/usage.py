@@ -12,10 +12,12 @@ from ...requests import Request, Usage
 _MOST_ADDED_TO_A_PROMPT = 100_000
 _MOST_BEYOND_THE_LIMIT = 500_000
 _MOST_CHARACTERS_A_TOKEN = 60
-# Tokenisers split text into pieces like these first, and make at least one token of each.
+# Tokenisers make at least about one token of each such piece.
 _PIECE = re.compile(
-    r"[^\w\r\n]?(?:[A-Z]{0,12}[a-zß-ɏ]{1,24}|[A-Z]{1,16}|[\u2e80-\ud7ff]{1,3}|[^\W\d_]{1,8})"
-    r"|\d{1,3}|[^\s\w]{1,64}"
+    r"[^\w\r\n]?(?:"
+    r"[\u2e80-\ud7ff]{1,3}"  # Chinese, Japanese or Korean.
+    r"|[A-Za-z\u00c0-\u1fff]{1,24}"  # A word in another script, with its vowel signs.
+    r")|\d{1,3}|[^\s\w]{1,64}"
 )
 _SHORTEST_CUT_PROMPT = 1500  # Characters.
 
