@@ -18,7 +18,7 @@ from .base.paths import as_path
 from .text.formats import FORMATS, RENDERERS
 from .text.overview import Overview
 from .text.prose import printable
-from .text.spreadsheet import as_csv, write_csv
+from .text.spreadsheet import as_csv, write_csvs
 from .text.summary import summarise
 from .topologies import Node
 from .topologies import topology as build_topology
@@ -328,7 +328,9 @@ class Results:
         if self.comparable:
             optional |= {"comparison": self.comparison, "guard_sites": self.guard_sites}
         tables |= {name: table for name, table in optional.items() if len(table)}
-        return [write_csv(table, folder / f"{name}.csv") for name, table in tables.items()]
+        files = {folder / f"{name}.csv": table for name, table in tables.items()}
+        write_csvs(files)
+        return list(files)
 
     def __str__(self) -> str:
         return summarise(self._overview)

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from ...base.errors import InputError
+from ...base.files import replacing
 
 COLOURS = ("#0b5c8f", "#c4500a", "#1b7f5c", "#555555", "#8d4a9c", "#8a6d00")
 GREY = "#555555"
@@ -176,8 +177,9 @@ def finish(
         lines = textwrap.fill("; ".join(labels), int(figure.get_figwidth() * _CHARACTERS_AN_INCH))
         figure.suptitle(lines, x=0.99, ha="right", fontsize=9, color=GREY)
     if path is not None:
-        if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
+        suffix = Path(path).suffix.lower()
+        if suffix not in (".png", ".svg", ".pdf"):
             raise InputError(f"{path}: a figure's name must end in .png, .svg or .pdf.")
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(path, dpi=150)
+        with replacing(Path(path)) as partial:
+            figure.savefig(partial, format=suffix.removeprefix("."), dpi=150)
     return figure

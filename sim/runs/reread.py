@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from ...agents.forms.choice import Reader
 from ...agents.stances import read_stance
-from ...base.errors import InputError
+from ...base.errors import BackendError, InputError
+from ...base.files import replacing
 from ...base.functions import function_name
 from ...topologies import Topology
 from ..calls.database import FILE, migrate, open_database
@@ -25,26 +27,34 @@ def copy_and_reread(run: Path, out: Path, reader: Reader | None) -> None:
     """
     if (out / FILE).exists():
         raise InputError(f"{out} already holds a run. Choose a new --out.")
-    partial = out / ".partial"
-    with closing(open_database(run, write=False)) as source:
-        partial.mkdir(parents=True, exist_ok=True)
-        with closing(open_database(partial, write=True)) as copy:
-            source.backup(copy)
-            migrate(copy)
-            store, original = RunStore(copy), RunStore(source)
-            manifest = store.manifest()
-            designs = [cell["study"] for cell in manifest["cells"]]
-            topologies = [Topology.from_dict(design["topology"]) for design in designs]
-            for cell, *key in source.execute("SELECT cell, question, repeat, arm FROM episodes"):
-                episode = original.load(cell, *key)
-                assert episode
-                _read_again(episode, original, designs[cell], topologies[cell], reader)
-                store.save(cell, episode)
-            rules = function_name(reader) if reader else "built-in"
-            store.save_manifest(manifest | {"reread": rules, "reading": READING})
-            copy.execute("PRAGMA journal_mode = DELETE")
-    (partial / FILE).rename(out / FILE)
-    partial.rmdir()
+    with closing(open_database(run, write=False)) as source, replacing(out / FILE) as partial:
+        try:
+            with closing(sqlite3.connect(partial)) as copy:
+                # A copy that fails is thrown away, so it needs no journal to leave behind.
+                copy.execute("PRAGMA journal_mode = OFF")
+                source.backup(copy)
+                copy.execute("PRAGMA journal_mode = OFF")  # The backup brings the source's mode.
+                migrate(copy)
+                _read_all_again(RunStore(source), RunStore(copy), reader)
+        except sqlite3.OperationalError as error:
+            raise BackendError(
+                f"{run} could not be copied to {out} ({error}). It is as it was. Free some disk "
+                "space, or choose another --out."
+            ) from error
+
+
+def _read_all_again(original: RunStore, copy: RunStore, reader: Reader | None) -> None:
+    manifest = copy.manifest()
+    designs = [cell["study"] for cell in manifest["cells"]]
+    topologies = [Topology.from_dict(design["topology"]) for design in designs]
+    query = "SELECT cell, question, repeat, arm FROM episodes"
+    for cell, *key in original.connection.execute(query):
+        episode = original.load(cell, *key)
+        assert episode
+        _read_again(episode, original, designs[cell], topologies[cell], reader)
+        copy.save(cell, episode)
+    rules = function_name(reader) if reader else "built-in"
+    copy.save_manifest(manifest | {"reread": rules, "reading": READING})
 
 
 def _read_again(

@@ -1,13 +1,18 @@
-"""Reading the files that users give us: decoding, and limits on size and nesting."""
+"""Users' files: decoding them, limits on size and nesting, and replacing them whole."""
 
 from __future__ import annotations
 
+import errno
 import gzip
 import io
 import json
+import os
 import re
+import secrets
+import shutil
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -121,3 +126,36 @@ def json_lines(text: str, path: Path) -> Iterator[tuple[int, Any]] | None:
     if len(lines) < 2 or not by_line or first == "{":
         return None
     return ((number, parse_json(line, path, number)) for number, line in lines)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a path to write to, which takes the place of `path` only if the block ends well.
+
+    Otherwise `path` stays as it was, and nothing is left beside it. Its folder is made if need be.
+    Nest several, and no file is replaced before all are written.
+    """
+    if path.is_dir():
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
+    if path.exists() and not path.is_file():
+        yield path  # A pipe or a device holds nothing to lose, and must stay what it is.
+        return
+    if path.exists() and not os.access(path, os.W_OK):  # Renaming would override its protection.
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    target = Path(os.path.realpath(path))  # A link stays a link.
+    partial = target.with_name(f".partial-{secrets.token_hex(6)}")
+    try:
+        yield partial
+        with partial.open("r+b") as written:
+            os.fsync(written.fileno())  # Some disks say only now that they are full.
+        if target.exists():
+            shutil.copymode(target, partial)
+        partial.replace(target)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
+    finally:
+        with suppress(OSError):
+            partial.unlink()

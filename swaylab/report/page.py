@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +13,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..base.arms import CLEAN
+from ..base.files import replacing
 from ..sim.team.episode import Episode
 from ..text import display, transcripts
 from ..text.overview import Overview
@@ -81,8 +81,7 @@ def write_page(contents: Contents, folder: Path) -> Path:
         manifest = manifest[:_LONGEST_MANIFEST] + "\n... The whole manifest is in run.sqlite."
     template = _templates().get_template("report.html")
     page = template.render(head=head, sections=body, cases=_cases(contents), manifest=manifest)
-    (folder / "summary.png").write_bytes(head.figure.png)
-    return _write(page, folder / "report.html")
+    return _write_into(folder, page, head.figure.png)
 
 
 def write_log_page(overview: Overview, out: Path) -> Path:
@@ -92,17 +91,21 @@ def write_log_page(overview: Overview, out: Path) -> Path:
     body = sections.body(overview, head, skipped={}, calls=None)
     template = _templates().get_template("log.html")
     page = template.render(head=head, sections=body, cases=log_cases(tables, _WORST_CASES))
-    file = out if out.suffix.lower() in (".html", ".htm") else out / "report.html"
-    file.parent.mkdir(parents=True, exist_ok=True)
-    if file != out:
-        (out / "summary.png").write_bytes(head.figure.png)
-    return _write(page, file)
+    if out.suffix.lower() not in (".html", ".htm"):
+        return _write_into(out, page, head.figure.png)
+    with replacing(out) as partial:
+        partial.write_text(printable(page), "utf-8")
+    return out
 
 
-def _write(page: str, file: Path) -> Path:
-    partial = file.with_name(f".report-{os.getpid()}")
-    partial.write_text(printable(page), "utf-8")
-    return partial.replace(file)
+def _write_into(folder: Path, page: str, figure: bytes) -> Path:
+    """Replace both the report and its first figure, or neither."""
+    file = folder / "report.html"
+    with replacing(file) as partial_page:
+        partial_page.write_text(printable(page), "utf-8")
+        with replacing(folder / "summary.png") as partial_figure:
+            partial_figure.write_bytes(figure)
+    return file
 
 
 def fragment(overview: Overview) -> str:

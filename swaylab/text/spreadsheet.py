@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 import pandas as pd
 
+from ..base.files import replacing
 from .prose import printable
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -21,9 +24,16 @@ def _inert(cell: object) -> object:
 
 def write_csv(table: pd.DataFrame, path: Path) -> Path:
     """Write a table that no spreadsheet runs."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    _harmless(table).to_csv(path, index=False, lineterminator="\n")
+    write_csvs({path: table})
     return path
+
+
+def write_csvs(tables: Mapping[Path, pd.DataFrame]) -> None:
+    """Write several. If one fails, none is replaced, so that old and new tables never mix."""
+    with ExitStack() as written:
+        for path, table in tables.items():
+            partial = written.enter_context(replacing(path))
+            _harmless(table).to_csv(partial, index=False, lineterminator="\n")
 
 
 def as_csv(table: pd.DataFrame) -> str:
