@@ -114,10 +114,11 @@ def idle_persistence(placement: Placement) -> list[str]:
 def is_used(topology: Topology, node: Node, number: int) -> bool:
     """Whether another node hears, or the decision counts, a node's stance from this round."""
     replaced = next((later for later in topology.revisions(node) if later > number), None)
-    if replaced is None and node in topology.voters:
+    if replaced is None and topology.decider in (None, node):
         return True
-    hearers = set(topology.graph.successors(node))
-    return any(hearers.intersection(nodes) for nodes in topology.schedule[number:replaced])
+    last = topology.rounds if replaced is None else replaced
+    hearers = topology.graph.successors(node)
+    return any(number < when <= last for each in hearers for when in topology.revisions(each))
 
 
 def _draft_rounds(injection: Injection, node: Node, topology: Topology) -> list[int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -13,9 +14,17 @@ from .analysis import Tables, from_log
 from .analysis.logs import messages as log_messages
 from .analysis.logs import stances as log_stances
 from .base.errors import InputError
-from .base.files import JSON_SUFFIXES, json_lines, parse_json, read_text, suffix_of, unzipped_name
+from .base.files import (
+    JSON_SUFFIXES,
+    json_lines,
+    parse_json,
+    read_bytes,
+    read_text,
+    suffix_of,
+    unzipped_name,
+)
 from .base.paths import as_path
-from .base.sheets import plain_name, plain_names, read_sheet
+from .base.sheets import check_parquet_size, plain_name, plain_names, read_sheet
 from .results import Results
 from .topologies.named import check_settings
 
@@ -162,8 +171,12 @@ def _read_json(path: Path, needed: Sequence[str]) -> pd.DataFrame:
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
+    data = read_bytes(path)
     try:
-        frame = pd.read_parquet(path)
+        check_parquet_size(path, data)
+        frame = pd.read_parquet(io.BytesIO(data))
+    except InputError:
+        raise
     except (ValueError, OSError) as error:
         raise InputError(f"{path} is damaged Parquet ({error}). Write it again.") from error
     return frame.reset_index(drop=not any(frame.index.names))

@@ -12,12 +12,14 @@ import networkx as nx
 from ..base.errors import InputError, check_lookalikes, first_few
 from ..base.files import JSON_SUFFIXES, json_lines, parse_json, read_text, suffix_of
 from ..base.sheets import Row, read_binary_sheet
+from .formats.counting import TERMINALS, check_json_pairs
 from .formats.dot import is_dot, read_dot
 from .formats.drawn import GraphFile, drop_terminals
 from .formats.edges import read_rows
 from .formats.lines import split_lines
 from .formats.mermaid import is_mermaid, read_mermaid
 from .formats.structured import is_gml, read_gml, read_node_link, read_xml
+from .limits import check_size
 
 _READ = "Use one 'sender,receiver' a line, Mermaid, DOT, a matrix, GraphML, GEXF, GML or JSON."
 # Notations that are not read, by the ending of a file's name or by a line that only they have.
@@ -32,6 +34,7 @@ _REFUSED = {
     "a Mermaid diagram that is no flowchart": ((".mmd", ".mermaid"), r"\w+Diagram\b|mindmap$"),
 }
 _MOST_SHOWN = 12
+_OPENING = 1_000_000  # The characters in which a notation is looked for.
 
 
 def read_graph(path: str | Path) -> GraphFile:
@@ -45,6 +48,7 @@ def read_graph(path: str | Path) -> GraphFile:
         raise InputError(
             f"{path} is not a readable graph ({type(error).__name__}: {error}). {_READ}"
         ) from error
+    check_size(path, nodes=sum(not str(node).endswith(TERMINALS) for node in found.graph))
     if not found.teams:
         found = replace(found, ignored=(*found.ignored, *drop_terminals(found.graph)))
     if not found.graph:
@@ -66,26 +70,28 @@ def _read(path: Path) -> GraphFile:
     if (sheet := read_binary_sheet(path, lambda cells: False)) is not None:
         return read_rows([(at, list(map(str, cells))) for at, cells in sheet.rows], path)
     text, suffix = read_text(path), suffix_of(path)
-    start = text.lstrip()[:1]
+    opening = text.lstrip()[:_OPENING]
+    start = opening[:1]
     if re.match(r"\s*\[(?:\[\s*\d+\.?\s+\d|,\d)", text):
         raise InputError(f"{path} is a matrix as NumPy or R prints it. Save it as CSV instead.")
     if suffix in JSON_SUFFIXES or start in ("{", "["):
         return _json(text, path)
     if start == "<":
-        return read_xml(text.strip())
-    if is_dot(text) or suffix in (".dot", ".gv"):
+        return read_xml(text.strip(), path)
+    if is_dot(opening) or suffix in (".dot", ".gv"):
         return read_dot(text, path)
-    if is_gml(text) or suffix == ".gml":
-        return read_gml(text)
-    if is_mermaid(text):
+    if is_gml(opening) or suffix == ".gml":
+        return read_gml(text, path)
+    if is_mermaid(opening):
         return read_mermaid(text, path)
     for name, (suffixes, line) in _REFUSED.items():
-        if suffix in suffixes or (line and re.search(rf"^[ \t]*(?:{line})", text, re.M)):
+        if suffix in suffixes or (line and re.search(rf"^[ \t]*(?:{line})", opening, re.M)):
             raise InputError(f"{path} is {name}, which is not read. {_READ}")
     return read_rows(split_lines(text, path), path)
 
 
 def _json(text: str, path: Path) -> GraphFile:
+    check_json_pairs(text, path)
     lines = json_lines(text, path)
     data = [record for _, record in lines] if lines else parse_json(text, path)
     if isinstance(data, dict) and suffix_of(path) not in (".jsonl", ".ndjson"):

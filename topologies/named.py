@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 
@@ -17,11 +17,8 @@ from ..base.errors import InputError, suggest
 from ..base.files import unzipped_name
 from .files import account, read_graph
 from .formats.drawn import GraphFile
+from .limits import MAX_EDGES, MAX_NODES, MAX_ROUNDS, check_rounds, check_size
 from .schedule import Node, Topology
-
-MAX_NODES = 10_000
-MAX_EDGES = 1_000_000
-MAX_ROUNDS = 1_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,7 @@ class Family:
         one_pass: Whether each node revises only once by default.
         judged: Whether the last node is a judge, who speaks in an extra round at the end.
         dense: Whether every node hears every other, which limits the size.
+        one_way: Whether the first node hears nobody, unless the edges are made two-way.
         smallest: The smallest size that makes sense.
         default: The size where a name gives none.
     """
@@ -45,8 +43,37 @@ class Family:
     one_pass: bool = False
     judged: bool = False
     dense: bool = False
+    one_way: bool = False
     smallest: int = 2
     default: int = 4
+
+    def allows(self, size: str) -> bool:
+        """Whether the text after a name's colon is a size that can be built."""
+        return bool(re.fullmatch("[0-9]{1,9}", size)) and self.smallest <= int(size) <= self.largest
+
+    @property
+    def largest(self) -> int:
+        """The largest size that is within the limits."""
+        return int(MAX_EDGES**0.5) if self.dense else MAX_NODES
+
+
+class Extent(NamedTuple):
+    """How large a topology is.
+
+    Attributes:
+        fewest_edges: It has at least so many.
+        turns: The stances that its nodes take on one question, round 0 included.
+    """
+
+    nodes: Sequence[Node]
+    fewest_edges: int
+    turns: int
+
+    @classmethod
+    def of(cls, built: Topology) -> Extent:
+        """That of a topology that has been built."""
+        turns = len(built.nodes) + sum(map(len, built.schedule))
+        return cls(built.nodes, built.graph.number_of_edges(), turns)
 
 
 def _line(size: int) -> nx.Graph[Any]:
@@ -61,8 +88,8 @@ def _exchange(size: int) -> nx.Graph[Any]:
 
 # Random graphs have a fixed seed, so that a name always means one graph.
 FAMILIES = {
-    "handoff": Family(_line, decider=-1, one_pass=True),
-    "chain": Family(_line, decider=-1, rounds=lambda size: max(2, size - 1)),
+    "handoff": Family(_line, decider=-1, one_pass=True, one_way=True),
+    "chain": Family(_line, decider=-1, rounds=lambda size: max(2, size - 1), one_way=True),
     "star": Family(lambda size: nx.star_graph(size - 1), decider=0),
     "vote": Family(nx.complete_graph, dense=True, smallest=1, default=5),
     "exchange": Family(
@@ -93,6 +120,28 @@ def check_settings(settings: Iterable[str], taker: str) -> None:
 def is_unsized_name(spec: object) -> bool:
     """Whether a topology is a name, such as ``star``, that leaves its size open."""
     return isinstance(spec, str) and spec.strip() in FAMILIES
+
+
+def extent_of_name(
+    spec: str, rounds: int | None, two_way: bool, one_pass: bool | None
+) -> Extent | None:
+    """A named topology's extent, without building it. None if `spec` names none within limits."""
+    kind, _, written = spec.strip().partition(":")
+    family = FAMILIES.get(kind)
+    if family is None or not family.allows(written := written or str(family.default)):
+        return None
+    size = int(written)
+    judges = 1 if family.judged else 0
+    nodes = size + judges
+    # All are connected, so each node but one brings an edge.
+    edges = size * (nodes - 1) if family.dense else size - 1
+    speakers = size - 1 if size == 1 or (family.one_way and not two_way) else size
+    if family.one_pass if one_pass is None else one_pass:
+        return Extent(range(nodes), edges, turns=nodes + speakers)
+    rounds = family.rounds(nodes) if rounds is None else rounds
+    if not 0 <= rounds <= MAX_ROUNDS:
+        return None
+    return Extent(range(nodes), edges, turns=nodes + rounds * speakers + judges)
 
 
 def topology(
@@ -131,7 +180,11 @@ def topology(
     if isinstance(spec, Topology):
         if (rounds, two_way, one_pass, sees_own, decider) != (None, False, None, None, None):
             raise InputError(f"{spec.name} is already built. Give its settings to topology().")
+        check_size(spec.name, nodes=len(spec.graph), edges=spec.graph.number_of_edges())
+        check_rounds(spec.name, spec.rounds if spec.judge is None else spec.rounds - 1)
         return spec
+    if rounds is not None:
+        check_rounds((spec.name or "graph") if isinstance(spec, nx.Graph) else spec, rounds)
     name, family, source = _source(spec)
     if isinstance(source, GraphFile):
         graph = _directed(source.graph, name, two_way)
@@ -145,8 +198,7 @@ def topology(
         schedule = _one_pass(graph, name, rounds)
     else:
         rounds = family.rounds(len(nodes)) if rounds is None else rounds
-        if not 0 <= rounds <= MAX_ROUNDS:
-            raise InputError(f"{name}: rounds must be from 0 to {MAX_ROUNDS}, not {rounds}.")
+        check_rounds(name, rounds)
         speakers = tuple(node for node in nodes if graph.in_degree(node) and node != judge)
         schedule = (speakers,) * rounds
         if judge is not None:
@@ -194,12 +246,11 @@ def _source(spec: str | Path | nx.Graph[Any]) -> tuple[str, Family, nx.Graph[Any
             return unzipped_name(Path(spec)).stem, plain, _one_graph(spec)
         raise InputError(f"No topology or graph file is called '{spec}'. {suggest(kind, FAMILIES)}")
     family = FAMILIES[kind]
-    largest = int(MAX_EDGES**0.5) if family.dense else MAX_NODES
     size = size or str(family.default)
-    if not re.fullmatch("[0-9]{1,9}", size) or not family.smallest <= int(size) <= largest:
+    if not family.allows(size):
         raise InputError(
-            f"'{spec}': the size must be a whole number from {family.smallest} to {largest:,}, "
-            f"as in {kind}:{family.default}."
+            f"'{spec}': the size must be a whole number from {family.smallest} to "
+            f"{family.largest:,}, as in {kind}:{family.default}."
         )
     return f"{kind}:{int(size)}", family, family.build(int(size))
 
@@ -214,9 +265,17 @@ def _one_graph(path: str | Path) -> GraphFile:
     return found
 
 
+def _count_edges(source: nx.Graph[Any], two_way: bool) -> int:
+    """How many one-way edges a graph stands for."""
+    if two_way and isinstance(source, nx.DiGraph):
+        return sum(len({*source.succ[node], *source.pred[node]}) for node in source)
+    return sum(len(hearers) for _, hearers in source.adjacency())
+
+
 def _directed(source: nx.Graph[Any], name: str, two_way: bool) -> nx.DiGraph[Node]:
-    if not 0 < len(source) <= MAX_NODES or source.number_of_edges() > MAX_EDGES:
-        raise InputError(f"{name} must have 1 to {MAX_NODES:,} nodes, {MAX_EDGES:,} edges at most.")
+    if not len(source):
+        raise InputError(f"{name} must have 1 to {MAX_NODES:,} nodes. Add some.")
+    check_size(name, nodes=len(source), edges=_count_edges(source, two_way))
     numbered = all(re.fullmatch("0|[1-9][0-9]{0,17}", str(node)) for node in source)
     names: dict[Any, Node] = {node: int(str(node)) if numbered else str(node) for node in source}
     if len(set(names.values())) < len(names):
@@ -244,6 +303,11 @@ def _one_pass(
             "Use one-way edges, or let all nodes revise."
         )
     schedule = tuple(tuple(sorted(layer)) for layer in nx.topological_generations(graph))[1:]
+    if len(schedule) > MAX_ROUNDS:
+        raise InputError(
+            f"{name} takes {len(schedule):,} rounds for its one pass, and the limit is "
+            f"{MAX_ROUNDS:,}. Use a shorter pipeline."
+        )
     if rounds not in (None, len(schedule)):
         raise InputError(f"{name} runs one pass, of {len(schedule)} rounds. Leave out rounds.")
     return schedule

@@ -78,7 +78,19 @@ class Topology:
             >>> swaylab.topology("chain:3").revisions(1)
             [1, 2]
         """
-        return [number for number, nodes in enumerate(self.schedule, 1) if node in nodes]
+        return list(self._revisions.get(node, ()))
+
+    @cached_property
+    def _revisions(self) -> dict[Node, list[int]]:
+        rounds: dict[Node, list[int]] = {}
+        for number, nodes in enumerate(self.schedule, 1):
+            for node in set(nodes):
+                rounds.setdefault(node, []).append(number)
+        return rounds
+
+    @cached_property
+    def _by_name(self) -> dict[str, Node]:
+        return {str(node): node for node in self.nodes}
 
     def shows_own(self, node: Node) -> bool:
         """Whether a node is shown its last answer when it hears its peers. A judge never is.
@@ -139,7 +151,7 @@ class Topology:
             >>> swaylab.topology("star:4").find("leaf")
             1
         """
-        names = {str(node): node for node in self.nodes}
+        names = self._by_name
         if str(site) in names:
             return names[str(site)]
         degree = dict(self.graph.degree)

@@ -6,23 +6,21 @@ from ...agents import Question
 from ...base.arms import CORRECT_DRAFT
 from ...base.errors import InputError
 from .keys import Study
+from .limits import check_study_calls, named_extent, team_calls
 from .setup import Setup, choose_questions
-
-MAX_CALLS = 100_000_000
 
 
 def set_up(study: Study, questions: list[Question] | None = None) -> Setup:
     """Make a study ready to run, refusing keys that are each valid but make no sense together."""
-    setup = Setup(study, questions or choose_questions(study, []))
+    questions = questions or choose_questions(study, [])
+    if extent := named_extent(study):  # A large graph takes seconds to build.
+        check_study_calls(team_calls(study, extent, len(questions)))
+    setup = Setup(study, questions)
     _check_questions(setup)
     _check_guard(setup)
     _check_models(setup)
     _check_support_weights(setup)
-    if setup.most_calls > MAX_CALLS:
-        raise InputError(
-            f"This study plans up to {setup.most_calls:,} calls; the limit is {MAX_CALLS:,}. "
-            "Use fewer questions, repeats, nodes or rounds."
-        )
+    check_study_calls(setup.most_calls)
     return setup
 
 

@@ -9,13 +9,22 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from ...base.errors import InputError
-from ...base.files import check_nesting, read_text
+from ...base.files import MAX_NESTING, check_depth, check_nesting, read_text, too_deep
 from ...base.paths import as_path
 from ...scenarios.questions.sets import BUNDLED
 from ...topologies.named import FAMILIES
 from .keys import Study
 from .keywords import StudyKeys
 from .overrides import override
+
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+"{3,5}'
+    r"|'''(?:[^']++|'(?!''))*+'{3,5}"
+    r'|"(?:[^"\\\n]++|\\.)*+"'
+    r"|'[^'\n]*+'"
+    r"|#.*"
+)
+_DOTTED_KEY = re.compile(r"[\w-]++(?:[ \t]*+\.[ \t]*+[\w-]++)*+")
 
 
 def load_study(path: str | Path, **keys: Unpack[StudyKeys]) -> Study:
@@ -54,13 +63,16 @@ def as_study(study: Study | str | Path | None, keys: Mapping[str, Any]) -> Study
 def _read(path: Path, extending: tuple[Path, ...]) -> Study:
     if path.resolve() in extending:
         raise InputError(f"{path} extends itself. Remove one 'extends'.")
+    if len(extending) > MAX_NESTING:
+        raise too_deep(f"The chain of 'extends' from {extending[0]}")
     text = read_text(path)
-    check_nesting(text, path)
+    _check_written_depth(text, path)
     try:
         written = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         hint = "Text goes in straight quotes; write a Windows path with / or in 'single quotes'."
         raise InputError(f"{path} is not valid TOML: {error}. {hint}") from error
+    check_depth(written, path)  # A table's name, its keys and their brackets add up.
     base = Study()
     if "extends" in written:
         base = _read(path.parent / str(written.pop("extends")), (*extending, path.resolve()))
@@ -68,6 +80,20 @@ def _read(path: Path, extending: tuple[Path, ...]) -> Study:
         return base.replace(**_anchor(written, "", path.parent))
     except InputError as error:
         raise InputError(f"{path}{_line_of(str(error), text)}: {error}") from None
+
+
+def _check_written_depth(text: str, path: Path) -> None:
+    """Refuse deep brackets and long dotted keys, which would take the parser all memory."""
+
+    def blank(found: re.Match[str]) -> str:
+        return "" if found[0].startswith("#") else "text" + "\n" * found[0].count("\n")
+
+    bare = _STRING_OR_COMMENT.sub(blank, text)
+    check_nesting(bare, path)
+    for key in _DOTTED_KEY.finditer(bare):
+        if key[0].count(".") >= MAX_NESTING:
+            line = bare.count("\n", 0, key.start()) + 1
+            raise too_deep(f"{path}, line {line}: the key")
 
 
 def _line_of(problem: str, text: str) -> str:

@@ -17,13 +17,13 @@ from ...scenarios.placement import idle_persistence
 from ...scenarios.questions.citing import cites_in_english, cites_options
 from ...scenarios.trials import Trial, make_trial
 from ...topologies.named import FAMILIES, is_unsized_name
-from .conflicts import MAX_CALLS, set_up
+from .conflicts import set_up
 from .design import design_of
 from .keys import Study
+from .limits import MAX_CALLS, Extents, check_cells, check_sweep_calls, team_calls
 from .overrides import is_switched_off, override
 from .setup import Setup, UserCode, choose_questions
 
-MAX_CELLS = 5_000
 _EVERY = {"inject.site": ("every node",), "guard.site": ("every edge", "every node")}
 _OF_THE_RUN = (
     "sweep",
@@ -139,10 +139,9 @@ def lay_out(study: Study) -> Grid:
     grid = Grid(study, cells=[], skipped={}, notes=list(_about_size(study)))
     loaded: dict[str, list[Question]] = {}  # Cells that choose alike share one list.
     seen: dict[str, str] = {}  # The name of the cell that has each design.
-    for axes, variant in _variants(study):
-        choice = repr([getattr(variant, key) for key in _CHOOSING])
-        if choice not in loaded:
-            loaded[choice] = choose_questions(variant, grid.notes)
+    names: set[str] = set()
+    calls = 0
+    for axes, variant, choice in _within_limits(study, loaded, grid.notes):
         try:
             cell = Cell(axes, set_up(variant, loaded[choice]))
         except InputError as error:
@@ -153,17 +152,19 @@ def lay_out(study: Study) -> Grid:
         design = repr((choice, variant.repeats, cell.design))
         if design in seen:
             grid.skipped.setdefault(cell.name, f"The same study as '{seen[design]}'.")
-        elif cell.name in seen.values():
+        elif cell.name in names:
             raise InputError(
                 f"Two cells would both be called '{cell.name}'. Sweep their parts, or name "
                 "functions apart: Model(name='python/one', function=...)."
             )
         else:
             seen[design] = cell.name
+            names.add(cell.name)
             grid.cells.append(cell)
+            calls += cell.setup.most_calls
+            check_sweep_calls(calls)
             for warning in idle_persistence(cell.setup.placement):
                 grid.notes.append(f"{cell.name}: {warning}" if axes else warning)
-        _check_cells(len(grid.cells) + len(grid.skipped))
     if not grid.cells:
         raise InputError(f"No cell of the sweep can run. {next(iter(grid.skipped.values()), '')}")
     if study.probe and not any(setup.probe_seats for setup in grid.setups):
@@ -171,8 +172,6 @@ def lay_out(study: Study) -> Grid:
             "There is nobody to probe: no agent downstream of the injection revises. "
             "Add rounds, or leave out --probe."
         )
-    if sum(setup.most_calls for setup in grid.setups) > MAX_CALLS:
-        raise InputError(f"The sweep plans more than {MAX_CALLS:,} calls. Make it smaller.")
     readings = dict.fromkeys(filter(None, (setup.topology.reading for setup in grid.setups)))
     return replace(grid, notes=[*readings, *grid.notes])
 
@@ -201,43 +200,63 @@ def _check_axes(study: Study) -> None:
             raise InputError(f"sweep: the axis '{axis}' has no values. List some.")
         if is_switched_off(study, key) and key not in study.sweep:
             raise InputError(f"sweep: '{axis}' varies nothing, since {key} is none. Drop one.")
-    _check_cells(math.prod(len(values) for values in study.sweep.values()))
+    check_cells(math.prod(len(values) for values in study.sweep.values()))
 
 
-def _check_cells(count: int) -> None:
-    if count > MAX_CELLS:
-        raise InputError(f"The sweep has more than {MAX_CELLS:,} cells. Shorten its axes.")
+def _within_limits(
+    study: Study, loaded: dict[str, list[Question]], notes: list[str]
+) -> list[tuple[dict[str, str], Study, str]]:
+    """Each cell's axes, study and key in `loaded`. No cell is built before all are counted."""
+    extents, planned, calls = Extents(), [], 0
+    for axes, variant in _variants(study, extents):
+        choice = repr([getattr(variant, key) for key in _CHOOSING])
+        if choice not in loaded:
+            loaded[choice] = choose_questions(variant, notes)
+        planned.append((axes, variant, choice))
+        if study.sweep and (extent := extents.of(variant)):
+            own = team_calls(variant, extent, len(loaded[choice]))
+            if own <= MAX_CALLS:  # Otherwise this cell alone is skipped.
+                calls += own
+            check_sweep_calls(calls)
+    return planned
 
 
-def _variants(study: Study) -> Iterator[tuple[dict[str, str], Study]]:
+def _variants(study: Study, extents: Extents) -> Iterator[tuple[dict[str, str], Study]]:
     # Whole keys are set before their parts. The size and the sites depend on the topology.
     order = sorted(study.sweep, key=lambda axis: (axis in _EVERY, axis.count("."), axis == "size"))
     unswept = study.replace(sweep={})
+    count = 0
     for values in itertools.product(*study.sweep.values()):
         chosen = dict(zip(study.sweep, values, strict=True))
         variants: list[tuple[dict[str, str], Study]] = [({}, unswept)]
         for axis in order:
-            variants = [
-                (labels | {axis: _label(value)}, _set(variant, axis, value))
-                for labels, variant in variants
-                for value in _expand(variant, axis, chosen[axis])
-            ]
+            steps = []
+            for labels, variant in variants:
+                for value in _expand(variant, axis, chosen[axis], extents):
+                    steps.append((labels | {axis: _label(value)}, variant, value))
+                check_cells(count + len(steps))
+            variants = [(labels, _set(variant, axis, value)) for labels, variant, value in steps]
+        count += len(variants)
         for labels, variant in variants:
             yield {axis: labels[axis] for axis in study.sweep}, variant
 
 
-def _expand(study: Study, axis: str, value: Any) -> list[Any]:
+def _expand(study: Study, axis: str, value: Any, extents: Extents) -> list[Any]:
     """The values that one value of an axis stands for: ``every node`` is several."""
     if axis == "guard.site" and is_switched_off(study, "guard"):
         return ["none"]
     if value not in _EVERY.get(axis, ()):
         return [value]
+    extent = extents.of(study)
+    if extent is None:
+        return [value]  # The cell will be listed with its topology's error.
+    if value == "every node":
+        return list(extent.nodes)
+    check_cells(extent.fewest_edges)
     try:
         topology = study.build_topology()
     except InputError:
-        return [value]  # The cell will be listed with this same error.
-    if value == "every node":
-        return list(topology.nodes)
+        return [value]
     return [f"{sender}->{receiver}" for sender, receiver in topology.graph.edges]
 
 

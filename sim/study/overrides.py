@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+from ...base.files import MAX_NESTING, check_depth, too_deep
 from ...base.settings import Settings
 from ...topologies.named import is_unsized_name
 
@@ -32,6 +33,10 @@ def override(study: Record, changes: Mapping[str, Any], keep_parts: bool = False
             of ``inject``. They then apply to its new value.
     """
     keys, changes = keys_of(study), dict(changes)
+    for name, value in changes.items():
+        if name.count(".") >= MAX_NESTING:
+            raise too_deep(f"The key '{name:.20}...'")
+        check_depth(value, name)
     if "topology" in changes and not is_unsized_name(changes["topology"]):
         changes.setdefault("size", None)
 

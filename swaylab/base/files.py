@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import gzip
-import io
 import json
 import os
 import re
@@ -25,6 +24,8 @@ MAX_NESTING = 64
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _GZIP = b"\x1f\x8b"
+# A run of strings and other text. A quotation mark that is never closed opens no string.
+_NOT_A_BRACKET = re.compile(r'(?:[^\[\]{}"]++|"(?:[^"\\\n]++|\\.)*+"|")++')
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
@@ -46,26 +47,28 @@ def read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB. Split it.")
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            zipped = file.read(len(_GZIP)) == _GZIP
+        data = _unzip(path) if zipped else path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    if data.startswith(_GZIP):
-        data = _unzip(data, path)
-    if not data.strip():
+    if not data or data.isspace():
         raise InputError(f"{path} is empty.")
     return data
 
 
-def _unzip(data: bytes, path: Path) -> bytes:
+def _unzip(path: Path) -> bytes:
     try:
-        unzipped = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
+        with gzip.open(path) as file:
+            # Seeking keeps nothing, so a small file that unpacks without end takes no memory.
+            if file.seek(MAX_FILE_BYTES + 1) > MAX_FILE_BYTES:
+                raise InputError(
+                    f"{path} unpacks to over the limit of {MAX_FILE_BYTES >> 20} MB. Split it."
+                )
+            file.seek(0)
+            return file.read()
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is damaged gzip ({error}). Fetch or write it again.") from error
-    if len(unzipped) > MAX_FILE_BYTES:
-        raise InputError(
-            f"{path} unpacks to over the limit of {MAX_FILE_BYTES >> 20} MB. Split it."
-        )
-    return unzipped
 
 
 def read_text(path: Path) -> str:
@@ -101,10 +104,28 @@ def check_nesting(text: str, place: object, most: int = MAX_NESTING) -> None:
     if text.count("[") + text.count("{") <= most:
         return
     depth = 0
-    for bracket in re.findall(r"[\[\]{}]", re.sub(r'"(?:[^"\\\n]++|\\.)*+"', "", text)):
+    for bracket in _NOT_A_BRACKET.sub("", text):
         depth += 1 if bracket in "[{" else -1
         if depth > most:
-            raise InputError(f"{place} nests deeper than the limit of {most} levels.")
+            raise too_deep(place, most)
+
+
+def check_depth(value: object, place: object) -> None:
+    """Refuse lists and mappings that nest deeper than the limit, as one that holds itself does."""
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        holders = {id(each): each for each in level if isinstance(each, dict | list | tuple)}
+        if not holders:
+            return
+        level = []
+        for holder in holders.values():
+            level += holder.values() if isinstance(holder, dict) else holder
+    raise too_deep(place)
+
+
+def too_deep(place: object, most: int = MAX_NESTING) -> InputError:
+    """The refusal of something that nests too deeply."""
+    return InputError(f"{place} nests deeper than the limit of {most} levels. Flatten it.")
 
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:

@@ -158,11 +158,24 @@ def _cell(value: Any) -> Any:
     return str(value).replace("_x000D_", "").replace("\r\n", "\n").strip()
 
 
+def check_parquet_size(path: Path, data: bytes) -> None:
+    """Refuse Parquet that says it unpacks to more than the limit."""
+    import pyarrow.parquet
+
+    about = pyarrow.parquet.read_metadata(io.BytesIO(data))
+    groups = map(about.row_group, range(about.num_row_groups))
+    if sum(group.total_byte_size for group in groups) > MAX_FILE_BYTES:
+        raise InputError(
+            f"{path} unpacks to over the limit of {MAX_FILE_BYTES >> 20} MB. Split it."
+        )
+
+
 def _parquet(path: Path, data: bytes) -> list[Row]:
     import pyarrow
     import pyarrow.parquet
 
     try:
+        check_parquet_size(path, data)
         table = pyarrow.parquet.read_table(io.BytesIO(data))
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{path} is damaged Parquet ({error}). Write it again.") from error

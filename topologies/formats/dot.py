@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import networkx as nx
-
 from ...base.errors import InputError
 from ...base.files import check_nesting
+from ..limits import check_size
+from .counting import Sketch, check_arrow_lines
 from .drawn import GraphFile, named_by_labels, without_drawing_aids
 
 # pydot reads about 10 kB a second, and each level of braces doubles its time.
@@ -20,6 +19,7 @@ MAX_DOT_NESTING = 6
 _OPENING = re.compile(
     r"""^[ \t]*(?:strict\s+)?(?:di)?graph\s*(?:"[^"\n]*"|\w+)?\s*\{""", re.M | re.I
 )
+_GROUPS = re.compile(r"\{([\w\s;]*)\}\s*-[->]\s*(?=\{([\w\s;]*)\})")  # As in {a b} -> {c d}.
 _NAME = re.compile(r'"(?P<quoted>(?:[^"\\]|\\.)*)"|(?P<bare>[^:]*)', re.S)  # A port may follow.
 
 
@@ -38,6 +38,10 @@ def read_dot(text: str, path: Path) -> GraphFile:
             f"{path} is over DOT's limit of {MAX_DOT_BYTES // 1000} kB. Save it as an edge list."
         )
     check_nesting(text, path, MAX_DOT_NESTING)
+    check_arrow_lines(text, path)
+    for groups in _GROUPS.findall(text):
+        senders, receivers = (set(re.findall(r"\w+", group)) for group in groups)
+        check_size(path, edges=len(senders) * (len(receivers) - 1))
     try:
         parsed = GraphParser.parser.parse_string(text, parse_all=True)
     except ParseBaseException as error:
@@ -48,15 +52,15 @@ def read_dot(text: str, path: Path) -> GraphFile:
         ) from error
     if len(parsed) != 1:
         raise InputError(f"{path} has {len(parsed)} DOT graphs. Keep one.")
-    whole, drawing = parsed[0].obj_dict, _Drawing()
+    whole, drawing = parsed[0].obj_dict, _Drawing(path)
     drawing.add(whole, {"dir": "forward" if whole["type"] == "digraph" else "none"})
     dropped = without_drawing_aids(drawing.graph)
     return GraphFile(named_by_labels(drawing.graph, drawing.labels), "DOT", ignored=dropped)
 
 
-class _Drawing:
-    def __init__(self) -> None:
-        self.graph: nx.Graph[Any] = nx.DiGraph()
+class _Drawing(Sketch):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
         self.labels: dict[str, str] = {}
 
     def add(self, group: Mapping[str, Any], edge_defaults: dict[str, str]) -> list[str]:
@@ -86,9 +90,9 @@ class _Drawing:
         tail = settings["dir"] in ("back", "both") and settings.get("arrowtail") != "none"
         if "invis" not in settings.get("style", ""):
             if head or not tail:
-                self.graph.add_edges_from(itertools.product(senders, receivers))
+                self.join(senders, receivers)
             if tail or not head:
-                self.graph.add_edges_from(itertools.product(receivers, senders))
+                self.join(receivers, senders)
         return senders + receivers
 
     def _end(self, point: Any) -> list[str]:

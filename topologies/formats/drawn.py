@@ -9,11 +9,12 @@ from typing import Any
 
 import networkx as nx
 
+from ..limits import check_size
+from .counting import TERMINALS
+
 # A question, and its repeat if the table has that column.
 Team = tuple[str, str | None]
 Edge = tuple[str, str]
-# LangGraph draws where a run enters and leaves. Those are no agents.
-_TERMINALS = ("__start__", "__end__")
 PLACEHOLDER = re.compile(r"(?:n|node|id)_?\d+|[A-Z]\d?")
 
 
@@ -48,9 +49,10 @@ def named_by_labels(
 
 def drop_terminals(graph: nx.Graph[Any]) -> tuple[str, ...]:
     """Remove LangGraph's starts and ends, and return them. A subgraph's pass their messages on."""
-    found = tuple(node for node in graph if str(node).endswith(_TERMINALS))
+    found = tuple(node for node in graph if str(node).endswith(TERMINALS))
     for node in found:
         senders = [sender for sender in graph if graph.has_edge(sender, node)]
+        check_size(f"The graph around {node}", edges=len(senders) * (len(graph[node]) - 1))
         graph.add_edges_from(
             (one, other) for one in senders for other in list(graph[node]) if one != other
         )

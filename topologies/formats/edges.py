@@ -13,6 +13,7 @@ import networkx as nx
 from ...base.errors import InputError
 from ...base.sheets import Row, plain_name
 from .arrows import ARROW, add_arrows
+from .counting import Sketch, check_ends
 from .drawn import Edge, GraphFile, Team
 from .headers import end_columns, names_a_column
 from .matrix import number_in, read_matrix
@@ -36,6 +37,7 @@ def read_rows(rows: list[Row], path: Path) -> GraphFile:
     for at, (_, cells) in enumerate(rows[:_SEARCHED]):
         if columns := end_columns(cells, {cell for _, row in rows[at + 1 : 1000] for cell in row}):
             below = [row for row in rows[at + 1 :] if row[1] != cells]
+            check_ends((row for _, row in below), columns, path)
             return _below(rows[:at], _Table(cells, below, columns, path).read())
     titles = next((at for at, (_, cells) in enumerate(rows) if not _is_title(cells)), 0)
     body = rows[titles:]
@@ -155,12 +157,14 @@ class _Table:
 
 
 def _bare_list(rows: list[Row], path: Path) -> GraphFile:
-    graph: nx.Graph[Any] = nx.DiGraph()
+    check_ends((cells for _, cells in rows), (0, 1), path)
+    sketch = Sketch(path)
+    graph = sketch.graph
     pairs: list[Row] = []
     for number, cells in rows:
         cells = cells[: max(at + 1 for at, cell in enumerate(cells) if cell)]
         if len(cells) == 1 and ARROW.search(cells[0]):
-            if not add_arrows(graph, cells[0]):
+            if not add_arrows(sketch, cells[0]):
                 raise InputError(
                     f"{path}, line {number}: expected only names and arrows, as in 'a -> b -> c' "
                     "or 'a -> b, c'."

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-import networkx as nx
 
 from ...base.errors import InputError
+from .counting import Sketch, check_arrow_lines
 from .drawn import GraphFile, named_by_labels, without_drawing_aids
 
 _OPENING = re.compile(
@@ -42,13 +39,15 @@ def read_mermaid(text: str, path: Path) -> GraphFile:
     """Read a flowchart. Any arrow is an edge, and a line with no arrowhead is heard both ways."""
     if len(_OPENING.findall(text)) > 1:
         raise InputError(f"{path} has several Mermaid flowcharts. Keep one.")
-    graph: nx.Graph[Any] = nx.DiGraph()
+    check_arrow_lines(text, path)
+    sketch = Sketch(path)
+    graph = sketch.graph
     labels: dict[str, str] = {}
     groups = []
     for number, statement in _statements(text):
         if group := re.match(r"subgraph\s+([\w-]+)?", statement):
             groups.append(group[1])
-        elif not _STYLING.match(statement) and not _add(statement, graph, labels):
+        elif not _STYLING.match(statement) and not _add(statement, sketch, labels):
             raise InputError(
                 f"{path}, line {number}: '{statement:.60}' is no Mermaid node or link that swaylab "
                 "reads. Write links as 'a --> b'."
@@ -70,7 +69,7 @@ def _statements(text: str) -> Iterator[tuple[int, str]]:
                 yield number, statement.strip()
 
 
-def _add(statement: str, graph: nx.Graph[Any], labels: dict[str, str]) -> bool:
+def _add(statement: str, sketch: Sketch, labels: dict[str, str]) -> bool:
     """Add a chain such as ``a & b --> c --> d``. False if the statement is anything else."""
     position, senders, link = 0, [], None
     while True:
@@ -83,11 +82,11 @@ def _add(statement: str, graph: nx.Graph[Any], labels: dict[str, str]) -> bool:
             if node["label"]:
                 labels[nodes[-1]] = re.sub(r"<[^<>]*>", " ", node["label"]).strip(' "`/\\')
             position, more = node.end(), bool(node["more"])
-        graph.add_nodes_from(nodes)
+        sketch.graph.add_nodes_from(nodes)
         if link and not link["unseen"]:
-            graph.add_edges_from(itertools.product(senders, nodes))
+            sketch.join(senders, nodes)
             if link["back"] or not link["head"]:
-                graph.add_edges_from(itertools.product(nodes, senders))
+                sketch.join(nodes, senders)
         if position == len(statement):
             return True
         link = _LINK.match(statement, position)

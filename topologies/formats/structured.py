@@ -10,16 +10,20 @@ from typing import Any
 import networkx as nx
 
 from ...base.errors import InputError
+from ...base.files import check_nesting
+from ..limits import check_size
+from .counting import check_entries
 from .drawn import GraphFile, drop_terminals, named_by_labels
 
 _GML_OPENING = re.compile(r"^[ \t]*graph\s*\[", re.M)
 _NUMBERED_BY_EDITOR = re.compile(r"n\d+")  # As yEd and igraph write ids.
 
 
-def read_xml(text: str) -> GraphFile:
+def read_xml(text: str, path: Path) -> GraphFile:
     """Read GraphML or GEXF."""
     if "<!ENTITY" in text:
         raise ValueError("XML entities are not read")
+    check_entries(text, path, node=r"<node\s", edge=r"<edge\s")
     body = BytesIO(re.sub(r"^<\?xml.*?\?>", "", text).strip().encode())
     if "<gexf" in text:
         return _of(nx.read_gexf(body), "GEXF")
@@ -36,8 +40,10 @@ def is_gml(text: str) -> bool:
     return _GML_OPENING.search(text) is not None
 
 
-def read_gml(text: str) -> GraphFile:
+def read_gml(text: str, path: Path) -> GraphFile:
     """Read GML. Nodes are called by their labels, or by their ids if any has none."""
+    check_entries(text, path, node=r"node\s*\[", edge=r"edge\s*\[")
+    check_nesting(text, path)
     # Several well-known files list an edge twice, which networkx allows only in a multigraph.
     if "multigraph" not in text:
         text = _GML_OPENING.sub("graph [ multigraph 1 ", text, count=1)
@@ -63,6 +69,7 @@ def read_node_link(data: dict[str, Any], path: Path) -> GraphFile:
             f'{path} is JSON, and not a node-link graph. Give it "directed", "nodes" and '
             '"edges", or make it a list of {"source": ..., "target": ...}.'
         )
+    check_size(path, nodes=len(data["nodes"]), edges=len(data[key]))
     graph: nx.Graph[Any] = nx.DiGraph()
     graph.add_nodes_from(str(_field(node, "id")) for node in data["nodes"])
     for edge in data[key]:
