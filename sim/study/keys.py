@@ -12,6 +12,7 @@ from ...agents import Model, Prompts, Question
 from ...agents.models import DEFAULT_MODEL
 from ...agents.stances import Method
 from ...base.errors import InputError
+from ...base.files import check_depth
 from ...base.settings import Settings
 from ...guards.guard import Guard
 from ...scenarios import Columns, Injection, Source
@@ -19,6 +20,7 @@ from ...scenarios.questions.sets import Answers
 from ...topologies import Topology, named
 from ...topologies.named import FAMILIES
 from .keywords import ArmName, Order, Seat, StudyKeys, Unreadable
+from .limits import MAX_CELLS, check_cells
 from .overrides import override
 
 
@@ -119,6 +121,7 @@ class Study(Settings):
         """TOML nests ``inject.site = [...]``; axes keep the dotted name."""
         if not isinstance(given, dict):
             return given
+        check_depth(given, "it")
         axes: dict[str, Any] = {}
         for key, values in given.items():
             if isinstance(values, dict):
@@ -126,6 +129,7 @@ class Study(Settings):
             else:
                 values = values.tolist() if hasattr(values, "tolist") else values  # NumPy's arrays.
                 axes[key] = values if isinstance(values, list | tuple | range) else [values]
+                check_cells(len(axes[key][: MAX_CELLS + 1]))  # Before a range becomes a tuple.
         return axes
 
     @field_validator("topology")
