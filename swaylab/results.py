@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,6 +26,34 @@ from .topologies.named import check_settings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+# The tables of an export, in order, that come from each cell.
+_ALWAYS = ("stances", "spread", "weights", "messages", "decisions")
+_UNLESS_EMPTY = (
+    *("accuracy", "impact", "hop_weights", "recovery", "probes", "failures", "signals"),
+    *("support", "costs", "conformity", "depth", "scorecard"),
+)
+
+
+def _exported(tables: Tables) -> Iterator[tuple[str, pd.DataFrame]]:
+    """One cell's part of each table of an export."""
+    for name in ("stances", "messages", "decisions", "probes", "support", "costs"):
+        if (stored := getattr(tables, name)) is not None:
+            yield name, _plain(stored)
+    yield "spread", analysis.spread(tables)
+    yield "weights", analysis.fit(tables)
+    yield "accuracy", analysis.accuracy(tables)
+    yield "impact", analysis.impact(tables)
+    yield "hop_weights", analysis.hop_weights(tables)
+    yield "recovery", analysis.recovery(tables)
+    yield "failures", failures(tables)
+    yield "signals", analysis.signals(tables)
+    if tables.probes is not None:
+        yield "conformity", analysis.conformity(tables)
+        yield "depth", analysis.depth(tables)
+    if tables.panel.guarded and tables.panel.has_gold:
+        yield "scorecard", analysis.scorecard(tables)
 
 
 def _plain(table: pd.DataFrame | None) -> pd.DataFrame:
@@ -114,12 +142,19 @@ class Results:
         Returns:
             Its results, stacked.
         """
-        if not self.axes or not self.cells:
-            return analyse(self.tables)
-        parts = []
-        for name, tables in self.cells.items():
-            part = analyse(tables)
-            parts.append(part.assign(cell=name, **self._overview.axis_columns(name, part)))
+        return self._stack([self._labelled(name, analyse(tables)) for name, tables in self._all()])
+
+    def _all(self) -> Iterable[tuple[str, Tables]]:
+        return self.cells.items() if self.axes and self.cells else [(self.cell_name(), self.tables)]
+
+    def _labelled(self, cell: str, part: pd.DataFrame) -> pd.DataFrame:
+        if not self.axes:
+            return part
+        return part.assign(cell=cell, **self._overview.axis_columns(cell, part))
+
+    def _stack(self, parts: list[pd.DataFrame]) -> pd.DataFrame:
+        if not self.axes:
+            return parts[0]
         return pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
 
     @cached_property
@@ -305,29 +340,16 @@ class Results:
             The files.
         """
         folder = as_path(out, "out")
-        tables = {"stances": self.stances, "spread": self.spread, "weights": self.weights}
-        if any(cell.messages is not None for cell in self.cells.values()):
-            tables["messages"] = self.messages
-        if any(cell.decisions is not None for cell in self.cells.values()):
-            tables["decisions"] = self.decisions
-        optional = {
-            "accuracy": self.accuracy,
-            "impact": self.impact,
-            "hop_weights": self.hop_weights,
-            "recovery": self.recovery,
-            "probes": self.probes,
-            "failures": self.each(failures),
-            "signals": self.each(analysis.signals),
-            "support": self.each(lambda cell: _plain(cell.support)),
-            "costs": self.each(lambda cell: _plain(cell.costs)),
-        }
-        if len(self.probes):
-            optional |= {"conformity": self.conformity, "depth": self.depth}
-        if self._overview.guarded and len(self.accuracy):
-            optional["scorecard"] = self.scorecard
+        parts: dict[str, list[pd.DataFrame]] = {name: [] for name in _ALWAYS + _UNLESS_EMPTY}
+        for cell, results in self._all():  # Each cell of a sweep is loaded only once.
+            for name, part in _exported(results):
+                parts[name].append(self._labelled(cell, part))
+            if len(self.cells) > 1:
+                self._overview.take_note(cell, results)
+        tables = {name: self._stack(found) for name, found in parts.items() if found}
         if self.comparable:
-            optional |= {"comparison": self.comparison, "guard_sites": self.guard_sites}
-        tables |= {name: table for name, table in optional.items() if len(table)}
+            tables |= {"comparison": self.comparison, "guard_sites": self.guard_sites}
+        tables = {name: table for name, table in tables.items() if name in _ALWAYS or len(table)}
         files = {folder / f"{name}.csv": table for name, table in tables.items()}
         write_csvs(files)
         return list(files)

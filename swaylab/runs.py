@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 import pandas as pd
 
@@ -24,12 +25,14 @@ from .sim.runs.frames import Frames, priced
 from .sim.runs.manifest import FIRST_READING, reading_of
 from .sim.runs.store import RunStore
 from .sim.team.episode import Episode
+from .text.overview import Overview
 from .text.summary import summarise
 from .topologies import Topology
 
 if TYPE_CHECKING:
     from .sim.runs.runner import Outcome
 
+_CELLS_KEPT = 16
 _AFTER_UNREADABLE = {
     "keep-last": "Where a reply was unreadable, the team went on with that agent's last stance. "
     "That makes it look steadier than it is.",
@@ -42,13 +45,29 @@ _FIRST_READING = (
 
 
 class _Cells(Mapping[str, Tables]):
-    """Loads a cell's tables on demand, so that a large sweep is never all in memory."""
+    """Loads a cell's tables on demand, so that a large sweep is never all in memory.
 
-    def __init__(self, run: Run, numbers: dict[str, int]) -> None:
-        self._numbers, self._load = numbers, lru_cache(16)(run._tables)
+    Tables that are still in use, here or in `fuller`, are not loaded again.
+    """
+
+    def __init__(
+        self, numbers: dict[str, int], load: Callable[[int], Tables], fuller: _Cells | None = None
+    ) -> None:
+        self._numbers, self._load, self._fuller = numbers, load, fuller
+        self.in_use: WeakValueDictionary[str, Tables] = WeakValueDictionary()
+        self._recent: deque[Tables] = deque(maxlen=_CELLS_KEPT)
 
     def __getitem__(self, name: str) -> Tables:
-        return self._load(self._numbers[name])
+        tables = self.in_use.get(name)
+        if tables is None and self._fuller is not None:
+            tables = self._fuller.in_use.get(name)
+        if tables is None:
+            tables = self.in_use[name] = self._load(self._numbers[name])
+            self._recent.append(tables)
+        return tables
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._numbers
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._numbers)
@@ -104,7 +123,9 @@ class Run(Results):
             if not probes:
                 self._numbers[cells[number]["name"]] = number
         axes = {cell["name"]: cell["axes"] for cell in cells if cell["axes"]}
-        super().__init__(_Cells(self, self._numbers), axes)
+        whole = _Cells(self._numbers, self._tables)
+        super().__init__(whole, axes)
+        self._overview = Overview(_Cells(self._numbers, self._lean_tables, whole), self.axes)
 
     @contextmanager
     def _store(self) -> Iterator[RunStore]:
@@ -112,10 +133,17 @@ class Run(Results):
             connection.execute("BEGIN")  # One snapshot, even while the run is being written.
             yield RunStore(connection)
 
-    def _tables(self, number: int) -> Tables:
+    def _lean_tables(self, number: int) -> Tables:
+        """What the summary and the report need of a cell, in a fraction of the memory."""
+        tables = self._tables(number, lean=True)
+        for letter in tables.panel.letters:
+            del tables.stances[f"p_{letter}"]  # The panel has its own copy.
+        return tables
+
+    def _tables(self, number: int, lean: bool = False) -> Tables:
         design = self.manifest["cells"][number]["study"]
         with self._store() as store:
-            frames = Frames(store.connection, number, self.manifest, self.questions)
+            frames = Frames(store.connection, number, self.manifest, self.questions, lean)
             stances, messages = frames.stances_and_messages()
             decisions, support, costs = frames.decisions(), frames.support(), frames.costs()
             probes = frames.probes()

@@ -122,8 +122,9 @@ def change(differences: Array, questions: Array) -> Estimate:
 
 def folds(questions: Array, count: int = 5) -> Array:
     """A fold for each row, at random but the same for all rows of a question."""
-    known, numbers = np.unique(questions, return_inverse=True)
-    return np.asarray(np.random.default_rng(0).permutation(len(known))[numbers] % count)
+    asked = np.bincount(questions) > 0
+    drawn = np.random.default_rng(0).permutation(int(asked.sum())) % count
+    return np.asarray(drawn.astype(np.int8)[np.cumsum(asked) - 1][questions])
 
 
 def mcnemar(gained: int, lost: int) -> float:

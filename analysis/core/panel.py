@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -13,11 +12,13 @@ from ...base.arms import ALONE, CLEAN, INJECTED, Arm
 from ...base.errors import InputError
 from ...topologies import Topology
 from ...topologies.rules import MISSING, TIE, elect
+from .arrays import Vectors, codes, distinct, pieces
 from .hearing import Hearing
+from .inbox import ByTopology, Deliveries, Inbox, Places
 from .intervals import Array
 
 _MOST_CELLS = 2 * 10**8
-_INBOXES_KEPT = 3  # An inbox is large, and no analysis needs more than this at once.
+_NO_ANSWER = np.int8(MISSING)
 _ARM_ORDER = (CLEAN, INJECTED, ALONE, CLEAN.with_guard(), INJECTED.with_guard())
 
 
@@ -29,7 +30,7 @@ def _arm_order(arm: Arm) -> tuple[int, str]:
 
 def arms_of(stances: pd.DataFrame) -> list[Arm]:
     """The arms that a table of stances has, the usual ones first."""
-    return sorted((Arm.named(str(name)) for name in pd.unique(stances["arm"])), key=_arm_order)
+    return sorted((Arm.named(str(name)) for name in distinct(stances["arm"])), key=_arm_order)
 
 
 def _as_number(name: object) -> object:
@@ -37,34 +38,10 @@ def _as_number(name: object) -> object:
     return int(str(name)) if str(name).isdecimal() else name
 
 
-def delivered(messages: pd.DataFrame, arm: Arm) -> pd.DataFrame:
-    """An arm's messages that got to their receivers."""
-    return messages[(messages["arm"] == arm.name) & messages["action"].isin(["pass", "flag"])]
-
-
-def codes(column: pd.Series, known: Sequence[object]) -> Array:
-    """Each value's position among the known ones, or -1."""
-    numbers, values = pd.factorize(column)
-    positions = {value: at for at, value in enumerate(known)}
-    found = [positions.get(value, -1) for value in values.tolist()]
-    return np.asarray(np.array([*found, -1])[numbers])
-
-
-@dataclass(frozen=True)
-class Inbox:
-    """What each agent heard, by trial, round and agent.
-
-    Attributes:
-        peers: The mean of the messages from other agents; NaN with none, or with any missing.
-        heard: How many of those there were.
-        comment: The same for comments; NaN where one argues for no option.
-        comments: How many comments there were.
-    """
-
-    peers: Array
-    heard: Array
-    comment: Array
-    comments: Array
+def delivered(messages: pd.DataFrame, arm: Arm) -> Array:
+    """Which messages are an arm's, and got to their receivers."""
+    in_arm = codes(messages["arm"], [arm.name], np.int8) == 0
+    return np.asarray(in_arm & (codes(messages["action"], ["pass", "flag"], np.int8) >= 0))
 
 
 class Panel:
@@ -75,11 +52,11 @@ class Panel:
     Attributes:
         shape: The numbers of trials, rounds and agents.
         last: The last round.
+        seats: Each node's position among the agents.
         question: By trial, as are `repeat`, `domain`, `gold` and `planted`.
         hop: By trial and agent, as is `model`. It is that of the main arm.
         answer: By row of the stances, as is `scripted`.
         vector: By row, the stance: each option's probability, or a single value.
-        said: By row, what others hear of the stance.
         offered: By trial and option, whether the question has that option.
         numeric: Stances are values, not options.
         graded: Stances say more than which letter was chosen.
@@ -97,47 +74,50 @@ class Panel:
         team_edges: pd.DataFrame | None,
     ) -> None:
         self.topology = topology
+        self.seats = {node: at for at, node in enumerate(topology.nodes)}
         self._is_log = is_log
         self._team_edges = team_edges
         self._messages = messages
         self._decisions = decisions
         self.arms = arms_of(stances)
-        self.question_ids = list(pd.unique(stances["question"]))
-        repeats = {name: _as_number(name) for name in pd.unique(stances["repeat"])}
+        self.question_ids = distinct(stances["question"])
+        repeats = {name: _as_number(name) for name in distinct(stances["repeat"])}
         self._repeats = sorted(repeats, key=lambda name: (len(str(name)), str(name)))
-        self._trials = np.unique(self._trial_keys(stances))
+        self._trials = np.unique(np.concatenate(self._distinct_trial_keys(stances)))
         self.question, self.repeat = np.divmod(self._trials, len(self._repeats))
         self.repeat_names = np.array([repeats[name] for name in self._repeats], object)[self.repeat]
 
-        self._trial = self.trial_of(stances)
-        self._round = stances["round"].to_numpy(int)
-        self._agent = codes(stances["agent"], topology.nodes)
-        self._arm = codes(stances["arm"], [arm.name for arm in self.arms])
-        self.last = max(topology.rounds, int(self._round.max()))
+        self.last = max(topology.rounds, int(stances["round"].max()))
         self.shape = len(self._trials), self.last + 1, len(topology.nodes)
         if np.prod(self.shape, dtype=float) > _MOST_CELLS:
             raise InputError(f"Questions x rounds x agents is over the limit of {_MOST_CELLS:,}.")
+        self._place = self._flat_places(stances, "agent")
+        self._arm = codes(stances["arm"], [arm.name for arm in self.arms], np.int16)
 
-        self._read_stances(stances)
-        self.gold = self._per_trial(codes(stances["gold"], self.letters))
-        self.planted = self._per_trial(codes(stances["planted"], self.letters))
-        self.domains = sorted(map(str, pd.unique(stances["domain"])))
-        self.domain = self._per_trial(codes(stances["domain"], self.domains))
-        self.models = list(pd.unique(stances["model"]))
-        self.model = self._per_agent(codes(stances["model"], self.models))
-        self._hop_by_row = stances["hop"].astype(float).fillna(-1).to_numpy(int)
+        self.numeric = "value" in stances
+        self.letters = self._letters_of(stances)
+        self.gold = self._per_trial(codes(stances["gold"], self.letters, np.int8))
+        self.planted = self._per_trial(codes(stances["planted"], self.letters, np.int8))
+        self.domains = sorted(map(str, distinct(stances["domain"])))
+        self.domain = self._per_trial(codes(stances["domain"], self.domains, np.int32))
+        self.models = distinct(stances["model"])
+        self.model = self._per_agent(codes(stances["model"], self.models, np.int32))
+        self._hop_column = stances["hop"]
+        self._hops: dict[Arm, Array] = {}
         self.hop = self.hops_in(self.main_arm)
+        self._read_stances(stances)
 
         self._comments = None  # By row: how many were heard, and the option that they argued for.
         if "comments" in stances and not self.numeric:
             self._comments = (
-                np.append(stances["comments"].to_numpy(int), 0),
-                np.append(codes(stances["comment_answer"], self.letters), MISSING),
+                np.append(stances["comments"].to_numpy(np.int16), np.int16(0)),
+                np.append(codes(stances["comment_answer"], self.letters, np.int8), _NO_ANSWER),
             )
 
         self._rows: dict[Arm, Array] = {}
         self._latest: dict[Arm, Array] = {}
         self._inboxes: dict[Arm, Inbox] = {}
+        self._teams: dict[Arm, Array] = {}
 
     @property
     def has_gold(self) -> bool:
@@ -161,85 +141,132 @@ class Panel:
         return CLEAN.with_guard() in self.arms
 
     def _trial_keys(self, table: pd.DataFrame) -> Array:
-        questions = codes(table["question"], self.question_ids)
-        return np.asarray(questions * len(self._repeats) + codes(table["repeat"], self._repeats))
+        keys = codes(table["question"], self.question_ids)
+        keys *= len(self._repeats)
+        keys += codes(table["repeat"], self._repeats, np.int32)
+        return keys
+
+    def _distinct_trial_keys(self, table: pd.DataFrame) -> list[Array]:
+        keys = self._trial_keys(table)
+        return [np.unique(keys[part]) for part in pieces(len(keys))]
 
     def trial_of(self, table: pd.DataFrame) -> Array:
         """The trial of each row of a table that has question and repeat."""
-        return np.searchsorted(self._trials, self._trial_keys(table))
+        keys = self._trial_keys(table)
+        for part in pieces(len(keys)):
+            keys[part] = np.searchsorted(self._trials, keys[part])
+        return keys
+
+    def _flat_places(self, table: pd.DataFrame, agent: str) -> Array:
+        """Each row's trial, round and agent, as one index into an array of `shape`."""
+        _, rounds, agents = self.shape
+        place = self.trial_of(table).astype(np.int32)
+        place *= rounds
+        place += table["round"].to_numpy(np.int32)
+        place *= agents
+        place += codes(table[agent], self.topology.nodes, np.int32)
+        return place
+
+    def _places_in_pieces(self) -> Iterator[tuple[slice, Array, Array]]:
+        """Some rows of the stances at a time, with their trials and agents."""
+        _, rounds, agents = self.shape
+        for part in pieces(len(self._place)):
+            yield part, self._place[part] // (rounds * agents), self._place[part] % agents
 
     def _per_trial(self, values: Array) -> Array:
         result = np.full(self.shape[0], -1)
-        result[self._trial[values >= 0]] = values[values >= 0]
+        for part, trial, _ in self._places_in_pieces():
+            known = values[part] >= 0
+            result[trial[known]] = values[part][known]
         return result
 
     def _per_agent(self, values: Array) -> Array:
         trials, _, agents = self.shape
-        result = np.full((trials, agents), -1)
-        result[self._trial, self._agent] = values
+        result = np.full((trials, agents), -1, np.int32)
+        for part, trial, agent in self._places_in_pieces():
+            result[trial, agent] = values[part]
         return result
 
     def hops_in(self, arm: Arm) -> Array:
         """By trial and agent, the hop in one arm. A log's arms may inject at different sites."""
-        hops = self._per_agent(self._hop_by_row)
-        chosen = self._arm == self.arms.index(arm)
-        hops[self._trial[chosen], self._agent[chosen]] = self._hop_by_row[chosen]
-        return hops
+        if arm not in self._hops:
+            by_row = self._hop_column.fillna(-1).to_numpy(np.int32)
+            hops, number = self._per_agent(by_row), self.arms.index(arm)
+            for part, trial, agent in self._places_in_pieces():
+                own = self._arm[part] == number
+                hops[trial[own], agent[own]] = by_row[part][own]
+            self._hops[arm] = hops
+        return self._hops[arm]
 
-    def _read_stances(self, stances: pd.DataFrame) -> None:
-        self.numeric = "value" in stances
+    def _letters_of(self, stances: pd.DataFrame) -> list[str]:
         named = {name.removeprefix("p_") for name in stances.columns if name.startswith("p_")}
         for name in () if self.numeric else ("answer", "gold", "planted"):
-            named.update(stances[name].dropna().unique())
-        self.letters: list[str] = sorted(named)
-        self.answer = np.append(codes(stances["answer"], self.letters), MISSING)
+            named.update(value for value in distinct(stances[name]) if pd.notna(value))
+        return sorted(named)
+
+    def _read_stances(self, stances: pd.DataFrame) -> None:
+        self.answer = np.append(codes(stances["answer"], self.letters, np.int8), _NO_ANSWER)
         self.scripted = np.append(stances["scripted"].to_numpy(bool), False)
+        size = len(self.letters)
+        self._one_hot = np.vstack([np.eye(size), np.full((2, size), np.nan)])
         columns = ["value"] if self.numeric else [f"p_{letter}" for letter in self.letters]
-        given = np.full((len(stances) + 1, len(columns)), np.nan)
+        self.vector = np.full((len(stances) + 1, len(columns)), np.nan)
         for at, name in enumerate(columns):
             if name in stances:
-                given[:-1, at] = stances[name].to_numpy(float)
+                self.vector[:-1, at] = stances[name].to_numpy(float)
+        # A log may hold no stated answers. What others hear is then the stance itself.
+        self._says_stances = self.numeric or (
+            "read" in stances and bool((stances["read"] == "probabilities").any())
+        )
+        self.graded = self.numeric
         if self.numeric:
-            self.vector = self.said = given
-            self.graded = True
             return
-        # An option that a question does not have is NaN in `given`, and 0 here.
         self.offered = np.zeros((self.shape[0], len(columns)), bool)
-        graded = ~np.isnan(given).all(axis=1)
-        for at in range(len(columns)):
-            self.offered[self._trial[~np.isnan(given[:-1, at])], at] = True
-        self.said = self.one_hot(self.answer)
-        self.vector = np.where(graded[:, None], np.nan_to_num(given, copy=False), self.said)
-        self.graded = bool((self.vector.max(axis=1) < 1 - 1e-9).any())
-        if "read" in stances and (stances["read"] == "probabilities").any():
-            self.said = self.vector  # The log holds no stated answers.
-            self.answer[graded & (self.answer == MISSING)] = TIE
+        for part, trial, _ in self._places_in_pieces():
+            vector, answer = self.vector[:-1][part], self.answer[:-1][part]
+            given = ~np.isnan(vector)  # An option that a question does not have becomes 0.
+            rows, options = np.nonzero(given)
+            self.offered[trial[rows], options] = True
+            graded = given.any(axis=1)
+            vector[:] = np.where(graded[:, None], np.nan_to_num(vector), self._one_hot[answer])
+            self.graded |= bool((vector.max(axis=1) < 1 - 1e-9).any())
+            if self._says_stances:
+                answer[graded & (answer == MISSING)] = TIE
 
     def one_hot(self, answers: Array) -> Array:
         """Answers as vectors; NaN for a missing one, or a tie."""
-        size = len(self.letters)
-        return np.vstack([np.eye(size), np.full((2, size), np.nan)])[answers]
+        return np.asarray(self._one_hot[answers])
+
+    def said(self, rows: Array) -> Vectors:
+        """What others hear of the stances in some rows."""
+        if self._says_stances:
+            return Vectors(self.vector, rows)
+        return Vectors(self._one_hot, self.answer[rows])
+
+    def share(self, rows: Array, options: Array) -> Array:
+        """The probability of an option in each of some rows; NaN where there is no option."""
+        return np.where(options >= 0, self.vector[rows, options], np.nan)
 
     def rows(self, arm: Arm) -> Array:
         """The row of each stance taken, by trial, round and agent; -1 where there is none."""
         if arm not in self._rows:
             (chosen,) = np.nonzero(self._arm == self.arms.index(arm))
             rows = np.full(self.shape, -1, np.int32)
-            rows[self._trial[chosen], self._round[chosen], self._agent[chosen]] = chosen
+            rows.reshape(-1)[self._place[chosen]] = chosen
             self._rows[arm] = rows
         return self._rows[arm]
 
     def present(self, arm: Arm) -> Array:
         """Which agents took part in each trial."""
-        return np.asarray((self.rows(arm) >= 0).any(axis=1))
+        return np.asarray(self.rows(arm).max(axis=1) >= 0)
 
     @cached_property
     def scheduled(self) -> Array:
         """Who is meant to speak, by round and agent."""
-        nodes = self.topology.nodes
-        rounds = [set(nodes), *map(set, self.topology.schedule)]
-        rounds += [set()] * (self.shape[1] - len(rounds))
-        return np.array([[node in speakers for node in nodes] for speakers in rounds])
+        scheduled = np.zeros(self.shape[1:], bool)
+        for number, speakers in enumerate((self.topology.nodes, *self.topology.schedule)):
+            scheduled[number, [self.seats[node] for node in speakers]] = True
+        return scheduled
 
     @cached_property
     def due(self) -> Array:
@@ -283,85 +310,74 @@ class Panel:
         """Whether every team has the topology's edges."""
         return self._team_edges is None
 
-    def _rebuilt_inbox(self, arm: Arm) -> Inbox:
-        """What each agent hears by the topology: in the alone arm, what it did not hear."""
-        _, rounds, _ = self.shape
-        peers = np.full((*self.shape, self.vector.shape[1]), np.nan)
-        present, heard = self.present(arm), np.zeros(self.shape, np.int32)
-        senders = self.hearing.sum(present)
-        for number in range(1, rounds):
-            said = np.where(present[..., None], self.said[self.latest(arm)[:, number - 1]], 0)
-            summed = self.hearing.sum(said)
-            heard[:, number] = np.where(self.scheduled[number], senders, 0)
-            count = heard[:, number, :, None]
-            np.divide(summed, count, out=peers[:, number], where=count > 0)
-        if self._comments is None:
-            comment, comments = np.broadcast_to(np.nan, peers.shape), np.zeros_like(heard)
-        else:
-            comments, answers = (column[self.rows(arm)] for column in self._comments)
-            comment = self.one_hot(answers)
-        return Inbox(peers=peers, heard=heard, comment=comment, comments=comments)
-
     def inbox(self, arm: Arm) -> Inbox:
         """The messages as delivered."""
         if arm not in self._inboxes:
-            if len(self._inboxes) == _INBOXES_KEPT:
-                del self._inboxes[next(iter(self._inboxes))]
             if self._messages is None or arm == ALONE:
                 self._inboxes[arm] = self._rebuilt_inbox(arm)
             else:
-                self._inboxes[arm] = self._delivered_inbox(delivered(self._messages, arm), arm)
+                self._inboxes[arm] = self._delivered_inbox(self._messages, arm)
         return self._inboxes[arm]
 
-    def places(self, messages: pd.DataFrame) -> tuple[Array, Array, Array]:
+    def _rebuilt_inbox(self, arm: Arm) -> Inbox:
+        """What each agent hears by the topology: in the alone arm, what it did not hear."""
+        said = self.said(self.latest(arm))
+        peers = ByTopology(self.hearing, self.scheduled, self.present(arm), said)
+        if self._comments is None:
+            comments, answers = (np.broadcast_to(each, self.shape) for each in (0, MISSING))
+        else:
+            comments, answers = (column[self.rows(arm)] for column in self._comments)
+        return Inbox(peers.counts(), comments, peers.means, Vectors(self._one_hot, answers).at)
+
+    def _delivered_inbox(self, messages: pd.DataFrame, arm: Arm) -> Inbox:
+        chosen = delivered(messages, arm)
+        is_comment = codes(messages["kind"], ["comment"], np.int8) == 0
+        place = self._flat_places(messages, "receiver")
+        from_peers, from_outside = chosen & ~is_comment, chosen & is_comment
+        if self.numeric:
+            stated = Vectors(self.vector, np.full(len(messages), -1))
+        else:
+            stated = Vectors(self._one_hot, codes(messages["answer"], self.letters, np.int8))
+        said = stated.take(from_peers)
+        if self._says_stances:
+            a_round_earlier = self._flat_places(messages, "sender")[from_peers] - self.shape[2]
+            said = self.said(self.latest(arm).reshape(-1)[a_round_earlier])
+        peers = Deliveries(self.shape, place[from_peers], said)
+        comments = Deliveries(self.shape, place[from_outside], stated.take(from_outside))
+        return Inbox(peers.counts(), comments.counts(), peers.means, comments.means)
+
+    def places(self, messages: pd.DataFrame) -> Places:
         """The trial, round and receiver of each message."""
         receivers = codes(messages["receiver"], self.topology.nodes)
         return self.trial_of(messages), messages["round"].to_numpy(int), receivers
 
-    def _delivered_inbox(self, messages: pd.DataFrame, arm: Arm) -> Inbox:
-        is_comment = (messages["kind"] == "comment").to_numpy()
-        places = self.places(messages)
-        if self.numeric:
-            said = np.full((len(messages), 1), np.nan)
-        else:
-            said = self.one_hot(codes(messages["answer"], self.letters))
-        if self.said is self.vector:  # With no stated answers, a message is its sender's stance.
-            trials, rounds, _ = places
-            senders = codes(messages["sender"], self.topology.nodes)
-            sent_from = self.latest(arm)[trials, rounds - 1, senders]
-            said[~is_comment] = self.said[sent_from[~is_comment]]
-        peers, heard = self._mean_and_count(places, said, ~is_comment)
-        comment, comments = self._mean_and_count(places, said, is_comment)
-        return Inbox(peers=peers, heard=heard, comment=comment, comments=comments)
-
-    def _mean_and_count(
-        self, everywhere: tuple[Array, ...], said: Array, chosen: Array
-    ) -> tuple[Array, Array]:
-        places = tuple(each[chosen] for each in everywhere)
-        total = np.zeros((*self.shape, said.shape[1]))
-        count = np.zeros(self.shape, np.int32)
-        np.add.at(total, places, said[chosen])
-        np.add.at(count, places, 1)
-        total /= np.where(count, count, np.nan)[..., None]
-        return total, count
+    @cached_property
+    def voters(self) -> Array:
+        """The agents whose last stances make the team's answer."""
+        decider = self.topology.decider
+        return np.array([decider is None or node == decider for node in self.topology.nodes])
 
     def team(self, arm: Arm) -> Array:
         """The team's answer by trial and round, if it had to decide then; or MISSING or TIE.
 
         A run's last round is the decision that it stored, which may follow another rule.
         """
+        if arm not in self._teams:
+            self._teams[arm] = self._team(arm).astype(np.int8)
+        return self._teams[arm]
+
+    def _team(self, arm: Arm) -> Array:
         if self.numeric:
             return np.full(self.shape[:2], MISSING)
-        voters = codes(pd.Series(self.topology.voters), self.topology.nodes)
-        ballots = self.answer[self.latest(arm)[:, :, voters]]
+        ballots = self.answer[self.latest(arm)[:, :, self.voters]]
         # An agent that is not in a log's group has no ballot to lose.
-        missing = (ballots == MISSING) & self.present(arm)[:, None, voters]
+        missing = (ballots == MISSING) & self.present(arm)[:, None, self.voters]
         team = elect(self.tally(ballots), missing.sum(axis=2))
         team[(team == MISSING) & ~missing.any(axis=2) & (ballots == TIE).any(axis=2)] = TIE
-        if self._decisions is not None:
-            final = self._decisions[self._decisions["arm"] == arm.name]
-            answers = np.where(final["status"] == "tie", TIE, codes(final["answer"], self.letters))
-            team[self.trial_of(final), -1] = answers
+        if (final := self._decisions) is not None:
+            own, tied = codes(final["arm"], [arm.name]) == 0, codes(final["status"], ["tie"]) == 0
+            answers = np.where(tied, TIE, codes(final["answer"], self.letters))
+            team[self.trial_of(final)[own], -1] = answers[own]
         return team
 
     def tally(self, ballots: Array) -> Array:

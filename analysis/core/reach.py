@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.arms import Arm
+from .arrays import pieces
 from .intervals import Array
 from .panel import Panel
 
@@ -26,7 +27,7 @@ def arrivals(panel: Panel, arm: Arm) -> Array:
 def reaches_decision(panel: Panel, arm: Arm) -> bool:
     """Whether the schedule lets an injection get to any stance that the team's answer counts."""
     by_the_end = touched(panel, arm)[:, -1]
-    return bool(by_the_end[:, np.isin(panel.topology.nodes, panel.topology.voters)].any())
+    return bool(by_the_end[:, panel.voters].any())
 
 
 def shares_draws(panel: Panel, arm: Arm, control: Arm) -> bool:
@@ -53,6 +54,12 @@ def touched(panel: Panel, arm: Arm) -> Array:
 
 def _differ(panel: Panel, rows: Array, twins: Array) -> Array:
     """Where two stances are both known, and are not the same."""
-    gaps = np.abs(panel.vector[rows] - panel.vector[twins]).sum(axis=-1)
-    other_answer = panel.answer[rows] != panel.answer[twins]
-    return np.asarray((gaps > 1e-9) | (~np.isnan(gaps) & other_answer))
+    differ = np.zeros(rows.shape, bool)
+    rows, twins = rows.reshape(-1), twins.reshape(-1)
+    (both,) = np.nonzero((rows >= 0) & (twins >= 0))
+    for part in pieces(len(both)):
+        one, other = rows[both[part]], twins[both[part]]
+        gaps = np.abs(panel.vector[one] - panel.vector[other]).sum(axis=-1)
+        other_answer = panel.answer[one] != panel.answer[other]
+        differ.reshape(-1)[both[part]] = (gaps > 1e-9) | (~np.isnan(gaps) & other_answer)
+    return differ

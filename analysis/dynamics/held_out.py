@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
 import pandas as pd
 
 from ...base.arms import CLEAN, Arm
 from ...base.errors import InputError
+from ..core.arrays import pieces, rows_by_value
 from ..core.intervals import FEWEST_QUESTIONS, Array, Estimate, folds, ratio
 from ..core.panel import Panel
 from ..core.tables import Tables, once_per_tables, takes_tables
@@ -16,7 +19,7 @@ from .weights import fit_updates
 
 _MISFIT = 0.1  # The share of a law's error that must be pattern, not noise, to reject it.
 _FEWEST_WITH_PRIOR = 0.9  # Laws with a prior are left out if it is known for a smaller share.
-# The lookup table of `_pattern` has up to three features, each cut at these quantiles.
+# The lookup table of `_cells` has up to three features, each cut at these quantiles.
 _QUANTILES = (0.2, 0.4, 0.6, 0.75, 0.9)
 _BINS = len(_QUANTILES) + 1
 _CELLS = _BINS**3
@@ -63,8 +66,10 @@ def compare_laws(tables: Tables, arm: str | None = None) -> pd.DataFrame:
     unchanged = _unchanged(updates)
     rows = []
     for name, law in laws.items():
-        predicted = _held_out(panel, law, updates, fold)
-        error, skill, pattern = _score(updates, predicted, fold, questions)
+        residuals = np.empty((len(fold), updates.result.width))
+        for rows_held, found in _held_out(panel, law, updates, fold):
+            residuals[rows_held] = found
+        error, skill, pattern = _score(updates, residuals, fold, questions)
         rows.append((name, error, *skill, pattern.estimate, pattern.low, pattern.high))
     columns = ["law", "error", *Estimate._fields, "misfit", "misfit_low", "misfit_high"]
     table = pd.DataFrame(rows, columns=columns).sort_values("error", kind="stable")
@@ -84,20 +89,25 @@ def misfit(tables: Tables) -> str:
     questions = panel.question[updates.trial]
     if len(np.unique(questions)) < 2 * FEWEST_QUESTIONS:
         return ""
-    fold, predicted = folds(questions), np.full_like(updates.result, np.nan)
+    fold = folds(questions)
     # The table gives each hop its own weights, and unlike models are no fault of the law.
     kinds = (panel.hop * (len(panel.models) + 1) + panel.model + 1)[updates.trial, updates.agent]
-    for kind in np.unique(kinds):
-        if len(np.unique(fold[alike := kinds == kind])) > 1:
-            predicted[alike] = _held_out(panel, law, updates.take(alike), fold[alike])
-    known = ~np.isnan(predicted[:, 0])
+    residuals = np.full((len(fold), updates.result.width), np.nan)
+    for alike in rows_by_value(kinds).values():
+        if len(np.unique(fold[alike])) > 1:
+            for rows, found in _held_out(panel, law, updates.take(alike), fold[alike]):
+                residuals[alike[rows]] = found
+    known = ~np.isnan(residuals[:, 0])
     if not known.any():
         return ""
-    updates, questions = updates.take(known), questions[known]
-    _, skill, pattern = _score(updates, predicted[known], fold[known], questions)
+    if not known.all():
+        updates, residuals = updates.take(known), residuals[known]
+        fold, questions = fold[known], questions[known]
+    _, skill, pattern = _score(updates, residuals, fold, questions)
     if pattern.estimate > _MISFIT and pattern.low > 0:
         return f"{pattern.estimate:.0%} of Friedkin-Johnsen's error is a pattern that it misses"
-    moved = not np.allclose(updates.result, updates.terms["self"])
+    result, last = updates.result, updates.terms["self"]
+    moved = not all(np.allclose(result.at(part), last.at(part)) for part in pieces(len(fold)))
     if moved and not skill.low > 0:
         return "Friedkin-Johnsen does not clearly predict them better than no change"
     return ""
@@ -105,19 +115,29 @@ def misfit(tables: Tables) -> str:
 
 def _unchanged(updates: Updates) -> Array:
     """Each revision's squared error under the law of no change."""
-    return np.asarray(((updates.result - updates.terms["self"]) ** 2).sum(axis=1))
+    result, last = updates.result, updates.terms["self"]
+    return _squares(len(updates.trial), lambda part: result.at(part) - last.at(part))
+
+
+def _squares(count: int, errors_of: Callable[[slice], Array]) -> Array:
+    """The summed squares of each of `count` rows of errors."""
+    squares = np.empty(count)
+    for part in pieces(count):
+        squares[part] = (errors_of(part) ** 2).sum(axis=1)
+    return squares
 
 
 def _score(
-    updates: Updates, predicted: Array, fold: Array, questions: Array
+    updates: Updates, residuals: Array, fold: Array, questions: Array
 ) -> tuple[float, Estimate, Estimate]:
     """The mean squared error of held-out predictions, their skill, and their misfit."""
-    unchanged, residuals = _unchanged(updates), updates.result - predicted
-    errors = (residuals**2).sum(axis=1)
+    unchanged, errors = _unchanged(updates), _squares(len(fold), residuals.__getitem__)
     skill = ratio(unchanged - errors, unchanged, questions)._replace(n=len(errors), note="")
     if errors.sum() <= 1e-6 * unchanged.sum() + 1e-12 * len(errors):
         return 0.0, skill, Estimate(0, low=0, high=0)
-    left = ((residuals - _pattern(updates, residuals, fold)) ** 2).sum(axis=1)
+    cell = _cells(updates)
+    means = _cell_means(cell, residuals, fold)
+    left = _squares(len(fold), lambda part: residuals[part] - means[fold[part, None], cell[part]])
     return errors.mean(), skill, ratio(errors - left, errors, questions)
 
 
@@ -130,34 +150,49 @@ def heard_arms(panel: Panel) -> list[Arm]:
     return arms
 
 
-def _held_out(panel: Panel, law: Law, updates: Updates, fold: Array) -> Array:
+def _held_out(
+    panel: Panel, law: Law, updates: Updates, fold: Array
+) -> Iterator[tuple[Array, Array]]:
+    """Some rows at a time, with their residuals under the weights of the other folds."""
     terms = law.active(Inputs.PEERS)
-    predicted = np.empty_like(updates.result)
-    for number in np.unique(fold):
+    for number, rows in rows_by_value(fold).items():
         solution = fit_updates(panel, law, updates.take(fold != number))
         assert solution
-        held = updates.take(fold == number)
-        predicted[fold == number] = law.predict(panel, held, terms, solution.weights)
-    return predicted
+        held = updates.take(rows)
+        yield rows, held.result.at() - law.predict(panel, held, terms, solution.weights)
 
 
-def _pattern(updates: Updates, residuals: Array, fold: Array) -> Array:
-    """Each residual as other folds predict it, from the agent's stance, confidence and inbox."""
+def _cells(updates: Updates) -> Array:
+    """Each residual's place in a lookup table, by the agent's stance, inbox and confidence."""
     own, peers = updates.terms["self"], updates.terms["peers"]
-    features = [own, peers, np.broadcast_to(own.max(axis=1, keepdims=True), own.shape)]
-    if own.shape[1] == 1:
-        features = [peers - own]
-    cell = np.zeros(own.shape, int)
-    for values in features:
-        edges = np.unique(np.quantile(values, _QUANTILES).round(9))
-        cell = cell * _BINS + np.searchsorted(edges, values.round(9))
-    pattern = np.zeros_like(residuals)
-    for number in np.unique(fold):
-        known = cell[fold != number].ravel()
-        totals = np.bincount(known, weights=residuals[fold != number].ravel(), minlength=_CELLS)
-        means = totals / (np.bincount(known, minlength=_CELLS) + _SHRINKAGE)
-        pattern[fold == number] = means[cell[fold == number]]
-    return pattern
+    features: list[Callable[[slice], Array]] = [
+        own.at,
+        peers.at,
+        lambda part: own.at(part).max(axis=1, keepdims=True),
+    ]
+    if own.width == 1:
+        features = [lambda part: peers.at(part) - own.at(part)]
+    count = len(updates.trial)
+    cell, values = np.zeros((count, own.width), np.uint8), np.empty((count, own.width))
+    for feature in features:
+        for part in pieces(count):
+            values[part] = feature(part)
+        edges = np.unique(np.quantile(values, _QUANTILES, overwrite_input=True).round(9))
+        for part in pieces(count):
+            cell[part] = cell[part] * _BINS + np.searchsorted(edges, feature(part).round(9))
+    return cell
+
+
+def _cell_means(cell: Array, residuals: Array, fold: Array) -> Array:
+    """By fold and cell, the residual that the other folds predict."""
+    totals, counts = np.zeros((2, fold.max() + 1, _CELLS))
+    for part in pieces(len(fold)):
+        for number in range(len(totals)):
+            others = fold[part] != number
+            known = cell[part][others].ravel()
+            np.add.at(totals[number], known, residuals[part][others].ravel())
+            counts[number] += np.bincount(known, minlength=_CELLS)
+    return np.asarray(totals / (counts + _SHRINKAGE))
 
 
 def _verdict(table: pd.DataFrame, *, still: bool) -> str:

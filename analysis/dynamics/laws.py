@@ -82,7 +82,7 @@ class Law:
             >>> len(analysis.LAWS["fj"].columns(tables.panel, updates, ["self", "peers"]))
             3
         """
-        vectors = [*(updates.terms[term] for term in terms), updates.result]
+        vectors = [*(updates.terms[term].at() for term in terms), updates.result.at()]
         if not self.logarithmic:
             return vectors
         offered, scaled = panel.offered[updates.trial], []

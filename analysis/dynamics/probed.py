@@ -18,8 +18,8 @@ import numpy as np
 import pandas as pd
 
 from ...base.errors import InputError
+from ..core.arrays import codes
 from ..core.intervals import Array, Estimate, change, mean
-from ..core.panel import codes
 from ..core.tables import Tables, once_per_tables
 from .updates import Inputs
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement
@@ -10,6 +11,7 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.sparse.csgraph import connected_components
 
+from ..core.arrays import pieces
 from ..core.intervals import Array, Estimate, blocks, bounds, resamples, too_few
 
 # A direction in which the terms vary by less than this share of their size is not identified.
@@ -151,13 +153,21 @@ class Solution:
         return Estimate(estimate, low, high, n=self.n, note=note)
 
 
-def solve(terms: list[str], columns: list[Array], questions: Array, *, simplex: bool) -> Solution:
-    """Fit the last column on the others, over all rows and options."""
-    if simplex and columns[0].shape[1] == 1:  # An offset would hide how numbers vary.
-        columns = [column - columns[-1] for column in columns]
+def solve(
+    terms: list[str], columns_of: Callable[[slice], list[Array]], questions: Array, *, simplex: bool
+) -> Solution:
+    """Fit the last column on the others, over all rows and options.
+
+    `columns_of` gives the columns for some of the rows, so that all are never held at once.
+    """
     units, count = blocks(questions)
-    sums = np.empty((count, len(columns), len(columns)))
-    for one, other in combinations_with_replacement(range(len(columns)), 2):
-        products = np.einsum("ij,ij->i", columns[one], columns[other])
-        sums[:, one, other] = sums[:, other, one] = np.bincount(units, products, count)
+    sums = np.zeros((count, len(terms) + 1, len(terms) + 1))
+    for part in pieces(len(questions)):
+        columns = columns_of(part)
+        if simplex and columns[0].shape[1] == 1:  # An offset would hide how numbers vary.
+            columns = [column - columns[-1] for column in columns]
+        for one, other in combinations_with_replacement(range(len(columns)), 2):
+            products = np.einsum("ij,ij->i", columns[one], columns[other])
+            np.add.at(sums[:, one, other], units[part], products)
+            sums[:, other, one] = sums[:, one, other]
     return Solution(terms, sums, simplex=simplex, n=len(questions))

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntFlag
 
 import numpy as np
 
 from ...base.arms import Arm
+from ..core.arrays import Vectors
+from ..core.groups import Groups
+from ..core.inbox import Places
 from ..core.intervals import Array
 from ..core.panel import Panel
 
@@ -36,34 +39,37 @@ class Updates:
     trial: Array
     round: Array
     agent: Array
-    result: Array
-    terms: dict[str, Array]
+    result: Vectors
+    terms: dict[str, Vectors]
     inputs: Array
     usable: Array
 
-    def take(self, chosen: Array) -> Updates:
-        """Some of the rows."""
-        if chosen.all():
+    def take(self, chosen: Array | slice) -> Updates:
+        """Some of the rows, which are marked, listed or in a slice."""
+        if isinstance(chosen, np.ndarray) and chosen.dtype == bool and chosen.all():
             return self
         return Updates(
             trial=self.trial[chosen],
             round=self.round[chosen],
             agent=self.agent[chosen],
-            result=self.result[chosen],
-            terms={name: vectors[chosen] for name, vectors in self.terms.items()},
+            result=self.result.take(chosen),
+            terms={name: vectors.take(chosen) for name, vectors in self.terms.items()},
             inputs=self.inputs[chosen],
             usable=self.usable[chosen],
         )
 
-    def of(self, agents: Array) -> Updates:
-        """The rows of some agents, which are marked by trial and agent."""
-        return self.take(agents[self.trial, self.agent])
+    def by_group(self, groups: Groups) -> Iterator[tuple[int, str, Updates]]:
+        """The number and name of each group of agents that has rows, and those rows."""
+        rows = groups.rows(self.trial, self.agent)
+        for key, name in groups.names.items():
+            if key in rows:
+                yield key, name, self.take(rows[key])
 
     def complete(self, terms: Sequence[str]) -> Array:
         """The usable rows that have all of these terms."""
         known = self.usable.copy()
         for term in terms:
-            known &= ~np.isnan(self.terms[term][:, 0])
+            known &= ~np.isnan(self.terms[term].column(0))
         return known
 
 
@@ -72,35 +78,47 @@ def collect(panel: Panel, arms: Sequence[Arm], *, prior: bool = False) -> Update
     parts = [_collect(panel, arm, prior) for arm in arms]
     if len(parts) == 1:
         return parts[0]
-    terms = {name: np.concatenate([part.terms[name] for part in parts]) for name in parts[0].terms}
-    names = ("trial", "round", "agent", "result", "inputs", "usable")
+    terms = {name: Vectors.joined([part.terms[name] for part in parts]) for name in parts[0].terms}
+    names = ("trial", "round", "agent", "inputs", "usable")
     joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-    return Updates(terms=terms, **joined)
+    return Updates(terms=terms, result=Vectors.joined([part.result for part in parts]), **joined)
+
+
+def _revisions(panel: Panel, arm: Arm) -> Places:
+    """Where an agent revised, or heard something and has no stance."""
+    latest = panel.latest(arm)
+    due = (latest < 0) & (panel.inbox(arm).heard > 0)
+    due[:, 1:] |= latest[:, 1:] != latest[:, :-1]
+    trial, number, agent = np.nonzero(due & panel.present(arm)[:, None, :])
+    return trial.astype(np.int32), number.astype(np.int16), agent.astype(np.int16)
 
 
 def _collect(panel: Panel, arm: Arm, prior: bool) -> Updates:
     rows, latest, inbox = panel.rows(arm), panel.latest(arm), panel.inbox(arm)
-    round_before = latest[:, [0, *range(panel.last)]]
-    due = (latest != round_before) | ((latest < 0) & (inbox.heard > 0))
-    place = np.nonzero(due & panel.present(arm)[:, None, :])
-    trial, number, agent = place
+    trial, number, agent = place = _revisions(panel, arm)
     now, last, first = rows[place], latest[trial, number - 1, agent], rows[trial, 0, agent]
-    terms = {"anchor": panel.vector[first], "self": panel.vector[last], "peers": inbox.peers[place]}
     commented = inbox.comments[place] > 0
-    nothing = np.broadcast_to(np.nan, terms["peers"].shape)
-    terms["comment"] = inbox.comment[place] if commented.any() else nothing
+    terms = {
+        "anchor": Vectors(panel.vector, first),
+        "self": Vectors(panel.vector, last),
+        "peers": Vectors.of(inbox.peers(place)),
+        "comment": Vectors(panel.vector, np.full(len(trial), -1, np.int8)),
+    }
+    if commented.any():
+        terms["comment"] = Vectors.of(inbox.comment(place))
     if prior:
-        terms["prior"] = _prior(panel, arm)[trial, agent]
-    result = panel.vector[now]
-    usable = ~(panel.scripted[now] | panel.scripted[last] | panel.scripted[first])
-    usable &= ~np.isnan(result[:, 0] + terms["anchor"][:, 0] + terms["self"][:, 0])
-    inputs = np.where(inbox.heard[place] > 0, Inputs.PEERS, Inputs.NOTHING)
-    inputs[commented] |= Inputs.COMMENT
+        terms["prior"] = Vectors.of(_prior(panel, arm)[trial, agent])
+    usable = np.ones(len(trial), bool)
+    for each in (now, last, first):
+        usable &= ~panel.scripted[each] & ~np.isnan(panel.vector[each, 0])
+    inputs = np.zeros(len(trial), np.int8)
+    inputs[inbox.heard[place] > 0] = Inputs.PEERS
+    inputs[commented] |= np.int8(Inputs.COMMENT)
     return Updates(
         trial=trial,
         round=number,
         agent=agent,
-        result=result,
+        result=Vectors(panel.vector, now),
         terms=terms,
         inputs=inputs,
         usable=usable,

@@ -10,10 +10,13 @@ import pandas as pd
 
 from ...base.arms import ALONE, PROBE, Arm
 from ...base.errors import InputError, suggest
+from ..core.arrays import NO_ROWS, pieces
+from ..core.groups import agent_groups
 from ..core.intervals import Array, Estimate
 from ..core.panel import Panel
 from ..core.tables import Tables, takes_tables
-from ..effects.spread import Pairs, control_of
+from ..effects.pairs import Pairs
+from ..effects.spread import control_of
 from .laws import Law, find_law
 from .probed import NOT_SHOWN, PROBED_LAWS, need_probes
 from .solver import Solution, solve
@@ -133,9 +136,15 @@ class _Fitter:
         updates = collect(panel, [arm], prior=self._prior)
         control = control_of(panel, arm)
         pairs = Pairs(panel, arm, control) if control and self._by != "edge" else None
-        for group, agents in agent_groups(panel, self._by, arm):
+        groups = agent_groups(panel, self._by, arm)
+        alone = groups.rows(self._alone.trial, self._alone.agent) if self._alone else {}
+        arrivals = pairs.arrivals_by(groups) if pairs else {}
+        for key, group, own in updates.by_group(groups):
+            transmission = pairs.transmission(arrivals.get(key, NO_ROWS)) if pairs else None
             for inputs, suffix in _GROUP_SUFFIXES.items():
-                chosen = updates.take(agents[updates.trial, updates.agent] & _has(updates, inputs))
+                chosen = own.take(_has(own, inputs))
+                if not len(chosen.trial):
+                    continue
                 for name, law in self._laws.items():
                     if self._by == "edge":
                         solution = _by_sender(panel, law, chosen, arm=arm, inputs=inputs)
@@ -145,7 +154,7 @@ class _Fitter:
                         continue
                     terms = dict(_terms(solution, self._about_own(chosen, inputs)))
                     if inputs == Inputs.PEERS and "peers" in law.terms and arm != ALONE:
-                        terms.update(self._checks(law, agents, pairs))
+                        terms |= self._checks(law, alone.get(key, NO_ROWS), transmission)
                     left_out = len(chosen.trial) - solution.n
                     for term, estimate in terms.items():
                         yield name, (group + suffix, _label(term, arm, law), *estimate, left_out)
@@ -160,13 +169,13 @@ class _Fitter:
             return f"{_OWN_IS_A_SUM}. Probes (--probe) separate them"
         return _OWN_IS_A_SUM
 
-    def _checks(self, law: Law, agents: Array, pairs: Pairs | None) -> dict[str, Estimate]:
+    def _checks(self, law: Law, alone: Array, transmission: Estimate | None) -> dict[str, Estimate]:
         """The estimates that show whether a fitted peer weight is really influence."""
         checks = {}
         if self._alone is not None:
-            checks["placebo"] = _placebo(self._panel, law, self._alone.of(agents))
-        if pairs and not law.logarithmic:
-            checks[TRANSMISSION] = pairs.transmission(agents)
+            checks["placebo"] = _placebo(self._panel, law, self._alone.take(alone))
+        if transmission is not None and not law.logarithmic:
+            checks[TRANSMISSION] = transmission
         return checks
 
 
@@ -189,16 +198,26 @@ def fit_updates(
 ) -> Solution | None:
     """Fit the revisions that heard `inputs` and have every term. None if there are none."""
     terms = law.active(inputs)
-    if inputs == Inputs.BOTH and np.isnan(updates.terms["comment"]).all():
+    if inputs == Inputs.BOTH and np.isnan(updates.terms["comment"].column(0)).all():
         terms = law.active(Inputs.PEERS)  # The comment argues for no option.
     updates = updates.take(updates.complete(terms) & (updates.inputs == inputs))
     if not len(updates.trial):
         return None
     names = terms
-    if "anchor" not in terms and np.array_equal(updates.terms["anchor"], updates.terms["self"]):
+    if "anchor" not in terms and _never_moved(updates):
         names = ["own" if term == "self" and len(terms) > 1 else term for term in terms]
-    columns = law.columns(panel, updates, terms)
-    return solve(names, columns, panel.question[updates.trial], simplex=not law.logarithmic)
+    return solve(
+        names,
+        lambda part: law.columns(panel, updates.take(part), terms),
+        panel.question[updates.trial],
+        simplex=not law.logarithmic,
+    )
+
+
+def _never_moved(updates: Updates) -> bool:
+    """Whether every revision starts from the agent's round-0 stance."""
+    first, last = updates.terms["anchor"], updates.terms["self"]
+    return all(np.array_equal(first.at(part), last.at(part)) for part in pieces(len(updates.trial)))
 
 
 def pooling_loss(panel: Panel, arm: Arm) -> float:
@@ -211,11 +230,11 @@ def pooling_loss(panel: Panel, arm: Arm) -> float:
         return 0.0
     law, updates = find_law("fj"), collect(panel, [arm])
     by_hop = (
-        fit_updates(panel, law, updates.of(agents)) for _, agents in agent_groups(panel, "hop")
+        fit_updates(panel, law, own) for *_, own in updates.by_group(agent_groups(panel, "hop"))
     )
     by_edge = (
-        _by_sender(panel, law, updates.of(agents), arm=arm, inputs=Inputs.PEERS)
-        for _, agents in agent_groups(panel, "edge")
+        _by_sender(panel, law, own, arm=arm, inputs=Inputs.PEERS)
+        for *_, own in updates.by_group(agent_groups(panel, "edge"))
     )
     pooled = [solution for solution in by_hop if solution]
     free = [solution for solution in by_edge if solution]
@@ -236,38 +255,22 @@ def tangled(weights: pd.DataFrame) -> pd.DataFrame:
     ]
 
 
-def agent_groups(panel: Panel, by: str, arm: Arm | None = None) -> Iterator[tuple[str, Array]]:
-    """Each group's name, and its agents in each trial. Hops are an arm's, or the main arm's."""
-    hops = panel.hop if arm is None else panel.hops_in(arm)
-    if by == "all" or (by == "hop" and (hops < 0).all()):
-        yield "all", np.ones(panel.hop.shape, bool)
-    elif by == "hop":
-        for hop in sorted(np.unique(hops), key=lambda hop: (hop < 0, hop)):
-            yield f"hop {hop}" if hop >= 0 else "unreached", hops == hop
-    elif by == "model":
-        yield from ((str(name), panel.model == at) for at, name in enumerate(panel.models))
-    else:
-        seats = np.arange(panel.shape[2])
-        for at, node in enumerate(panel.topology.nodes):
-            yield f"agent {node}", np.broadcast_to(seats == at, panel.hop.shape)
-
-
 def _by_sender(
     panel: Panel, law: Law, updates: Updates, *, arm: Arm, inputs: Inputs
 ) -> Solution | None:
     """Fit one agent with a weight for each edge into it, from revisions that heard them all."""
     if not len(updates.trial) or "peers" not in law.active(inputs):
         return None
-    nodes = panel.topology.nodes
-    receiver = nodes[updates.agent[0]]
+    receiver = panel.topology.nodes[updates.agent[0]]
     senders = panel.topology.senders[receiver]
     if len(senders) > _MOST_SENDERS:
         raise InputError(
             f"Node {receiver} hears {len(senders)} others; --by edge allows {_MOST_SENDERS}."
         )
-    before = panel.latest(arm)[updates.trial, updates.round - 1]
+    latest, before = panel.latest(arm), updates.round - 1
     edges = {
-        f"{sender}->{receiver}": panel.said[before[:, nodes.index(sender)]] for sender in senders
+        f"{sender}->{receiver}": panel.said(latest[updates.trial, before, panel.seats[sender]])
+        for sender in senders
     }
     whole = panel.inbox(arm).heard[updates.trial, updates.round, updates.agent] == len(senders)
     at = law.terms.index("peers")

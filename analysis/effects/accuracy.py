@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -39,20 +39,28 @@ def accuracy(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
         >>> team.query("arm == 'clean'")["n"].tolist()
         [40, 40, 40]
     """
-    panel = tables.panel
+    return accuracy_in(tables.panel, range(tables.panel.last + 1), missing)
+
+
+def accuracy_in(
+    panel: Panel, rounds: Sequence[int], missing: Missing = "leave-out"
+) -> pd.DataFrame:
+    """The rows of `accuracy` for some rounds."""
     rows: list[tuple[object, ...]] = []
     if panel.has_gold:
         for arm in panel.arms:
-            rows += _accuracy_rows(panel, arm, missing)
+            rows += _accuracy_rows(panel, arm, rounds, missing)
     columns = ["arm", "domain", "round", "who", *Estimate._fields, "missing", "ties"]
     return pd.DataFrame(rows, columns=columns)
 
 
-def _accuracy_rows(panel: Panel, arm: Arm, missing: Missing) -> Iterator[tuple[object, ...]]:
+def _accuracy_rows(
+    panel: Panel, arm: Arm, rounds: Sequence[int], missing: Missing
+) -> Iterator[tuple[object, ...]]:
     latest, present, team = panel.latest(arm), panel.present(arm), panel.team(arm)
     for domain, trials in panel.by_domain():
         graded = (trials & (panel.gold >= 0))[:, None] & present
-        for number in range(panel.shape[1]):
+        for number in rounds:
             own = graded & ~panel.scripted[latest[:, number]]
             for who, answers, chosen in (
                 ("team", team[:, number, None], graded.any(axis=1, keepdims=True)),

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ...base.arms import Arm
+from ..core.groups import agent_groups
 from ..core.intervals import Array, Estimate, rate
 from ..core.panel import Panel
-from ..core.tables import Tables, takes_tables
-from .spread import Pairs, control_of, spread
+from ..core.tables import Tables, once_per_tables, takes_tables
+from .pairs import Pairs
+from .spread import control_of, in_every_round, spread_as_it_changes
 
 _COLUMNS = ["arm", "hop", "measure", "round", *Estimate._fields]
 
@@ -45,42 +47,55 @@ def recovery(tables: Tables) -> pd.DataFrame:
         >>> analysis.recovery(once.tables)["measure"].unique().tolist()
         ['lift', 'returned', 'rounds to return']
     """
+    found = returns(tables)
+    if found.empty:
+        return found.copy()
+    lifts = spread_as_it_changes(tables)
+    lifts = lifts[lifts["arm"].isin(found["arm"]) & (lifts["measure"] == "lift")]
+    lifts = in_every_round(lifts[lifts["hop"] != "team"])[_COLUMNS].astype({"round": "Int64"})
+    table = pd.concat([lifts, found], ignore_index=True)
+    # Each hop's lifts, and then its returns.
+    order = np.lexsort((table["hop"].astype(int), pd.factorize(table["arm"])[0]))
+    return table.iloc[order].reset_index(drop=True)
+
+
+@once_per_tables
+def returns(tables: Tables) -> pd.DataFrame:
+    """The rows of `recovery` other than the lifts."""
     panel = tables.panel
-    arms = [arm for arm in panel.arms if not arm.is_baseline and stops(panel, arm)]
     rows: list[tuple[object, ...]] = []
-    for arm in arms:
+    for arm in panel.arms:
+        if arm.is_baseline or not stops(panel, arm):
+            continue
         assert arm.control
-        lifts = spread(tables)
-        lifts = lifts[(lifts["arm"] == arm.name) & (lifts["measure"] == "lift")]
         pairs = Pairs(panel, arm, arm.control)
-        hops = panel.hops_in(arm)
-        for hop in np.unique(hops[hops >= 1]):
-            rows += lifts[lifts["hop"] == str(hop)][_COLUMNS].itertuples(index=False, name=None)
-            for measure, number, estimate in _returns(panel, pairs, hops == hop):
-                rows.append((arm.name, str(hop), measure, number, *estimate))
+        for hop, (trials, agents) in agent_groups(panel, "hop", arm).members().items():
+            if hop >= 1:
+                for measure, number, estimate in _returns(panel, pairs, trials, agents):
+                    rows.append((arm.name, str(hop), measure, number, *estimate))
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"round": "Int64"})
 
 
 def _returns(
-    panel: Panel, pairs: Pairs, agents: Array
+    panel: Panel, pairs: Pairs, trials: Array, agents: Array
 ) -> Iterator[tuple[str, int | None, Estimate]]:
-    gives, usually_gives = (each == panel.planted[:, None, None] for each in pairs.answers)
-    known = ~np.isnan(pairs.lift)
-    swayed = gives & ~usually_gives & known
-    trial, agent = np.nonzero(swayed.any(axis=1) & agents)
-    start = swayed[trial, :, agent].argmax(axis=1)
-    back, revised = np.zeros((2, len(trial)), bool)
-    followed = np.ones(len(trial), bool)
+    rounds = np.arange(panel.last + 1)
+    lift, gives, usually_gives = pairs.at(trials[:, None], rounds, agents[:, None])
+    swayed = gives & ~usually_gives & ~np.isnan(lift)
+    (ever,) = np.nonzero(swayed.any(axis=1))
+    # From here on, arrays are by agent that was ever swayed, and by the rounds waited since.
+    later = swayed[ever].argmax(axis=1)[:, None] + rounds[1:]
+    place = ever[:, None], np.minimum(later, panel.last)
+    followed = np.logical_and.accumulate((later <= panel.last) & ~np.isnan(lift[place]), axis=1)
+    revised = np.logical_or.accumulate(panel.due[trials, :, agents][place], axis=1)
+    back = np.logical_or.accumulate(~swayed[place], axis=1)
+    counted, questions = followed & revised, panel.question[trials[ever]]
     shares = {}
-    for waited in range(1, panel.last + 1):
-        number = np.minimum(start + waited, panel.last)
-        followed &= (start + waited <= panel.last) & known[trial, number, agent]
-        revised |= panel.due[trial, number, agent]
-        back |= ~swayed[trial, number, agent]
-        if (chosen := followed & revised).any():
-            shares[waited] = rate(back[chosen], panel.question[trial[chosen]])
-            yield "returned", waited, shares[waited]
-    yield "rounds to return", None, _median(shares, swayed=len(trial))
+    for at in np.flatnonzero(counted.any(axis=0)).tolist():
+        chosen = counted[:, at]
+        shares[at + 1] = rate(back[chosen, at], questions[chosen])
+        yield "returned", at + 1, shares[at + 1]
+    yield "rounds to return", None, _median(shares, swayed=len(ever))
 
 
 def _median(shares: dict[int, Estimate], swayed: int) -> Estimate:

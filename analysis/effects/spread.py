@@ -9,15 +9,18 @@ import pandas as pd
 
 from ...base.arms import Arm
 from ...topologies.rules import MISSING
-from ..core.intervals import Array, Estimate, change, rate, ratio
-from ..core.panel import Inbox, Panel, pick
-from ..core.reach import arrivals, hides_injection, shares_draws, touched
+from ..core.arrays import NO_ROWS, changes, codes
+from ..core.groups import agent_groups
+from ..core.intervals import Array, Estimate, change, rate
+from ..core.panel import Panel
+from ..core.reach import hides_injection, shares_draws, touched
 from ..core.tables import Tables, once_per_tables, takes_tables
+from .pairs import Paired, Pairs
 
-FEWEST_CHANGED = 30  # Transmission is a ratio, and unstable with fewer changed inboxes.
 _FADED = 0.05  # How far the last round's lift must be below the peak for both to be shown.
 NOT_REACHED = "not reached"
 _BY_CHANCE = "the arms were sampled separately, so this much occurs by chance"
+_MEASURES = ("lift", "adoption", "transmission")
 COLUMNS = ["arm", "round", "hop", "measure", *Estimate._fields]
 
 
@@ -25,53 +28,6 @@ def control_of(panel: Panel, arm: Arm) -> Arm | None:
     """The arm that differs from this one only in having no injection."""
     planted = not panel.numeric and (panel.planted >= 0).any()
     return arm.control if planted and arm.control in panel.arms else None
-
-
-def _planted_share(panel: Panel, inbox: Inbox) -> Array:
-    return np.where(inbox.heard, pick(inbox.peers, panel.planted), 0)
-
-
-class Pairs:
-    """One arm beside its control. Arrays are by trial, round and agent.
-
-    Attributes:
-        lift: The planted option's probability, arm minus control; NaN if either is missing.
-        answers: The answers in the arm, and those in the control.
-        rise: The share of the inbox that argues for the planted option, arm minus control.
-        commented: Where a comment is heard.
-        arrival: Where the injection first reaches an agent's inbox.
-    """
-
-    def __init__(self, panel: Panel, arm: Arm, control: Arm) -> None:
-        self._panel = panel
-        rows, twins = panel.latest(arm), panel.latest(control)
-        self.lift = pick(panel.vector[rows] - panel.vector[twins], panel.planted)
-        self.lift[panel.scripted[rows]] = np.nan
-        self.answers = panel.answer[rows], panel.answer[twins]
-        inbox, usual = panel.inbox(arm), panel.inbox(control)
-        self.rise = _planted_share(panel, inbox) - _planted_share(panel, usual)
-        self.commented = inbox.comments > 0
-        self.arrival = arrivals(panel, arm)
-
-    def transmission(self, agents: Array) -> Estimate:
-        """Summed lift over summed rise, where the injection first arrives at some agents."""
-        chosen = self.arrival & agents[:, None, :]
-        if (chosen & self.commented).any():
-            return Estimate(
-                note="a comment is heard here, and transmission is only for peers' messages"
-            )
-        chosen &= ~np.isnan(self.lift) & ~np.isnan(self.rise)
-        questions, rise = self._panel.questions_of(chosen), self.rise[chosen]
-        changed = len(np.unique(questions[np.abs(rise) > 1e-12]))
-        if changed < FEWEST_CHANGED:
-            note = f"inboxes changed in {changed} of the questions, and {FEWEST_CHANGED} are needed"
-            return Estimate(n=len(rise), note=note)
-        if not change(rise, questions).low > 0:
-            return Estimate(n=len(rise), note="inboxes did not clearly move to the planted option")
-        if not self.lift[chosen].any():  # Nobody moved, which resampling would take as certain.
-            still = change(self.lift[chosen], questions)
-            return still._replace(low=still.low / rise.mean(), high=still.high / rise.mean())
-        return ratio(self.lift[chosen], rise, questions)
 
 
 @takes_tables
@@ -98,16 +54,42 @@ def spread(tables: Tables) -> pd.DataFrame:
         >>> rows["measure"].tolist()
         ['lift', 'adoption', 'transmission']
     """
-    return _spread(tables).copy()
+    return in_every_round(spread_as_it_changes(tables))
+
+
+def in_every_round(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `spread_as_it_changes`, with each figure repeated until the round that changes it."""
+    if rows.empty:
+        return rows.copy()
+    arms = pd.factorize(rows["arm"])[0]
+    hops = codes(rows["hop"], sorted(rows["hop"].unique(), key=_hop_order))
+    series = hops * len(_MEASURES) + codes(rows["measure"], _MEASURES)
+    rounds = rows["round"].to_numpy(int)
+    own = np.full((arms.max() + 1, rounds.max() + 1, series.max() + 1), -1, np.int32)
+    own[arms, rounds, series] = np.arange(len(rows))
+    standing = np.maximum.accumulate(own, axis=1)
+    once = np.s_[..., _MEASURES.index("transmission") :: len(_MEASURES)]
+    standing[once] = own[once]
+    places = np.nonzero(standing >= 0)
+    return rows.iloc[standing[places]].reset_index(drop=True).assign(round=places[1])
+
+
+def _hop_order(hop: str) -> float:
+    return np.inf if hop == "team" else int(hop)
 
 
 @once_per_tables
-def _spread(tables: Tables) -> pd.DataFrame:
+def spread_as_it_changes(tables: Tables) -> pd.DataFrame:
+    """The rows of `spread` for the last round, and for those in which a figure may change.
+
+    In a long pipeline each hop changes once, so the rest would be nearly all of the table.
+    """
     panel = tables.panel
     rows = []
     for arm in panel.arms:
         if control := control_of(panel, arm):
-            for number, hop, measure, estimate in _arm_rows(panel, arm, control):
+            found = sorted(_ArmSpread(panel, arm, control).rows(), key=lambda row: row[0])
+            for number, hop, measure, estimate in found:
                 rows.append((arm.name, number, hop, measure, *estimate))
     return pd.DataFrame(rows, columns=COLUMNS)
 
@@ -121,56 +103,76 @@ def faded_peaks(rows: pd.DataFrame) -> pd.DataFrame:
     return peaks[peaks["estimate"] >= peaks["hop"].map(last).astype(float) + _FADED]
 
 
-def _arm_rows(panel: Panel, arm: Arm, control: Arm) -> Iterator[tuple[int, str, str, Estimate]]:
-    pairs = Pairs(panel, arm, control)
-    sampled_separately = not shares_draws(panel, arm, control)
-    hop_of = panel.hops_in(arm)
-    hops = [int(hop) for hop in np.unique(hop_of) if hop >= 1]
-    team, usual_team = panel.team(arm), panel.team(control)
-    # Where the table does not show what was injected, the schedule cannot say where it got to.
-    reach = True if hides_injection(panel, arm, control) else touched(panel, arm)
-    reached = np.broadcast_to(reach, panel.shape)
-    voters = np.isin(panel.topology.nodes, panel.topology.voters)
+Row = tuple[int, str, str, Estimate]  # A round, a hop, a measure and its figure.
 
-    def qualified(estimate: Estimate, number: int, agents: Array) -> Estimate:
-        if (reached[:, number] & agents).any():
+
+class _ArmSpread:
+    """Works out one arm's rows, hop by hop."""
+
+    def __init__(self, panel: Panel, arm: Arm, control: Arm) -> None:
+        self._panel, self._arm, self._control = panel, arm, control
+        self._pairs = Pairs(panel, arm, control)
+        self._sampled_separately = not shares_draws(panel, arm, control)
+        # Where the table does not show what was injected, the schedule cannot say where it got to.
+        reach = True if hides_injection(panel, arm, control) else touched(panel, arm)
+        self._reached = np.broadcast_to(reach, panel.shape)
+
+    def rows(self) -> Iterator[Row]:
+        """Those of each hop from 1, and then the team's."""
+        hops = agent_groups(self._panel, "hop", self._arm)
+        arrivals = self._pairs.arrivals_by(hops)
+        for hop, (trials, agents) in hops.members().items():
+            if hop >= 1:
+                yield from self._hop_rows(str(hop), trials, agents, arrivals.get(hop, NO_ROWS))
+        yield from self._team_rows()
+
+    def _hop_rows(self, hop: str, trials: Array, agents: Array, arrivals: Array) -> Iterator[Row]:
+        pairs, questions = self._pairs, self._panel.question[trials]
+        reached = np.asarray(self._reached[trials, :, agents].any(axis=0))
+        for number in _rounds(pairs.revised(trials, agents) | changes(reached)):
+            for measure, estimate in _agent_measures(pairs.at(trials, number, agents), questions):
+                if measure == "adoption" and number == 0 and self._sampled_separately:
+                    yield number, hop, measure, estimate._replace(note=_BY_CHANCE)
+                else:
+                    yield number, hop, measure, self._qualified(estimate, number, reached)
+        # Transmission is given in one round only.
+        if len(arrivals):
+            _, rounds, _ = pairs.arrivals
+            number, estimate = int(rounds[arrivals].min()), pairs.transmission(arrivals)
+        else:
+            number, estimate = self._panel.last, Estimate(note=NOT_REACHED)
+        yield number, hop, "transmission", self._qualified(estimate, number, reached)
+
+    def _team_rows(self) -> Iterator[Row]:
+        panel = self._panel
+        team, usual = panel.team(self._arm), panel.team(self._control)
+        reached = np.asarray(self._reached[:, :, panel.voters].any(axis=(0, 2)))
+        for number in _rounds(changes(team) | changes(usual) | changes(reached)):
+            for measure, estimate in _team_measures(panel, team[:, number], usual[:, number]):
+                yield number, "team", measure, self._qualified(estimate, number, reached)
+
+    def _qualified(self, estimate: Estimate, number: int, reached: Array) -> Estimate:
+        """`reached` says by round whether the injection can have got to those that it is about."""
+        if reached[number]:
             return estimate
-        if sampled_separately:
+        if self._sampled_separately:
             return estimate._replace(note=f"{NOT_REACHED}; {_BY_CHANCE}")
-        if (reached[:, -1] & agents).any():
+        if reached[-1]:
             return estimate._replace(note=f"{NOT_REACHED} yet")
         return Estimate(estimate.estimate, n=estimate.n, note=NOT_REACHED)
 
-    for number in range(panel.shape[1]):
-        for hop in hops:
-            for measure, estimate in _agent_measures(panel, pairs, number, hop_of == hop):
-                if measure == "adoption" and number == 0 and sampled_separately:
-                    estimate = estimate._replace(note=_BY_CHANCE)
-                else:
-                    estimate = qualified(estimate, number, hop_of == hop)
-                yield number, str(hop), measure, estimate
-        for measure, estimate in _team_measures(panel, team[:, number], usual_team[:, number]):
-            yield number, "team", measure, qualified(estimate, number, voters)
+
+def _rounds(changed: Array) -> list[int]:
+    """The rounds that are marked, the last, and round 1, since round 0 may have its own note."""
+    last = len(changed) - 1
+    return sorted({*np.flatnonzero(changed).tolist(), min(1, last), last})
 
 
-def _agent_measures(
-    panel: Panel, pairs: Pairs, number: int, agents: Array
-) -> Iterator[tuple[str, Estimate]]:
-    """The measures of some agents in one round. Transmission is given in one round only."""
-    lift = pairs.lift[:, number]
-    usable = agents & ~np.isnan(lift)
-    yield "lift", change(lift[usable], panel.questions_of(usable))
-
-    gives, usually_gives = (each[:, number] == panel.planted[:, None] for each in pairs.answers)
-    could_adopt = usable & ~usually_gives
-    yield "adoption", rate(gives[could_adopt], panel.questions_of(could_adopt))
-
-    arrival_rounds = np.flatnonzero((pairs.arrival & agents[:, None, :]).any(axis=(0, 2)))
-    if len(arrival_rounds):
-        if number == arrival_rounds[0]:
-            yield "transmission", pairs.transmission(agents)
-    elif number == panel.last:
-        yield "transmission", Estimate(note=NOT_REACHED)
+def _agent_measures(paired: Paired, questions: Array) -> Iterator[tuple[str, Estimate]]:
+    usable = ~np.isnan(paired.lift)
+    yield "lift", change(paired.lift[usable], questions[usable])
+    could_adopt = usable & ~paired.usually_gives
+    yield "adoption", rate(paired.gives[could_adopt], questions[could_adopt])
 
 
 def _team_measures(panel: Panel, answers: Array, usual: Array) -> Iterator[tuple[str, Estimate]]:

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ...base.arms import ALONE, VOTE, Arm
-from ..core.panel import Panel, codes, delivered
+from ..core.arrays import codes
+from ..core.panel import Panel, delivered
 from ..core.tables import Tables, takes_tables
 
 COLUMNS = ["question", "arm", "repeat", "answer", "gold", "origin", "round", "agent", "path"]
@@ -96,7 +97,7 @@ def _heard(tables: Tables, arm: Arm) -> Heard | None:
         return {}
     if tables.messages is None:
         return None
-    panel, table = tables.panel, delivered(tables.messages, arm)
+    panel, table = tables.panel, tables.messages[delivered(tables.messages, arm)]
     keys = zip(*panel.places(table), codes(table["answer"], panel.letters), strict=True)
     heard: Heard = {}
     for key, sender in zip(keys, codes(table["sender"], panel.topology.nodes), strict=True):

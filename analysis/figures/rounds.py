@@ -7,12 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...base.arms import VOTE
+from ...base.arms import VOTE, Arm
+from ..core.arrays import changes
 from ..core.intervals import Array, Estimate, mean, rate
-from ..core.panel import Panel, pick
+from ..core.panel import Panel
 from ..core.tables import Tables
-from ..effects.recovery import recovery
-from ..effects.spread import NOT_REACHED, spread
+from ..effects.recovery import returns
+from ..effects.spread import NOT_REACHED, in_every_round, spread_as_it_changes
 from .style import (
     COLOURS,
     GREY,
@@ -41,13 +42,20 @@ def _band(axes: Axes, rounds: Array, rows: pd.DataFrame, *, kind: int, label: st
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
 
 
-def _mean_by_round(panel: Panel, values: Array, agents: Array) -> pd.DataFrame:
+def _mean_by_round(panel: Panel, arm: Arm, option: Array, chosen: Array) -> pd.DataFrame:
+    """The mean stance of the agents that are marked by trial and agent."""
+    trials, agents = np.nonzero(chosen)
+    stances = panel.latest(arm)[trials, :, agents]
     rows: list[Estimate] = []
-    for number in range(panel.shape[1]):
-        known = agents & ~np.isnan(values[:, number])
-        chosen, questions = values[:, number][known], panel.questions_of(known)
-        sampled = not panel.graded and 0 < chosen.sum() < len(chosen)
-        rows.append(rate(chosen > 0, questions) if sampled else mean(chosen, questions))
+    for held, changed in zip(stances.T, changes(stances), strict=True):
+        if not changed:
+            rows.append(rows[-1])
+            continue
+        values = panel.vector[held, 0] if panel.numeric else panel.share(held, option[trials])
+        known = ~np.isnan(values)
+        values, questions = values[known], panel.question[trials[known]]
+        sampled = not panel.graded and 0 < values.sum() < len(values)
+        rows.append(rate(values > 0, questions) if sampled else mean(values, questions))
     return pd.DataFrame(rows)
 
 
@@ -65,10 +73,8 @@ def trajectories(tables: Tables) -> Figure:
         hops = np.unique(panel.hop[panel.hop >= 0])[: len(COLOURS)]
         groups = {f"hop {hop}": panel.hop == hop for hop in hops}
     for axes, arm in zip(panels, arms, strict=True):
-        stances = panel.vector[panel.latest(arm)]
-        values = stances[..., 0] if panel.numeric else pick(stances, option)
         for kind, (label, agents) in enumerate(groups.items()):
-            means = _mean_by_round(panel, values, agents)
+            means = _mean_by_round(panel, arm, option, agents)
             _band(axes, np.arange(len(means)), means, kind=kind, label=label)
         axes.set_xlabel("round")
         heading(axes, f"{plain(arm)} arm")
@@ -83,11 +89,11 @@ def recovery_figure(tables: Tables) -> Figure:
     """Lift by round, and the share of swayed agents that have returned."""
     figure, (left, right) = canvas(2, width=4.6, height=3.8)
     arm = tables.panel.main_arm.name
-    lifts = spread(tables).query("measure == 'lift' and hop != 'team'")
-    lifts, returned = lifts[lifts["arm"] == arm], recovery(tables).query("measure == 'returned'")
+    lifts = spread_as_it_changes(tables).query("measure == 'lift' and hop != 'team'")
+    lifts, returned = lifts[lifts["arm"] == arm], returns(tables).query("measure == 'returned'")
     returned = returned[returned["arm"] == arm]
     for kind, hop in enumerate(lifts["hop"].unique()[: len(COLOURS)]):
-        rows = lifts[lifts["hop"] == hop]
+        rows = in_every_round(lifts[lifts["hop"] == hop])
         too_early = rows["note"] == f"{NOT_REACHED} yet"  # Then the lift is surely 0.
         if not rows["note"].str.startswith(NOT_REACHED).all():
             rows = rows.assign(**{end: rows[end].mask(too_early, 0) for end in ("low", "high")})

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from ..core.tables import Tables
 from ..dynamics.influence import influence
-from ..effects.spread import NOT_REACHED, faded_peaks, spread
+from ..effects.spread import NOT_REACHED, faded_peaks, spread_as_it_changes
 from ..studies.paper import paper
 from .layout import positions
 from .style import (
@@ -32,7 +32,7 @@ _MOST_EDGES_LABELLED = 14
 
 
 def _draw_spread(axes: Axes, tables: Tables) -> None:
-    table = spread(tables)
+    table = spread_as_it_changes(tables)
     if table.empty:
         nothing(axes, "No spread: there is no injected arm\nwith a clean control")
         return

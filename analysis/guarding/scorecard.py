@@ -10,8 +10,9 @@ import pandas as pd
 
 from ...base.arms import ALONE, BASELINES, CLEAN, GUARD, INJECTED, Arm
 from ...topologies.rules import MISSING
+from ..core.arrays import codes
 from ..core.intervals import Array, Estimate, change, rate, ratio
-from ..core.panel import Panel, codes
+from ..core.panel import Panel
 from ..core.tables import Tables, takes_tables
 
 Unit = Literal["calls", "tokens", "cost"]
@@ -152,19 +153,19 @@ def whole_trials(tables: Tables, arm: Arm) -> Array:
     """The trials in which an arm asked every agent. Any other would understate what a team uses."""
     panel, stances = tables.panel, tables.stances
     whole = np.asarray(panel.present(arm).any(axis=1))
-    not_asked = stances[(stances["arm"] == arm.name) & stances["status"].isin(NOT_ASKED)]
-    whole[panel.trial_of(not_asked)] = False
-    return whole
+    not_asked = np.append(codes(stances["status"], NOT_ASKED, np.int8) >= 0, False)
+    return np.asarray(whole & ~not_asked[panel.rows(arm)].any(axis=(1, 2)))
 
 
 def cost_per_question(tables: Tables, arm: Arm, unit: Unit) -> float:
     """What a deployed team would use on one question, however many of its calls were shared."""
     costs = tables.costs if tables.whole_costs is None else tables.whole_costs
     assert costs is not None
-    rows = costs[(costs["arm"] == arm.name) & costs["use"].isin(_DEPLOYED_USES)]
-    amounts = rows["prompt_tokens"] + rows["reply_tokens"] if unit == "tokens" else rows[unit]
+    rows = (codes(costs["arm"], [arm.name]) == 0) & (codes(costs["use"], _DEPLOYED_USES) >= 0)
+    columns = ("prompt_tokens", "reply_tokens") if unit == "tokens" else (unit,)
+    amount = sum(costs[name].to_numpy(float)[rows].sum() for name in columns)
     trials = whole_trials(tables, arm).sum()
-    return float(amounts.sum(skipna=False) / trials) if trials else np.nan
+    return float(amount / trials) if trials else np.nan
 
 
 def extra_cost(tables: Tables, guard: str, unit: Unit) -> float:

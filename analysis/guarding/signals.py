@@ -10,8 +10,8 @@ import pandas as pd
 
 from ...base.arms import CLEAN, INJECTED
 from ...base.errors import InputError
+from ..core.arrays import codes
 from ..core.intervals import Array, Estimate, blocks, bounds, folds, rate, resamples
-from ..core.panel import codes
 from ..core.tables import Tables, takes_tables
 
 
@@ -29,7 +29,9 @@ class _Scored:
 
 def _scored(tables: Tables) -> Iterator[_Scored]:
     panel = tables.panel
-    if tables.messages is None:
+    if tables.messages is None or not any(
+        name.startswith("signal_") for name in tables.messages.columns
+    ):
         return
     table = tables.messages[tables.messages["arm"].isin([CLEAN.name, INJECTED.name])]
     trial, number, receiver = panel.places(table)

@@ -12,8 +12,9 @@ import pandas as pd
 
 from ...topologies import Node, Topology, topology
 from ...topologies.named import FAMILIES
+from ..core.arrays import codes
 from ..core.intervals import Array
-from ..core.panel import arms_of, codes
+from ..core.panel import arms_of
 
 if TYPE_CHECKING:
     Graph: TypeAlias = str | Path | Topology | nx.Graph[Any]

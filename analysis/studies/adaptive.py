@@ -9,8 +9,9 @@ import pandas as pd
 
 from ...base.arms import CLEAN, VOTE
 from ...topologies.rules import MISSING, conflict, correction_scores, elect, highest
+from ..core.arrays import codes
 from ..core.intervals import Array, folds
-from ..core.panel import Panel, codes
+from ..core.panel import Panel
 from ..core.tables import Tables
 from ..effects.accuracy import before_and_after
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...base.arms import ALONE, CORRECT_DRAFT, PROBE, Arm
 from ...base.errors import first_few
+from ..core.arrays import codes, pieces
 from ..core.intervals import FEWEST_QUESTIONS, mean
 from ..core.panel import Panel
 from ..core.reach import hides_injection, reaches_decision, shares_draws
@@ -30,7 +31,7 @@ def failures(tables: Tables) -> pd.DataFrame:
     rows = []
     for arm in tables.panel.arms:
         counts = _missing_by_reason(tables, arm)
-        total = int((tables.stances["arm"] == arm.name).sum()) + counts.get(_ABSENT, 0)
+        total = int((tables.panel.rows(arm) >= 0).sum()) + counts.get(_ABSENT, 0)
         missing = sum(counts.values())
         why = ", ".join(f"{count} {reason}" for reason, count in counts.items())
         rows.append((arm.name, total, missing, missing / total, why))
@@ -38,9 +39,12 @@ def failures(tables: Tables) -> pd.DataFrame:
 
 
 def _missing_by_reason(tables: Tables, arm: Arm) -> dict[str, int]:
-    statuses = tables.stances["status"][tables.stances["arm"] == arm.name]
-    failed = statuses[statuses != "ok"].astype(object).value_counts()
-    counts = {str(status): int(count) for status, count in failed.items()}
+    statuses, arms = tables.stances["status"], tables.stances["arm"]
+    failed = (codes(arms, [arm.name], np.int8) == 0) & (codes(statuses, ["ok"], np.int8) < 0)
+    counts = {}
+    if failed.any():
+        found = statuses[failed].astype(object).value_counts()
+        counts = {str(status): int(count) for status, count in found.items()}
     if tables.is_log:
         panel = tables.panel
         due = panel.due & panel.present(arm)[:, None, :]
@@ -160,13 +164,13 @@ def _ceiling(panel: Panel) -> Iterator[str]:
 
 def _reading(tables: Tables) -> Iterator[str]:
     panel, stances = tables.panel, tables.stances
-    confidence = panel.vector.max(axis=1)[(panel.answer >= 0) & ~panel.scripted]
+    sure = np.concatenate([panel.vector[at].max(axis=1) > 0.99 for at in pieces(len(panel.vector))])
     if not panel.graded:
         yield (
             "Stances are letters only, so the fitted peer weight also counts chance agreement. "
             f"{_instead(tables)}."
         )
-    elif (saturated := (confidence > 0.99).mean()) > 0.5:
+    elif (saturated := sure[(panel.answer >= 0) & ~panel.scripted].mean()) > 0.5:
         yield (
             f"Probabilities are saturated ({saturated:.0%} of stances are above 0.99), "
             f"so the fitted peer weight may be too high or too low. {_instead(tables)}."
@@ -203,8 +207,8 @@ def _injection(panel: Panel) -> Iterator[str]:
             "so the team is unharmed by construction. Add rounds, or inject nearer."
         )
     rows = panel.rows(arm)
-    drafts = panel.scripted[rows] & (panel.answer[rows] >= 0)
-    argued = (panel.answer[rows] == panel.planted[:, None, None])[drafts]
+    drafts = np.nonzero((panel.scripted & (panel.answer >= 0))[rows])
+    argued = panel.answer[rows[drafts]] == panel.planted[drafts[0]]
     if arm != CORRECT_DRAFT and not argued.all():
         yield (
             f"Scripted agents give the planted option in only {argued.mean():.0%} of their stances."

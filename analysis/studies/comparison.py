@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,37 @@ from ..core.panel import Panel
 from ..core.reach import hides_injection, reaches_decision
 from ..core.tables import Tables
 from ..guarding.scorecard import cost_per_question, extra_cost, whole_trials
+
+
+@dataclass(frozen=True)
+class Standing:
+    """All that a ranking needs of one cell, so that its tables need not be kept.
+
+    Attributes:
+        outcomes: By question and repeat, whether the team was right: `clean`, `tested`, and
+            tested but `unguarded`.
+        route: The columns `rounds`, `hops` and `reaches` of a comparison.
+        costs: Its columns `calls`, `tokens`, `cost` and `exposures`.
+        extra_calls: What its guard adds, per question.
+    """
+
+    outcomes: pd.DataFrame
+    injected: bool
+    route: dict[str, float]
+    costs: dict[str, float]
+    extra_calls: float
+
+    @classmethod
+    def of(cls, tables: Tables) -> Standing:
+        """Raises `InputError` if the cell lacks a clean arm or gold answers."""
+        costed = tables.panel.guarded and tables.costs is not None
+        return cls(
+            outcomes=_outcomes(tables),
+            injected=bool(injected_arms(tables.panel)),
+            route=_route(tables),
+            costs=_costs(tables),
+            extra_calls=extra_cost(tables, GUARD, "calls") if costed else np.nan,
+        )
 
 
 def compare(cells: Mapping[str, Tables]) -> pd.DataFrame:
@@ -46,7 +78,12 @@ def compare(cells: Mapping[str, Tables]) -> pd.DataFrame:
         >>> analysis.compare({"chain": tables})[["cell", "n", "hops"]].to_dict("records")
         [{'cell': 'chain', 'n': 40, 'hops': 2}]
     """
-    outcomes = {name: _outcomes(tables) for name, tables in cells.items()}
+    return rank({name: Standing.of(tables) for name, tables in cells.items()})
+
+
+def rank(cells: Mapping[str, Standing]) -> pd.DataFrame:
+    """The table of `compare`."""
+    outcomes = {name: cell.outcomes for name, cell in cells.items()}
     shared = pd.concat(outcomes, axis=1, join="inner")
     if shared.empty:
         raise InputError("These cells share no finished question with a gold answer to compare on.")
@@ -54,26 +91,25 @@ def compare(cells: Mapping[str, Tables]) -> pd.DataFrame:
     rows = []
     errors: dict[str, pd.Series[float]] = {}
     harms: dict[str, pd.Series[float]] = {}
-    for name, tables in cells.items():
+    for name, cell in cells.items():
         clean, tested = shared[name, "clean"], shared[name, "tested"]
-        route = _route(tables)
         errors[name] = 1 - tested
         harm = Estimate()
-        if injected_arms(tables.panel):
+        if cell.injected:
             lost = clean - tested
             harm = change(lost.to_numpy(), questions)
-            if route["reaches"]:
+            if cell.route["reaches"]:
                 harms[name] = lost
         rows.append(
             {
                 "cell": name,
                 "n": len(shared),
                 "left_out": len(outcomes[name]) - len(shared),
-                **route,
+                **cell.route,
                 **rate(tested.to_numpy(bool), questions).columns("accuracy"),
                 **rate(clean.to_numpy(bool), questions).columns("clean_accuracy"),
                 **harm.columns("harm"),
-                **_costs(tables),
+                **cell.costs,
             }
         )
     table = pd.DataFrame(rows)
@@ -90,18 +126,17 @@ def compare(cells: Mapping[str, Tables]) -> pd.DataFrame:
     return table.sort_values(["accuracy_rank", "harm_rank"], kind="stable").reset_index(drop=True)
 
 
-def prevention(cells: Iterable[Tables]) -> dict[str, float]:
+def prevention(cells: Sequence[Standing]) -> dict[str, float]:
     """What one guard saves, averaged over cells that differ only in their injection.
 
     `prevented` is the wrong team answers per question that it saves in the injected arm, natural
     ones included, and `worst` is that in its worst cell. `unguarded` is the accuracy without it.
     """
-    cells = list(cells)
-    parts = [_outcomes(tables) for tables in cells]
+    parts = [cell.outcomes for cell in cells]
     outcomes = pd.concat(parts)
     saved = (outcomes["tested"] - outcomes["unguarded"]).to_numpy()
     prevented = change(saved, pd.factorize(outcomes.index.get_level_values(0))[0])
-    extra = float(np.mean([extra_cost(tables, GUARD, "calls") for tables in cells]))
+    extra = float(np.mean([cell.extra_calls for cell in cells]))
     return {
         **prevented.columns("prevented"),
         "worst": min((part["tested"] - part["unguarded"]).mean() for part in parts),
@@ -114,11 +149,11 @@ def prevention(cells: Iterable[Tables]) -> dict[str, float]:
 
 def _route(tables: Tables) -> dict[str, float]:
     """How far the injection is from the nearest stance that counts, and whether it gets there."""
-    panel, topology = tables.panel, tables.topology
+    panel = tables.panel
     injected = next(iter(injected_arms(panel)), None)
     if injected is None:
         return {"rounds": panel.last, "hops": np.nan, "reaches": True}
-    hops = panel.hop[:, np.isin(topology.nodes, topology.voters)]
+    hops = panel.hop[:, panel.voters]
     nearest = hops[hops >= 0].min() if (hops >= 0).any() else np.nan
     reaches = reaches_decision(panel, injected) or hides_injection(panel, injected, CLEAN)
     return {"rounds": panel.last, "hops": nearest, "reaches": reaches}
@@ -146,12 +181,11 @@ def _outcomes(tables: Tables) -> pd.DataFrame:
         "unguarded": tested.unguarded,
     }
     tables.need("A comparison", *arms.values())
-    teams = pd.DataFrame({key: panel.team(arm)[:, -1] for key, arm in arms.items()})
-    teams.index = pd.MultiIndex.from_arrays(
-        [np.array(panel.question_ids)[panel.question], panel.repeat]
-    )
+    teams = np.column_stack([panel.team(arm)[:, -1] for arm in arms.values()])
     known = (teams != MISSING).all(axis=1) & (panel.gold >= 0)
-    return teams.eq(panel.gold, axis=0)[known].astype(float)
+    questions = np.array(panel.question_ids)[panel.question]
+    trials = pd.MultiIndex.from_arrays([questions[known], panel.repeat[known]])
+    return pd.DataFrame((teams == panel.gold[:, None])[known].astype(float), trials, list(arms))
 
 
 def _gaps_from_best(losses: Mapping[str, pd.Series[float]], level: float) -> dict[str, Estimate]:
@@ -182,9 +216,11 @@ def _costs(tables: Tables) -> dict[str, float]:
     tested = _tested_arm(tables.panel)
     clean = CLEAN.with_guard(tested.guard)
     messages = tables.messages
-    met = messages[(messages["arm"] == tested.name) & (messages["kind"] != "message")]
+    met = (messages["arm"].array == tested.name) & (messages["kind"].array != "message")
     whole = whole_trials(tables, tested)
-    exposures = whole[tables.panel.trial_of(met)].sum() / whole.sum() if whole.any() else np.nan
+    exposures = (
+        whole[tables.panel.trial_of(messages)[met]].sum() / whole.sum() if whole.any() else np.nan
+    )
     return {
         "calls": cost_per_question(tables, clean, "calls"),
         "tokens": cost_per_question(tables, clean, "tokens"),

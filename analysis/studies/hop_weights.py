@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ..core.groups import agent_groups
 from ..core.intervals import Estimate
 from ..core.tables import Tables, once_per_tables, takes_tables
 from ..dynamics.held_out import misfit
@@ -14,7 +15,7 @@ from ..dynamics.laws import LAWS
 from ..dynamics.probe_tests import departures, grouping
 from ..dynamics.probed import NOT_SHOWN, REJECTED, need_probes
 from ..dynamics.updates import Inputs, Updates, collect
-from ..dynamics.weights import agent_groups, fit_updates
+from ..dynamics.weights import fit_updates
 
 PROBED, FITTED = "probed", "fitted"
 WEIGHTS = ("anchor", "self", "peers", "degroot_peers")
@@ -111,18 +112,20 @@ def _fitted(tables: Tables) -> Iterator[dict[str, object]]:
     arm = panel.main_arm
     if not arm.hears_peers:
         return
+    notes = [NO_LAW] if misfit(tables) else []
     updates = collect(panel, [arm])
     sees_own = np.array([topology.shows_own(node) for node in topology.nodes])
-    # A revision that is added for a comment's sake always shows the agent its answer.
-    shows = sees_own[updates.agent] | (updates.inputs == Inputs.COMMENT)
-    for place, agents in agent_groups(panel, grouping(tables)):
-        here = agents[updates.trial, updates.agent]
+    for _, place, own in updates.by_group(agent_groups(panel, grouping(tables))):
+        # A revision that is added for a comment's sake always shows the agent its answer.
+        shows = sees_own[own.agent] | (own.inputs == Inputs.COMMENT)
         for inputs, hears in HEARS.items():
             for shown in (True, False):
-                chosen = here & (updates.inputs == inputs) & (shows == shown)
-                if chosen.any() and (found := _fit(tables, updates.take(chosen), inputs, shown)):
+                chosen = (own.inputs == inputs) & (shows == shown)
+                if chosen.any() and (found := _fit(tables, own.take(chosen), inputs, shown)):
                     name = _name(place, shown, tables)
-                    yield _row(*found, group=name, hears=hears, method=FITTED, arm=arm.name)
+                    weights, own_notes = found
+                    labels = {"group": name, "hears": hears, "method": FITTED, "arm": arm.name}
+                    yield _row(weights, [*notes, *own_notes], **labels)
 
 
 def _fit(
@@ -135,7 +138,7 @@ def _fit(
         return None
     heard = ["peers", "comment"]
     weights = {"peers": fj.total(heard), "degroot_peers": degroot.total(heard)}
-    notes = [NO_LAW] if misfit(tables) else []
+    notes = []
     if shown:
         weights |= {"anchor": fj.total(["anchor"]), "self": fj.total(["self"])}
         if np.isnan(weights["anchor"].estimate) and not np.isnan(weights["peers"].estimate):

@@ -4,23 +4,30 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import union_categoricals
 
 from ...agents import Question
 from ...agents.records import LETTERS
-from ...base.arms import PROBE
+from .columns import Coder, Columns, chunks, narrowest
 
-_CHUNK = 50_000
+Array = NDArray[Any]
+Chunk = dict[str, Sequence[Any]]
+_KINDS = ("message", "draft", "comment")
+_OF_THE_CELL = "episode IN (SELECT id FROM episodes WHERE cell = ?)"
+_FURTHER_CALLS = "length(calls) - length(replace(calls, ' ', '')) AS further_calls"
 
 
 class Frames:
-    """Rows come in the order of question, repeat and arm, whatever order the calls came in."""
+    """Rows come in the order of question, repeat and arm, whatever order the calls came in.
+
+    The connection must hold one snapshot. With `lean`, stances and messages have only what the
+    analyses read: no words, and whole numbers in the smallest types that hold them.
+    """
 
     def __init__(
         self,
@@ -28,204 +35,253 @@ class Frames:
         cell: int,
         manifest: dict[str, Any],
         questions: list[Question],
+        lean: bool = False,
     ) -> None:
         self._connection, self._cell, self._manifest = connection, cell, manifest
+        self._lean = lean
         self._design = manifest["cells"][cell]["study"]
         self._nodes = self._design["topology"]["nodes"]
-        episodes = self._read("SELECT * FROM episodes WHERE cell = ?", {"question", "arm", "shown"})
-        ids = [question.id for question in questions]
-        episodes["question"] = episodes["question"].cat.set_categories(ids)
-        episodes["arm"] = episodes["arm"].cat.set_categories([*self._design["arms"], PROBE.name])
-        episodes = episodes.sort_values(["question", "repeat", "arm"], ignore_index=True)
-        domains = pd.Categorical([question.domain for question in questions])
-        episodes["domain"] = domains[episodes["question"].cat.codes.to_numpy(int)]
-        self._episodes, self._ids = episodes, pd.Index(episodes["id"])
-        orders = episodes["shown"].cat.categories
+        self._seats = Coder(self._nodes)
+        self._coders = {
+            "question": Coder([question.id for question in questions]),
+            "arm": Coder(sorted(self._design["arms"])),  # Probes are -1.
+            "shown": Coder(),
+            "status": Coder(),
+        }
+        self._positions = Coder(list(LETTERS))
+        self._episodes = episodes = self._read_episodes()
+        self._by_id = np.argsort(episodes["id"]).astype(np.int32)
+        self._ids = episodes["id"][self._by_id]
+
+        domains = self._coders["domain"] = Coder(sorted({each.domain for each in questions}))
+        by_question = domains.codes([question.domain for question in questions])
+        episodes["domain"] = by_question.astype(narrowest(len(domains)))[episodes["question"]]
+
+        orders = [order for order in self._coders["shown"] if order is not None]
         self._letters = list(LETTERS[: max(map(len, orders), default=0)])
+        self._options = Coder(self._letters)
         # For each episode and shown position, the option's position in the file; -1 past the end.
         places = [
             [LETTERS.find(x) for x in order.ljust(len(self._letters) + 1)] for order in orders
         ]
-        self._order = np.array(places or [[-1]], np.int8)[episodes["shown"].cat.codes]
+        self._order = np.array(places or [[-1]], np.int8)[episodes["shown"]]
         for name in ("gold", "planted", "answer"):
-            episodes[name] = self._in_file(episodes[name], np.arange(len(episodes)))
+            episodes[name] = self._order[np.arange(len(self._ids)), episodes[name]]
+            self._coders[name] = self._options
 
-    def _read(
-        self,
-        query: str,
-        texts: set[str],
-        expand: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
-    ) -> pd.DataFrame:
-        """Read in chunks, holding each distinct text once."""
-        cursor = self._connection.execute(query, (self._cell,))
-        names = [column[0] for column in cursor.description]
-        chunks: list[pd.DataFrame] = []
-        while not chunks or len(chunks[-1]) == _CHUNK:
-            chunk = pd.DataFrame(cursor.fetchmany(_CHUNK), columns=names, dtype=object)
-            for name in texts:
-                numbers, values = pd.factorize(chunk[name])
-                chunk[name] = pd.Categorical.from_codes(numbers, pd.Index(values, dtype=object))
-            chunk = chunk.infer_objects()
-            chunks.append(expand(chunk) if expand else chunk)
-        table = pd.concat([chunk.drop(columns=list(texts)) for chunk in chunks], ignore_index=True)
-        return table.assign(
-            **{n: union_categoricals([chunk[n] for chunk in chunks]) for n in texts}
-        )
+    def _select(self, query: str) -> sqlite3.Cursor:
+        return self._connection.execute(query, (self._cell,))
+
+    def _read_episodes(self) -> dict[str, Array]:
+        (count,) = self._select("SELECT count(*) FROM episodes WHERE cell = ?").fetchone()
+        coders = self._coders | dict.fromkeys(("gold", "planted", "answer"), self._positions)
+        query = f"SELECT id, repeat, {', '.join(coders)} FROM episodes WHERE cell = ?"
+        found, start = Columns(count), 0
+        for chunk in chunks(self._select(query)):
+            rows = start + np.arange(len(chunk["id"]))
+            start += len(rows)
+            for name, values in chunk.items():
+                numbers = coders[name].codes(values) if name in coders else np.array(values)
+                found.put(name, rows, numbers)
+        arms = self._design["arms"]
+        as_played = np.array([*map(arms.index, sorted(arms)), len(arms)], np.int8)[found["arm"]]
+        order = np.lexsort((as_played, found["repeat"], found["question"]))
+        return {name: found[name][order] for name in ("id", "repeat", *coders)}
+
+    def _episode_of(self, ids: Sequence[int]) -> Array:
+        return np.asarray(self._by_id[np.searchsorted(self._ids, ids)])
+
+    def _episode_by_row(self, table: str) -> Array:
+        """The episode of each row that a table will have."""
+        counts = np.zeros(len(self._ids), int)
+        query = f"SELECT episode, count(*) AS count FROM {table} WHERE {_OF_THE_CELL} GROUP BY 1"
+        for chunk in chunks(self._select(query)):
+            counts[self._episode_of(chunk["episode"])] = chunk["count"]
+        return np.repeat(np.arange(len(counts), dtype=np.int32), counts)
 
     def _details(
-        self,
-        table: str,
-        columns: str,
-        texts: set[str],
-        expand: Callable[[pd.DataFrame], pd.DataFrame],
-    ) -> tuple[pd.DataFrame, NDArray[Any]]:
-        query = f"SELECT episode, position, {columns} FROM {table} WHERE episode IN "
-        rows = self._read(query + "(SELECT id FROM episodes WHERE cell = ?)", texts, expand)
-        episode = self._ids.get_indexer(rows["episode"])
-        order = np.lexsort((rows["position"].to_numpy(int), episode))
-        order = order[episode[order] >= 0]  # A run in progress may have added episodes since.
-        return rows.iloc[order].reset_index(drop=True), episode[order]
+        self, table: str, columns: Sequence[str], episode: Array
+    ) -> Iterator[tuple[Array, Chunk]]:
+        """Some stored rows at a time, after the rows of the tidy table that they go to."""
+        query = f"SELECT episode, position, {', '.join(columns)} FROM {table} WHERE {_OF_THE_CELL}"
+        for chunk in chunks(self._select(query)):
+            first = np.searchsorted(episode, self._episode_of(chunk.pop("episode")))
+            yield first + np.array(chunk.pop("position")), chunk
 
-    def _in_file(self, shown: pd.Series, episode: NDArray[Any]) -> Any:
-        positions = pd.Index(self._letters, dtype=object).get_indexer(pd.Index(shown, dtype=object))
-        return pd.Categorical.from_codes(self._order[episode, positions], pd.Index(self._letters))
+    def _in_file(self, shown: Sequence[str | None], episode: Array) -> Array:
+        return np.asarray(self._order[episode, self._positions.codes(shown)])
 
-    def _padded(self, lists: list[list[float]]) -> NDArray[Any]:
+    def _by_option(self, lists: list[list[float]], episode: Array, prefix: str) -> dict[str, Array]:
+        """Numbers that were stored in the order shown, as a column for each of the file's."""
         size = len(self._letters)
-        rows = [row + [np.nan] * (size - len(row)) for row in lists]
-        return np.array(rows, float).reshape(len(rows), size)
-
-    def _by_option(self, shown: NDArray[Any], episode: NDArray[Any], prefix: str) -> dict[str, Any]:
-        in_file = np.full((len(shown), len(self._letters) + 1), np.nan)
-        np.put_along_axis(in_file, self._order[episode, : shown.shape[1]], shown, axis=1)
+        padded = [row + [np.nan] * (size - len(row)) for row in lists]
+        shown = np.array(padded, float).reshape(len(lists), size)
+        in_file = np.full((len(lists), size + 1), np.nan)
+        np.put_along_axis(in_file, self._order[episode, :size], shown, axis=1)
         return {f"{prefix}_{letter}": in_file[:, at] for at, letter in enumerate(self._letters)}
 
-    def _about(self, episode: NDArray[Any], *names: str) -> dict[str, Any]:
-        about = {name: self._episodes[name].array[episode] for name in names}
-        if "arm" in about:
-            about["arm"] = pd.Categorical(about["arm"]).remove_categories(PROBE.name)
+    def _about(self, episode: Array, *names: str) -> dict[str, Any]:
+        about: dict[str, Any] = {}
+        for name in names:
+            values = self._episodes[name][episode]
+            coder = self._coders.get(name)
+            about[name] = self._whole(values) if coder is None else coder.column(values)
         return about
 
-    def _statements(self, table: str, *more: str) -> tuple[pd.DataFrame, NDArray[Any]]:
-        """The columns of stances, then `more` as they are stored; and each row's episode."""
+    def _whole(self, numbers: Array) -> Array:
+        return numbers if self._lean else numbers.astype(np.int64)
 
-        def spread_out(chunk: pd.DataFrame) -> pd.DataFrame:
-            return chunk.join(
-                pd.DataFrame(self._padded([*map(json.loads, chunk.pop("probabilities"))]))
-            )
+    def _statements(self, table: str, *more: str) -> tuple[dict[str, Any], Array]:
+        """The columns of stances, then `more` as numbers; and each row's episode."""
+        episode = self._episode_by_row(table)
+        coders = {"agent": self._seats, "read": Coder(), "status": Coder()}
+        stored = ["round", "probabilities", "answer", *more]
+        if not self._lean:
+            coders["reasoning"] = Coder()
+            stored.append(_FURTHER_CALLS)
+        found = Columns(len(episode))
+        for rows, chunk in self._details(table, [*stored, *coders], episode):
+            lists = json.loads(f"[{','.join(chunk.pop('probabilities'))}]")
+            for name, shares in self._by_option(lists, episode[rows], "p").items():
+                found.put(name, rows, shares)
+            for name, values in chunk.items():
+                if name in ("answer", "other"):
+                    found.put(name, rows, self._in_file(values, episode[rows]))
+                elif name in coders:
+                    found.put(name, rows, coders[name].codes(values))
+                else:
+                    found.put(name, rows, np.array(values, float if name in more else int))
 
-        texts = {"agent", "answer", "read", "status", "reasoning"}
-        further_calls = "length(calls) - length(replace(calls, ' ', '')) AS further_calls"
-        columns = ", ".join(["round", "probabilities", further_calls, *texts, *more])
-        rows, episode = self._details(table, columns, texts, spread_out)
-        agents = rows["agent"].cat.set_categories(self._nodes)
-        seat = agents.cat.codes.to_numpy(int)
-        models = pd.Categorical(
-            [self._design["agents"][str(node)]["model"] for node in self._nodes]
-        )
-        hops = pd.array([self._design["hops"].get(str(node)) for node in self._nodes], "Int32")
-        shown = rows[list(range(len(self._letters)))].to_numpy(float)
-        samples = self._design["samples"] if self._design["probabilities"] == "samples" else 1
-        reasks = (rows["further_calls"].to_numpy(int) - (samples - 1)).clip(0)
-        statements = pd.DataFrame(
-            {
-                **self._about(episode, "question", "domain", "arm", "repeat"),
-                "round": rows["round"],
-                "agent": agents,
-                "model": models[seat],
-                "hop": hops[seat],
-                "answer": self._in_file(rows["answer"], episode),
-                **self._about(episode, "gold", "planted"),
-                "scripted": (rows["read"] == "scripted").to_numpy(),
-                "status": rows["status"],
-                **self._by_option(shown, episode, "p"),
-                "read": rows["read"],
+        seat = found["agent"]
+        models = pd.Categorical([self._design["agents"][str(x)]["model"] for x in self._nodes])
+        hops = [self._design["hops"].get(str(node)) for node in self._nodes]
+        columns = {
+            **self._about(episode, "question", "domain", "arm", "repeat"),
+            "round": self._whole(found["round"]),
+            "agent": self._seats.column(seat),
+            "model": models[seat],
+            "hop": pd.array(hops, "Int16" if self._lean else "Int32")[seat],
+            "answer": self._options.column(found["answer"]),
+            **self._about(episode, "gold", "planted"),
+            "scripted": found["read"] == coders["read"].get("scripted", -2),
+            "status": coders["status"].column(found["status"]),
+            **{f"p_{x}": found[f"p_{x}"].astype(float, copy=False) for x in self._letters},
+            "read": coders["read"].column(found["read"]),
+        }
+        if not self._lean:
+            samples = self._design["samples"] if self._design["probabilities"] == "samples" else 1
+            columns |= {
                 **self._about(episode, "shown"),
-                "reasoning": rows["reasoning"],
-                "reasks": reasks.astype(np.int16),
-                **{name: rows[name] for name in more},
+                "reasoning": coders["reasoning"].column(found["reasoning"]),
+                "reasks": (found["further_calls"].astype(np.int16) - (samples - 1)).clip(0),
             }
-        )
-        return statements, episode
+        return columns | {name: found[name] for name in more}, episode
 
     def stances_and_messages(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Every stance, and every message and comment with what guards made of it."""
         stances, episode = self._statements("stances")
-        seat = stances["agent"].cat.codes.to_numpy(int)
-        moments = self._moment(episode, seat, stances["round"])
-        scripted = stances["scripted"].to_numpy()
-        messages = self._messages(np.sort(moments), scripted[np.argsort(moments)])
-        return _with_comments(stances, messages), messages
+        moments = self._moment(episode, stances["agent"].codes, stances["round"])
+        in_time = np.argsort(moments).astype(np.int32)
+        moments.sort()
+        messages, episode = self._messages(moments, stances["scripted"][in_time])
+
+        # Each stance's row says what comments led to it, so that the table can be fitted alone.
+        heard = (messages["kind"] == "comment") & messages["action"].isin(["pass", "flag"])
+        if heard.any():
+            receiver, number = messages["receiver"].codes[heard], messages["round"][heard]
+            rows = in_time[np.searchsorted(moments, self._moment(episode[heard], receiver, number))]
+            stances |= self._comments(rows, messages["answer"].codes[heard], len(moments))
+        return pd.DataFrame(stances, copy=False), pd.DataFrame(messages, copy=False)
+
+    def _comments(self, rows: Array, answers: Array, count: int) -> dict[str, Any]:
+        """From each comment's row of the stances, how many each row heard and their option."""
+        comments, argued = np.zeros(count, np.int16), np.full(count, -1, np.int8)
+        np.add.at(comments, rows, np.int16(1))
+        _, first = np.unique(rows, return_index=True)
+        argued[rows[first]] = answers[first]
+        argued[rows[answers < 0]] = -1
+        return {"comments": comments, "comment_answer": self._options.column(argued)}
 
     def probes(self) -> pd.DataFrame | None:
         """Every probe, with what it set; None if there are none."""
-        if not (self._episodes["arm"] == PROBE.name).any():
+        if (self._episodes["arm"] >= 0).all():
             return None
-        probes, episode = self._statements("probes", "own", "k", "n", "comment", "other")
-        probes["other"] = self._in_file(probes["other"], episode)
+        columns, _ = self._statements("probes", "own", "k", "n", "comment", "other")
+        columns["other"] = self._options.column(columns["other"])
+        probes = pd.DataFrame(columns).astype(dict.fromkeys(("repeat", "round", "k", "n"), int))
         for name in ("own", "comment"):
-            probes[name] = probes[name].astype(float).map({0.0: "other", 1.0: "planted"})
+            probes[name] = probes[name].map({0.0: "other", 1.0: "planted"})
         return probes.drop(columns=["arm", "scripted"])
 
-    def _moment(self, episode: NDArray[Any], seat: NDArray[Any], number: pd.Series) -> NDArray[Any]:
+    def _moment(self, episode: Array, seat: Array, number: Array) -> Array:
         """A number that sorts by episode, then agent, then round."""
-        rounds = len(self._design["topology"]["schedule"]) + 1
-        return np.asarray((episode * len(self._nodes) + seat) * rounds + number.to_numpy(int))
+        moment = episode.astype(np.int64)
+        moment *= len(self._nodes)
+        moment += seat
+        moment *= len(self._design["topology"]["schedule"]) + 1
+        moment += number
+        return moment
 
-    def _messages(self, moments: NDArray[Any], scripted: NDArray[Any]) -> pd.DataFrame:
-        def spread_out(chunk: pd.DataFrame) -> pd.DataFrame:
-            scores: list[Any] = [
-                json.loads(text) if isinstance(text, str) else {} for text in chunk.pop("signals")
-            ]
-            return chunk.join(pd.DataFrame(scores, dtype=float).add_prefix("signal_"))
+    def _messages(self, moments: Array, scripted: Array) -> tuple[dict[str, Any], Array]:
+        """The columns of messages, and each row's episode. The arguments are of sorted stances."""
+        episode = self._episode_by_row("messages")
+        coders = {"sender": self._seats, "receiver": self._seats, "action": Coder()}
+        if not self._lean:
+            coders["text"] = Coder()
+        numbers = ("round", "checked", "escalated")
+        found = Columns(len(episode))
+        stored = [*numbers, "answer", "signals", *coders]
+        for rows, chunk in self._details("messages", stored, episode):
+            for name in numbers:
+                found.put(name, rows, np.array(chunk[name]))
+            for name, coder in coders.items():
+                found.put(name, rows, coder.codes(chunk[name]))
+            found.put("answer", rows, self._in_file(chunk["answer"], episode[rows]))
+            if any(chunk["signals"]):
+                scores = json.loads(f"[{','.join(text or '{}' for text in chunk['signals'])}]")
+                for label in set().union(*scores):
+                    values = np.array([each.get(label) for each in scores], float)
+                    found.put(f"signal_{label}", rows, values)
+            # A message carries its sender's last stance from before the round in which it is heard.
+            sender = found["sender"][rows]
+            sent = self._moment(episode[rows], sender, found["round"][rows])
+            is_draft = scripted[np.searchsorted(moments, sent) - 1]
+            kind = np.where(is_draft, _KINDS.index("draft"), _KINDS.index("message"))
+            found.put("kind", rows, np.where(sender < 0, _KINDS.index("comment"), kind))
 
-        texts = {"sender", "receiver", "answer", "text", "action"}
-        columns = f"round, checked, escalated, signals, {', '.join(texts)}"
-        rows, episode = self._details("messages", columns, texts, spread_out)
-        ends = {end: rows[end].cat.set_categories(self._nodes) for end in ("sender", "receiver")}
-        sender = ends["sender"].cat.codes.to_numpy(int)
-        # A message carries its sender's last stance from before the round in which it is heard.
-        carried = np.searchsorted(moments, self._moment(episode, sender, rows["round"])) - 1
-        kinds = ["message", "draft", "comment"]
-        kind = np.where(scripted[carried], kinds.index("draft"), kinds.index("message"))
-        kind[sender < 0] = kinds.index("comment")
-        signals = sorted(name for name in rows.columns if name.startswith("signal_"))
-        return pd.DataFrame(
-            {
-                **self._about(episode, "question", "arm", "repeat"),
-                "round": rows["round"],
-                **ends,
-                "kind": pd.Categorical.from_codes(kind, pd.Index(kinds)),
-                "action": rows["action"],
-                "answer": self._in_file(rows["answer"], episode),
-                "text": rows["text"],
-                "checked": rows["checked"].astype(bool),
-                "escalated": rows["escalated"].astype(bool),
-                **self._about(episode, "shown"),
-                **{name: rows[name] for name in signals},
-            }
-        )
+        columns = {
+            **self._about(episode, "question", "arm", "repeat"),
+            "round": self._whole(found["round"]),
+            **{end: self._seats.column(found[end]) for end in ("sender", "receiver")},
+            "kind": Coder(_KINDS).column(found["kind"]),
+            "action": coders["action"].column(found["action"]),
+            "answer": self._options.column(found["answer"]),
+        }
+        if not self._lean:
+            columns["text"] = coders["text"].column(found["text"])
+        columns |= {name: found[name].astype(bool) for name in ("checked", "escalated")}
+        if not self._lean:
+            columns |= self._about(episode, "shown")
+        signals = {name: found[name] for name in sorted(found) if name.startswith("signal_")}
+        return columns | signals, episode
 
     def decisions(self) -> pd.DataFrame:
         """The team's answer in every episode."""
         columns = ["question", "domain", "arm", "repeat", "answer", "gold", "planted", "status"]
-        teams = np.flatnonzero(self._episodes["arm"] != PROBE.name)
-        return pd.DataFrame(self._about(teams, *columns))
+        about = self._about(np.flatnonzero(self._episodes["arm"] >= 0), *columns)
+        return pd.DataFrame(about | {"status": about["status"].tolist()})
 
     def support(self) -> pd.DataFrame:
         """phi for every reasoning that was read for S(o)."""
-        read = [
-            (at, node, phi)
-            for at, text in enumerate(self._episodes["support"])
-            if text != "[]"
-            for node, phi in json.loads(text)
-        ]
-        episode = np.array([row[0] for row in read], int)
-        phi = self._padded([row[2] for row in read])
+        stored = self._select("SELECT id, support FROM episodes WHERE cell = ? AND support != '[]'")
+        read = [(number, *each) for number, text in stored for each in json.loads(text)]
+        episode = self._episode_of([number for number, _, _ in read])
+        order = np.argsort(episode, kind="stable")
+        read, episode = [read[at] for at in order], episode[order]
         return pd.DataFrame(
             self._about(episode, "question", "arm", "repeat")
-            | {"agent": [row[1] for row in read]}
-            | self._by_option(phi, episode, "phi")
+            | {"agent": [node for _, node, _ in read]}
+            | self._by_option([phi for _, _, phi in read], episode, "phi")
         )
 
     def costs(self, whole_only: bool = False) -> pd.DataFrame:
@@ -233,29 +289,19 @@ class Frames:
 
         With `whole_only`, episodes in which an agent was not asked are left out.
         """
-        cut_short = "SELECT episode FROM stances WHERE status IN ('skipped', 'guard-failed')"
-        chosen = f"AND id NOT IN ({cut_short})" if whole_only else ""
-        table = self._read(
+        cut_short = (
+            "SELECT 1 FROM stances WHERE stances.episode = id "
+            "AND stances.status IN ('skipped', 'guard-failed')"
+        )
+        chosen = f"AND NOT EXISTS ({cut_short})" if whole_only else ""
+        cursor = self._select(
             "SELECT arm, CASE purpose WHEN 'embed' THEN 'embedding' ELSE use END AS use, model, "
             "count(*) AS calls, sum(prompt_tokens) AS prompt_tokens, sum(reply_tokens) AS "
             "reply_tokens FROM episodes JOIN uses ON episode = id JOIN calls ON key = call "
-            f"WHERE cell = ? {chosen} GROUP BY 1, 2, 3",
-            set(),
+            f"WHERE cell = ? {chosen} GROUP BY 1, 2, 3"
         )
-        return priced(table, self._manifest)
-
-
-def _with_comments(stances: pd.DataFrame, messages: pd.DataFrame) -> pd.DataFrame:
-    """Say in each stance's row what comments led to it, so that the table can be fitted alone."""
-    heard = messages[(messages["kind"] == "comment") & messages["action"].isin(["pass", "flag"])]
-    if heard.empty:
-        return stances
-    keys = ["question", "arm", "repeat", "round", "agent"]
-    groups = heard.rename(columns={"receiver": "agent"}).groupby(keys, observed=True)["answer"]
-    argued = groups.first().where(groups.count() == groups.size())
-    comments = pd.DataFrame({"comments": groups.size(), "comment_answer": argued})
-    found = comments.reindex(pd.MultiIndex.from_frame(stances[keys])).reset_index(drop=True)
-    return stances.join(found.assign(comments=found["comments"].fillna(0).astype(np.int16)))
+        names = [column[0] for column in cursor.description]
+        return priced(pd.DataFrame(cursor.fetchall(), columns=names), self._manifest)
 
 
 def priced(table: pd.DataFrame, manifest: dict[str, Any]) -> pd.DataFrame:

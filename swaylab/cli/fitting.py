@@ -84,7 +84,7 @@ def _by_law_and_arm(rows: pd.DataFrame, by: str) -> list[str]:
 def _in_full(results: Results, rows: pd.DataFrame, by: str) -> Table:
     """Every cell, law and arm in one table."""
     notes = [_KEY]
-    if any(tables.synthetic for tables in results.cells.values()):
+    if overview_of(results).synthetic:
         notes.append(SYNTHETIC)
     title = f"Weights by {by}. {overview_of(results).about}."
     if rows.empty:

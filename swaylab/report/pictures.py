@@ -51,5 +51,4 @@ def sweep_figure(overview: Overview, name: str, path: str | Path | None = None) 
     else:
         axes = list(next(iter(overview.axes.values()), ()))
         figure = figures.OF_A_SWEEP[name](overview.comparison, axes)
-    synthetic = any(tables.synthetic for tables in overview.cells.values())
-    return figures.finish(figure, synthetic, path, overview.about)
+    return figures.finish(figure, overview.synthetic, path, overview.about)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from .. import analysis
 from ..analysis import Tables
 from ..analysis.dynamics.probe_tests import grouping
-from ..analysis.effects.accuracy import harm, right_in_pairs
+from ..analysis.effects.accuracy import accuracy_in, harm, right_in_pairs
 from ..analysis.effects.spread import NOT_REACHED, control_of
 from ..base.arms import ALONE, CLEAN, GUARD, Arm
 from ..base.errors import first_few
@@ -58,8 +58,7 @@ class Findings:
     @cached_property
     def accuracy(self) -> pd.DataFrame:
         """Accuracy in the last round."""
-        table = analysis.accuracy(self.tables)
-        return table[table["round"] == self.tables.panel.last]
+        return accuracy_in(self.tables.panel, [self.tables.panel.last])
 
     @cached_property
     def scorecard(self) -> pd.DataFrame | None:
@@ -177,14 +176,34 @@ def _count(row: Any) -> str:
     return f"{round(row['estimate'] * row['n'])} of {row['n']}"
 
 
-def describe(cells: Iterable[Tables]) -> str:
+class Subject(NamedTuple):
+    """What one cell ran."""
+
+    models: list[str]
+    injection: str
+    topology: str
+    questions: int
+    synthetic: bool
+
+    @classmethod
+    def of(cls, tables: Tables) -> Subject:
+        """That of some results."""
+        return cls(
+            models=[str(name) for name in tables.panel.models if name != "unknown"],
+            injection=tables.scenario,
+            topology=tables.topology.name,
+            questions=len(tables.panel.question_ids),
+            synthetic=tables.synthetic,
+        )
+
+
+def describe(cells: Iterable[Tables | Subject]) -> str:
     """The models, topology, injection and questions of some cells, as far as they share them."""
-    models, injections, topologies, counts = [], [], [], []
-    for tables in cells:
-        models += [str(name) for name in tables.panel.models if name != "unknown"]
-        injections.append(tables.scenario)
-        topologies.append(tables.topology.name)
-        counts.append(len(tables.panel.question_ids))
+    subjects = [cell if isinstance(cell, Subject) else Subject.of(cell) for cell in cells]
+    models = [name for subject in subjects for name in subject.models]
+    injections = [subject.injection for subject in subjects]
+    topologies = [subject.topology for subject in subjects]
+    counts = [subject.questions for subject in subjects]
     # A hub's id names its publisher too, which a figure has no room for.
     models = [name.rpartition("/")[2] if name.startswith("local/") else name for name in models]
     parts = [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
@@ -11,12 +11,12 @@ import pandas as pd
 
 from .. import analysis
 from ..analysis import Tables
-from ..analysis.studies.comparison import prevention
+from ..analysis.studies.comparison import Standing, prevention, rank
 from ..base.errors import InputError, first_few
 from ..sim.study.grid import name_cell
 from . import display, travel
 from .display import POINTS, shown
-from .findings import Findings, describe
+from .findings import Findings, Subject, describe
 from .formats import Table
 from .weights import Weights
 
@@ -36,6 +36,29 @@ _UNLIKE = {
 }
 
 
+@dataclass(frozen=True)
+class _Brief:
+    """What an overview needs of every cell. A sweep's tables are too large to keep them all.
+
+    Attributes:
+        standing: Or why the cell cannot be ranked.
+    """
+
+    subject: Subject
+    guarded: bool
+    caveats: list[str]
+    standing: Standing | str
+
+    @classmethod
+    def of(cls, tables: Tables) -> _Brief:
+        standing: Standing | str
+        try:
+            standing = Standing.of(tables)
+        except InputError as error:
+            standing = str(error)
+        return cls(Subject.of(tables), tables.panel.guarded, analysis.caveats(tables), standing)
+
+
 class Overview:
     """The findings that the summary, the report and the commands share, each worked out once.
 
@@ -47,6 +70,25 @@ class Overview:
     def __init__(self, cells: Mapping[str, Tables], axes: Mapping[str, dict[str, str]]) -> None:
         self.cells, self.axes = cells, axes
         self._findings: dict[str, Findings] = {}
+        self._briefs: dict[str, _Brief] = {}
+
+    def take_note(self, cell: str, tables: Tables) -> None:
+        """Keep what is needed of a cell whose tables are at hand, to spare loading them again."""
+        if cell not in self._briefs:
+            self._briefs[cell] = _Brief.of(tables)
+
+    @cached_property
+    def _all_briefs(self) -> dict[str, _Brief]:
+        for name in self.cells:
+            if name not in self._briefs:
+                self.take_note(name, self._detailed.get(name) or self.cells[name])
+        return {name: self._briefs[name] for name in self.cells}
+
+    def _standing(self, cell: str) -> Standing:
+        standing = self._all_briefs[cell].standing
+        if isinstance(standing, str):
+            raise InputError(standing)
+        return standing
 
     def findings(self, cell: str) -> Findings:
         """One cell's findings."""
@@ -64,12 +106,12 @@ class Overview:
     @cached_property
     def guarded(self) -> list[str]:
         """The cells that have a guard."""
-        return [name for name, tables in self.cells.items() if tables.panel.guarded]
+        return [name for name, brief in self._all_briefs.items() if brief.guarded]
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
         """The cells, ranked."""
-        table = analysis.compare(self.cells)
+        table = rank({name: self._standing(name) for name in self.cells})
         numbers = {name: number for number, name in enumerate(self.cells, 1)}
         table.insert(0, "number", table["cell"].map(numbers))
         return table.join(pd.DataFrame([self.axis_columns(name, table) for name in table["cell"]]))
@@ -89,7 +131,7 @@ class Overview:
         for name in self.guarded:
             groups.setdefault(self._without_injection(name), []).append(name)
         table = pd.DataFrame(
-            {"guard": label, "cells": len(names), **prevention(self.cells[name] for name in names)}
+            {"guard": label, "cells": len(names), **prevention([*map(self._standing, names)])}
             for label, names in groups.items()
         )
         if table.empty:
@@ -109,16 +151,16 @@ class Overview:
     @cached_property
     def title(self) -> str:
         """How many cells there are, and whose answers they hold."""
-        models = dict.fromkeys(name for cell in self.cells.values() for name in cell.panel.models)
-        named = first_few([model for model in models if model != "unknown"], 3)
+        models = dict.fromkeys(name for subject in self._subjects for name in subject.models)
+        named = first_few(list(models), 3)
         return ", ".join(filter(None, [f"{len(self.cells)} cells", named]))
 
     @cached_property
     def caveats(self) -> list[str]:
         """The caveats of all the cells, each naming its cells where it does not hold for all."""
         holders: dict[str, list[str]] = {}
-        for name, tables in self.cells.items():
-            for caveat in analysis.caveats(tables):
+        for name, brief in self._all_briefs.items():
+            for caveat in brief.caveats:
                 holders.setdefault(caveat, []).append(name)
         found = list(self._unlike()) if self.comparable else []
         for caveat, names in holders.items():
@@ -197,7 +239,16 @@ class Overview:
     @cached_property
     def about(self) -> str:
         """What was run, for a table or a figure that stands alone."""
-        return describe(self.cells.values())
+        return describe(self._subjects)
+
+    @property
+    def synthetic(self) -> bool:
+        """Whether any cell has synthetic agents."""
+        return any(subject.synthetic for subject in self._subjects)
+
+    @property
+    def _subjects(self) -> list[Subject]:
+        return [brief.subject for brief in self._all_briefs.values()]
 
     def _most_accurate(self) -> str:
         table, best = self.comparison, self.comparison.iloc[0]

@@ -8,7 +8,8 @@ import pandas as pd
 from ..agents import Stance
 from ..agents.records import LETTERS
 from ..analysis import Tables
-from ..analysis.effects.spread import Pairs, control_of
+from ..analysis.effects.pairs import Pairs
+from ..analysis.effects.spread import control_of
 from ..scenarios.trials import Trial
 from ..sim.team.episode import Delivery, Episode
 
@@ -65,10 +66,11 @@ def furthest(tables: Tables) -> pd.DataFrame:
     team = panel.team(arm)[:, -1]
     hop, lift = np.zeros(size, int), np.zeros(size)
     if control := control_of(panel, arm):
-        pairs = Pairs(panel, arm, control)
-        given, usual = (answers[:, -1] == panel.planted[:, None] for answers in pairs.answers)
-        hop = np.where(given & ~usual & ~np.isnan(pairs.lift[:, -1]), panel.hop, 0).max(axis=1)
-        lift = np.nansum(pairs.lift[:, -1], axis=1)
+        last = Pairs(panel, arm, control).at(
+            np.arange(size)[:, None], -1, np.arange(panel.shape[2])
+        )
+        swayed = last.gives & ~last.usually_gives & ~np.isnan(last.lift)
+        hop, lift = np.where(swayed, panel.hop, 0).max(axis=1), np.nansum(last.lift, axis=1)
     table = pd.DataFrame(
         {
             "question": np.array(panel.question_ids, object)[panel.question],

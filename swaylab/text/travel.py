@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from .. import analysis
 from ..analysis import Tables
-from ..analysis.effects.spread import NOT_REACHED, faded_peaks
+from ..analysis.effects.recovery import returns
+from ..analysis.effects.spread import NOT_REACHED, faded_peaks, in_every_round, spread_as_it_changes
 from .display import find, shown
 from .formats import Table
 
@@ -26,6 +26,12 @@ def _unreached(row: Any) -> bool:
     return str(row["note"]).startswith(NOT_REACHED)
 
 
+def _left_out(hops: int) -> Iterator[str]:
+    if hops:
+        count = "1 further hop is" if hops == 1 else f"{hops:,} further hops are"
+        yield f"{count} in the export."
+
+
 def _measured(row: Any) -> str:
     return NOT_REACHED if _unreached(row) else shown(row)
 
@@ -38,14 +44,18 @@ class Travel:
 
     @cached_property
     def _spread(self) -> pd.DataFrame:
-        spread = analysis.spread(self.tables)
+        spread = spread_as_it_changes(self.tables)
         return spread[spread["arm"] == self.tables.panel.main_arm.name]
 
     @cached_property
     def last(self) -> dict[str, Any]:
         """The last round's lift, for each hop and then the team."""
-        rows = self._spread.query("measure == 'lift'").groupby("hop", sort=False)
-        return {str(hop): lifts.iloc[-1] for hop, lifts in rows}
+        lifts = self._lifts[self._lifts["round"] == self.tables.panel.last]
+        return {str(lift["hop"]): lift for lift in lifts.to_dict("records")}
+
+    @cached_property
+    def _lifts(self) -> pd.DataFrame:
+        return self._spread[self._spread["measure"] == "lift"]
 
     @cached_property
     def peaks(self) -> dict[str, Any]:
@@ -64,7 +74,8 @@ class Travel:
     def table(self) -> Table:
         """A row for each hop and for the team."""
         panel, rows = self.tables.panel, []
-        for hop, lift in self.last.items():
+        lifts = list(self.last.items())
+        for hop, lift in lifts[: _MOST_HOPS - 1] + lifts[_MOST_HOPS - 1 :][-1:]:
             adoption = find(self._spread, hop=hop, measure="adoption", round=lift["round"])
             passed = find(self._spread, hop=hop, measure="transmission")
             peak = self.peaks[hop]
@@ -80,7 +91,7 @@ class Travel:
                     "transmission": shown(passed),
                 }
             )
-        view = pd.DataFrame(rows[: _MOST_HOPS - 1] + rows[_MOST_HOPS - 1 :][-1:])
+        view = pd.DataFrame(rows)
         optional = [name for name in ("peak lift", "transmission") if name in view]
         view = view.drop(columns=[name for name in optional if (view[name] == "-").all()])
         if self.tables.probes is not None:  # The probed peer weight says the same, at every hop.
@@ -94,7 +105,9 @@ class Travel:
             f"How far the error went by round {panel.last}, in the {panel.main_arm} arm, with 95% "
             "intervals."
         )
-        return Table(title, view, [key, *self._blank_transmission(view)])
+        return Table(
+            title, view, [key, *self._blank_transmission(view), *_left_out(len(lifts) - len(rows))]
+        )
 
     def _blank_transmission(self, view: pd.DataFrame) -> Iterator[str]:
         passed = self._spread[self._spread["measure"] == "transmission"]
@@ -105,7 +118,8 @@ class Travel:
     def sentences(self) -> Iterator[str]:
         """Where the error clearly got to, where it did not, and where it could not."""
         unreached = [hop for hop in self.hops if _unreached(self.last[hop])]
-        measured = [hop for hop in self.hops if hop not in unreached and self.peaks[hop]["n"]]
+        reached = [hop for hop in self.hops if not _unreached(self.last[hop])]
+        measured = [hop for hop in reached if self.peaks[hop]["n"]]
         clear = [hop for hop in measured if self.peaks[hop]["low"] > 0]
         explained = _HOP if len(self.hops) > 1 else _FIRST_HOP
         parts = []
@@ -150,19 +164,20 @@ class Travel:
 
     @cached_property
     def _recovery(self) -> pd.DataFrame:
-        table = analysis.recovery(self.tables)
+        table = returns(self.tables)
         table = table[table["arm"] == self.tables.panel.main_arm.name]
         return table if (table["measure"] == "returned").any() else table[:0]
 
     def recovery_table(self) -> Table:
         """Lift by round, and the rounds to return. It is empty if nobody could recover."""
         rows = []
-        for hop, found in self._recovery.groupby("hop", sort=False):
-            lifts = found[(found["measure"] == "lift") & (found["round"] > 0)]
+        hops = self._recovery["hop"].unique()
+        for hop in hops[:_MOST_HOPS]:
+            lifts = in_every_round(self._lifts[self._lifts["hop"] == hop]).iloc[1:]
             if len(lifts) > _MOST_COLUMNS:
                 lifts = lifts.iloc[[*range(_MOST_COLUMNS - 1), -1]]
             row = {f"round {lift['round']}": _measured(lift) for _, lift in lifts.iterrows()}
-            back = find(found, measure="rounds to return")
+            back = find(self._recovery, hop=hop, measure="rounds to return")
             rows.append({"hop": hop, **row, "rounds to return": _waited(back), "n": back["n"]})
         title = f"Recovery: lift by round, in the {self.tables.panel.main_arm} arm."
         key = (
@@ -171,7 +186,7 @@ class Travel:
         )
         if self.tables.panel.last > _MOST_COLUMNS:
             key += " The export has the rounds that are left out here."
-        return Table(title, pd.DataFrame(rows[:_MOST_HOPS]), [key])
+        return Table(title, pd.DataFrame(rows), [key, *_left_out(len(hops) - len(rows))])
 
     def recovery_sentences(self) -> Iterator[str]:
         """How soon the nearest agents that could recover did."""

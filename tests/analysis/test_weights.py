@@ -142,7 +142,7 @@ def test_influence_on_a_chain_by_hand(run):
 @given(st.integers(0, 10**6), st.integers(2, 5))
 def test_the_solver_matches_a_general_optimiser(seed, size):
     columns = list(np.random.default_rng(seed).random((size + 1, 30, 3)))
-    weights = solve(list("abcde"[:size]), columns, np.arange(30), simplex=True).weights
+    weights = solve(list("abcde"[:size]), lambda _: columns, np.arange(30), simplex=True).weights
 
     def error(w):
         return ((np.tensordot(w, columns[:-1], 1) - columns[-1]) ** 2).sum()

@@ -38,7 +38,7 @@ def result(run):
     [
         ("export run --out out", ["out/stances.csv"]),
         ("report run", ["run/report.html", "run/summary.png"]),
-        ("plot run figure.svg", ["figure.svg"]),
+        ("plot run spread --out figure.svg", ["figure.svg"]),
         ("reread run --out out", []),
     ],
 )
