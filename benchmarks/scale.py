@@ -1,43 +1,110 @@
-"""Time and memory of synthetic runs of 100,000 and 1,000,000 stances, and of a 1,000-node graph."""
+"""Ten times the cells, nodes, hops, questions or stances; and refusing what is past the limits.
 
+Run, report and export each have a process of their own. Their CPU is counted after a tiny study has
+been through the same step, so that imports do not flatter the ratios. Memory is the process's peak.
+"""
+
+import contextlib
+import io
 import json
 import sys
 import tempfile
 import time
+from pathlib import Path
 
+import limits
 from harness import child, peak_megabytes
 
+STUDY = {"model": "synthetic/fj", "inject": "wrong-draft@0", "limit": 5}
+STEPS = ("run", "report", "export")
 
-def measure(topology, repeats, limit):
+
+def cells(count):
+    return {"sweep": {"topology": ["chain:4", "star:4"], "seed": list(range(count // 2))}}
+
+
+def questions(count):
     import swaylab
 
-    keys = {"model": "synthetic/fj", "inject": "wrong-draft@0", "progress": False, "report": False}
-    with tempfile.TemporaryDirectory() as out:
-        swaylab.run(None, f"{out}/warm", limit=1, **keys)
-        start = time.process_time()
-        run = swaylab.run(
-            None, out, topology=topology, repeats=int(repeats), limit=int(limit), **keys
-        )
-        found = {"seconds": time.process_time() - start, "memory": peak_megabytes()}
-        start = time.process_time()
-        run.report()
-        found |= {"report_seconds": time.process_time() - start, "report_memory": peak_megabytes()}
-        size = (run.path / "report.html").stat().st_size / 1e6
-        return found | {"stances": len(run.tables.stances), "report": size}
+    options = ("one", "two", "three", "four")
+    made = [swaylab.Question(f"q{at}", f"Question {at}?", options, "A") for at in range(count)]
+    return {"questions": made, "limit": count}
+
+
+# For each way to grow: the smaller size, and the keys of a study of any size.
+GROWTH = {
+    "cells": (10, cells),
+    "nodes": (100, lambda count: {"topology": f"small-world:{count}"}),
+    "hops": (100, lambda count: {"topology": f"handoff:{count}"}),
+    "questions": (200, questions),
+    "stances": (100_000, lambda count: {"limit": 89, "repeats": count * 29 // 100_000}),
+}
+
+
+def take(step, folder, keys):
+    import swaylab
+
+    if step == "run":
+        start = swaylab.sweep if "sweep" in keys else swaylab.run
+        start(swaylab.Study(**STUDY | keys), out=folder, progress=False, report=False)
+    elif step == "report":
+        swaylab.open_run(folder).report()
+    elif step == "export":
+        swaylab.open_run(folder).export(folder / "tables")
+    else:
+        swaylab.open_run(folder).fit(by="edge")
+
+
+def measure_step(step, folder, way, size):
+    keys = GROWTH[way][1](int(size))
+    take(step, Path(folder) / "tiny", {})
+    start = time.process_time()
+    take(step, Path(folder) / size, keys)
+    return {"seconds": time.process_time() - start, "memory": peak_megabytes()}
+
+
+def measure_command(folder, size):
+    """The whole of `swaylab sweep`: starting Python, the run, its report and its summary."""
+    from swaylab.cli import main
+
+    keys = STUDY | {f"sweep.{axis}": values for axis, values in cells(int(size))["sweep"].items()}
+    file = Path(folder) / "study.toml"
+    file.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()))
+    with contextlib.redirect_stdout(io.StringIO()):
+        assert main(["sweep", str(file), "--out", f"{folder}/{size}"]) == 0
+    return {"seconds": time.process_time(), "memory": peak_megabytes()}
+
+
+def compare(label, small, large):
+    time_, memory = (large[key] / small[key] for key in ("seconds", "memory"))
+    print(
+        f"  {label}: {small['seconds']:.1f} and {large['seconds']:.1f} s ({time_:.1f} times), "
+        f"{small['memory']:.0f} and {large['memory']:.0f} MB ({memory:.2f} times)",
+        flush=True,
+    )
+
+
+def grow(way):
+    sizes = GROWTH[way][0], 10 * GROWTH[way][0]
+    with tempfile.TemporaryDirectory() as folder:
+        for step in (*STEPS, "fit by edge") if way == "nodes" else STEPS:
+            found = [child("scale.py", "step", step, folder, way, size) for size in sizes]
+            compare(f"{sizes[0]:,} and {sizes[1]:,} {way}, {step}", *found)
+
+
+def whole_command():
+    with tempfile.TemporaryDirectory() as folder:
+        found = [child("scale.py", "command", folder, size) for size in (10, 100)]
+    compare("10 and 100 cells, the whole command", *found)
 
 
 def main():
-    sizes = [("chain:4", 29, 89), ("chain:4", 290, 89), ("scale-free:1000", 1, 5)]
-    results = [child("scale.py", *size) for size in sizes]
-    for (topology, *_), found in zip(sizes, results, strict=True):
-        print(
-            f"  {topology}, {found['stances']:,} stances: {found['seconds']:.0f} s of CPU, "
-            f"{found['memory']:.0f} MB; then its report ({found['report']:.1f} MB): "
-            f"{found['report_seconds']:.0f} s, {found['report_memory']:.0f} MB"
-        )
-    time_, memory = (results[1][key] / results[0][key] for key in ("seconds", "memory"))
-    print(f"  ten times the stances: {time_:.1f} times the time, {memory:.2f} times the memory")
+    whole_command()
+    for way in GROWTH:
+        grow(way)
+    limits.main()
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(*sys.argv[1:])))
+    measure = measure_step if sys.argv[1] == "step" else measure_command
+    print(json.dumps(measure(*sys.argv[2:])))

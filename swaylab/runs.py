@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from .sim.runs.runner import Outcome
 
 _CELLS_KEPT = 16
+_READ_BESIDE_THE_PANEL = ["arm", "status", "read"]  # The columns of stances that analyses read.
 _AFTER_UNREADABLE = {
     "keep-last": "Where a reply was unreadable, the team went on with that agent's last stance. "
     "That makes it look steadier than it is.",
@@ -136,8 +137,9 @@ class Run(Results):
     def _lean_tables(self, number: int) -> Tables:
         """What the summary and the report need of a cell, in a fraction of the memory."""
         tables = self._tables(number, lean=True)
-        for letter in tables.panel.letters:
-            del tables.stances[f"p_{letter}"]  # The panel has its own copy.
+        _ = tables.panel  # Built now, from the columns that are then dropped.
+        for name in tables.stances.columns.difference(_READ_BESIDE_THE_PANEL):
+            del tables.stances[name]
         return tables
 
     def _tables(self, number: int, lean: bool = False) -> Tables:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -42,15 +43,25 @@ class Vectors:
 
     @classmethod
     def of(cls, source: Array) -> Vectors:
-        """All the rows of an array."""
-        return cls(source, np.arange(len(source), dtype=np.int32))
+        """All the rows of an array. In a large one, rows that are the same are held once."""
+        if len(source) <= _PIECE:
+            return cls(source, np.arange(len(source), dtype=np.int32))
+        rows = np.zeros(len(source), int)
+        for column in source.T:
+            numbers, values = pd.factorize(column, use_na_sentinel=False, size_hint=_PIECE)
+            rows = pd.factorize(rows * len(values) + numbers, size_hint=_PIECE)[0]
+        kept = np.zeros(rows.max() + 1, int)
+        kept[rows] = np.arange(len(rows))
+        return cls(source[kept], rows.astype(np.int32))
 
     @classmethod
     def joined(cls, parts: Sequence[Vectors]) -> Vectors:
-        """One after another."""
+        """One after another. Parts that have sources of their own must not count from the end."""
         if all(part.source is parts[0].source for part in parts):
             return cls(parts[0].source, np.concatenate([part.rows for part in parts]))
-        return cls.of(np.concatenate([part.at() for part in parts]))
+        starts = itertools.accumulate((len(part.source) for part in parts[:-1]), initial=0)
+        rows = [part.rows + np.int32(start) for part, start in zip(parts, starts, strict=True)]
+        return cls(np.concatenate([part.source for part in parts]), np.concatenate(rows))
 
 
 def pieces(count: int) -> Iterator[slice]:

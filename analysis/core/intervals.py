@@ -14,6 +14,7 @@ RESAMPLES = 1000
 FEWEST_QUESTIONS = 5  # Below this, resampling says nothing.
 Z_95 = 1.96  # A 95% interval reaches this many standard errors each way.
 _MOST_BLOCKS = 2000
+_MOST_WITH_REPEATS = 10  # With more units than this, hardly two resamples are alike.
 
 
 class Estimate(NamedTuple):
@@ -34,7 +35,7 @@ def blocks(questions: Array) -> tuple[Array, int]:
     """Number the units that are resampled. Past 2,000 questions, several share a unit."""
     numbers = np.cumsum(np.bincount(questions) > 0) - 1
     count = int(numbers[-1]) + 1 if len(numbers) else 0
-    return numbers[questions] % _MOST_BLOCKS, min(count, _MOST_BLOCKS)
+    return (numbers % _MOST_BLOCKS)[questions], min(count, _MOST_BLOCKS)
 
 
 @lru_cache(8)
@@ -43,6 +44,15 @@ def resamples(count: int) -> Array:
     drawn = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
     drawn += np.arange(RESAMPLES)[:, None] * count
     return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
+
+
+@lru_cache(8)
+def distinct_resamples(count: int) -> tuple[Array, Array]:
+    """The first resample of each kind, and each one's kind. Five units have only 126 kinds."""
+    if count > _MOST_WITH_REPEATS:
+        return np.arange(RESAMPLES), np.arange(RESAMPLES)
+    _, first, kind = np.unique(resamples(count), axis=0, return_index=True, return_inverse=True)
+    return first, kind.reshape(-1)
 
 
 def bounds(draws: Array, count: int) -> tuple[float, float]:

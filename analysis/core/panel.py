@@ -84,7 +84,8 @@ class Panel:
         repeats = {name: _as_number(name) for name in distinct(stances["repeat"])}
         self._repeats = sorted(repeats, key=lambda name: (len(str(name)), str(name)))
         self._trials = np.unique(np.concatenate(self._distinct_trial_keys(stances)))
-        self.question, self.repeat = np.divmod(self._trials, len(self._repeats))
+        question, self.repeat = np.divmod(self._trials, len(self._repeats))
+        self.question = question.astype(np.int32)
         self.repeat_names = np.array([repeats[name] for name in self._repeats], object)[self.repeat]
 
         self.last = max(topology.rounds, int(stances["round"].max()))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -66,10 +67,8 @@ def compare_laws(tables: Tables, arm: str | None = None) -> pd.DataFrame:
     unchanged = _unchanged(updates)
     rows = []
     for name, law in laws.items():
-        residuals = np.empty((len(fold), updates.result.width))
-        for rows_held, found in _held_out(panel, law, updates, fold):
-            residuals[rows_held] = found
-        error, skill, pattern = _score(updates, residuals, fold, questions)
+        errors = _errors(panel, law, updates, fold, kinds=np.zeros_like(fold))
+        error, skill, pattern = _score(updates, errors, questions)
         rows.append((name, error, *skill, pattern.estimate, pattern.low, pattern.high))
     columns = ["law", "error", *Estimate._fields, "misfit", "misfit_low", "misfit_high"]
     table = pd.DataFrame(rows, columns=columns).sort_values("error", kind="stable")
@@ -91,19 +90,21 @@ def misfit(tables: Tables) -> str:
         return ""
     fold = folds(questions)
     # The table gives each hop its own weights, and unlike models are no fault of the law.
-    kinds = (panel.hop * (len(panel.models) + 1) + panel.model + 1)[updates.trial, updates.agent]
-    residuals = np.full((len(fold), updates.result.width), np.nan)
+    kinds = panel.hop * (len(panel.models) + 1) + panel.model + 1
+    kinds = kinds[updates.trial, updates.agent]
+    known = np.zeros(len(fold), bool)
     for alike in rows_by_value(kinds).values():
-        if len(np.unique(fold[alike])) > 1:
-            for rows, found in _held_out(panel, law, updates.take(alike), fold[alike]):
-                residuals[alike[rows]] = found
-    known = ~np.isnan(residuals[:, 0])
+        known[alike] = len(np.unique(fold[alike])) > 1
     if not known.any():
         return ""
-    if not known.all():
-        updates, residuals = updates.take(known), residuals[known]
-        fold, questions = fold[known], questions[known]
-    _, skill, pattern = _score(updates, residuals, fold, questions)
+    updates, kinds, fold, questions = (
+        updates.take(known),
+        kinds[known],
+        fold[known],
+        questions[known],
+    )
+    errors = _errors(panel, law, updates, fold, kinds)
+    _, skill, pattern = _score(updates, errors, questions)
     if pattern.estimate > _MISFIT and pattern.low > 0:
         return f"{pattern.estimate:.0%} of Friedkin-Johnsen's error is a pattern that it misses"
     result, last = updates.result, updates.terms["self"]
@@ -127,18 +128,34 @@ def _squares(count: int, errors_of: Callable[[slice], Array]) -> Array:
     return squares
 
 
-def _score(
-    updates: Updates, residuals: Array, fold: Array, questions: Array
-) -> tuple[float, Estimate, Estimate]:
+class _Errors(NamedTuple):
+    """Each revision's squared error when held out: the law's, and what a lookup table leaves."""
+
+    of_the_law: Array
+    left: Array
+
+
+def _errors(panel: Panel, law: Law, updates: Updates, fold: Array, kinds: Array) -> _Errors:
+    """Each kind of revision has weights of its own."""
+    cell = _cells(updates)
+    residuals = np.empty(cell.shape)
+    for alike in rows_by_value(kinds).values():
+        for rows, found in _held_out(panel, law, updates.take(alike), fold[alike]):
+            residuals[alike[rows]] = found
+    means = _cell_means(cell, residuals, fold)
+    return _Errors(
+        _squares(len(fold), lambda part: residuals[part]),
+        _squares(len(fold), lambda part: residuals[part] - means[fold[part, None], cell[part]]),
+    )
+
+
+def _score(updates: Updates, found: _Errors, questions: Array) -> tuple[float, Estimate, Estimate]:
     """The mean squared error of held-out predictions, their skill, and their misfit."""
-    unchanged, errors = _unchanged(updates), _squares(len(fold), residuals.__getitem__)
+    unchanged, errors = _unchanged(updates), found.of_the_law
     skill = ratio(unchanged - errors, unchanged, questions)._replace(n=len(errors), note="")
     if errors.sum() <= 1e-6 * unchanged.sum() + 1e-12 * len(errors):
         return 0.0, skill, Estimate(0, low=0, high=0)
-    cell = _cells(updates)
-    means = _cell_means(cell, residuals, fold)
-    left = _squares(len(fold), lambda part: residuals[part] - means[fold[part, None], cell[part]])
-    return errors.mean(), skill, ratio(errors - left, errors, questions)
+    return errors.mean(), skill, ratio(errors - found.left, errors, questions)
 
 
 def heard_arms(panel: Panel) -> list[Arm]:
@@ -158,8 +175,9 @@ def _held_out(
     for number, rows in rows_by_value(fold).items():
         solution = fit_updates(panel, law, updates.take(fold != number))
         assert solution
-        held = updates.take(rows)
-        yield rows, held.result.at() - law.predict(panel, held, terms, solution.weights)
+        for part in pieces(len(rows)):
+            held = updates.take(rows[part])
+            yield rows[part], held.result.at() - law.predict(panel, held, terms, solution.weights)
 
 
 def _cells(updates: Updates) -> Array:

@@ -12,7 +12,7 @@ from scipy.optimize import nnls
 from scipy.sparse.csgraph import connected_components
 
 from ..core.arrays import pieces
-from ..core.intervals import Array, Estimate, blocks, bounds, resamples, too_few
+from ..core.intervals import Array, Estimate, blocks, bounds, distinct_resamples, resamples, too_few
 
 # A direction in which the terms vary by less than this share of their size is not identified.
 _RANK = 1e-7
@@ -113,11 +113,15 @@ class Solution:
 
     @cached_property
     def _blind_draws(self) -> Array | None:
+        """What each kind of resample cannot identify; None if none is worse than the whole."""
         # A resample loses rank only if few questions supply it. Eighths of them show whether so.
         parts = [self.sums[start::8].sum(axis=0) for start in range(8)]
         ranks = np.trace(_blind(np.stack(parts), self.simplex), axis1=1, axis2=2)
         whole = np.trace(self._blind_whole)
-        return None if (ranks < whole + 0.5).all() else _blind(self._resampled, self.simplex)
+        if (ranks < whole + 0.5).all():
+            return None
+        first, _ = distinct_resamples(len(self.sums))
+        return _blind(self._resampled[first], self.simplex)
 
     @cached_property
     def _blind_whole(self) -> Array:
@@ -126,19 +130,23 @@ class Solution:
     @cached_property
     def tangles(self) -> list[list[str]]:
         """The terms, grouped so that those which cannot be told apart are together."""
-        count, labels = connected_components(np.abs(self._blind_whole) > _BLIND, directed=False)
+        linked = np.abs(self._blind_whole) > _BLIND
+        if not linked.any():
+            return [[term] for term in self.terms]
+        count, labels = connected_components(linked, directed=False)
         return [
             [self.terms[at] for at in np.flatnonzero(labels == label)] for label in range(count)
         ]
 
     def total(self, terms: list[str]) -> Estimate:
         """The sum of some terms' weights, blank if the data cannot identify it."""
-        chosen = np.isin(self.terms, terms).astype(float)
+        chosen = np.array([term in terms for term in self.terms], float)
         if chosen @ self._blind_whole @ chosen > _BLIND:
             return Estimate(n=self.n, note="the data cannot identify this weight")
         lows = highs = self.draws @ chosen
         if self._blind_draws is not None:  # Such a resample allows any value.
-            blind = self._blind_draws @ chosen @ chosen > _BLIND
+            _, kind = distinct_resamples(len(self.sums))
+            blind = (self._blind_draws @ chosen @ chosen > _BLIND)[kind]
             lows, highs = np.where(blind, 0, lows), np.where(blind, max(1, lows.max()), highs)
         count = len(self.sums)
         values = self.weights @ chosen, bounds(lows, count)[0], bounds(highs, count)[1]

@@ -102,7 +102,7 @@ def _collect(panel: Panel, arm: Arm, prior: bool) -> Updates:
         "anchor": Vectors(panel.vector, first),
         "self": Vectors(panel.vector, last),
         "peers": Vectors.of(inbox.peers(place)),
-        "comment": Vectors(panel.vector, np.full(len(trial), -1, np.int8)),
+        "comment": Vectors(panel.vector[-1:], np.zeros(len(trial), np.int8)),
     }
     if commented.any():
         terms["comment"] = Vectors.of(inbox.comment(place))

@@ -52,6 +52,9 @@ def heat_map(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:
         return 100 * grid.iloc[:_MOST_ROWS, :_MOST_COLUMNS]
 
     rows, columns = grid_of("accuracy").shape
+    about = f"95% intervals, {table['n'].iloc[0]} answers a cell"
+    if (drawn := int(grid_of("accuracy").notna().sum().sum())) < len(table):
+        about += f";\n{drawn} of the {len(table):,} cells"
     figure, panels = canvas(
         len(titles), width=max(4.6, 1.6 + 0.8 * columns), height=2 + 0.5 * rows, share=True
     )
@@ -76,7 +79,7 @@ def heat_map(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:
         axes.grid(False)
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
-        heading(axes, f"{title}\n(95% intervals, {table['n'].iloc[0]} answers a cell)")
+        heading(axes, f"{title}\n({about})")
     panels[0].set_ylabel(_axis_label([down]))
     return figure
 

@@ -59,6 +59,10 @@ def _mean_by_round(panel: Panel, arm: Arm, option: Array, chosen: Array) -> pd.D
     return pd.DataFrame(rows)
 
 
+def _left_out(hops: int) -> str:
+    return f"; the first {len(COLOURS)} of {hops:,} hops" if hops > len(COLOURS) else ""
+
+
 def trajectories(tables: Tables) -> Figure:
     """The mean stance of each hop by round, in each arm."""
     panel = tables.panel
@@ -69,9 +73,11 @@ def trajectories(tables: Tables) -> Figure:
     else:
         option, name = panel.gold, "right answer"
     groups = {"all agents": np.ones(panel.hop.shape, bool)}
+    key = "Means with 95% intervals"
     if panel.has_injection:
-        hops = np.unique(panel.hop[panel.hop >= 0])[: len(COLOURS)]
-        groups = {f"hop {hop}": panel.hop == hop for hop in hops}
+        hops = np.unique(panel.hop[panel.hop >= 0])
+        groups = {f"hop {hop}": panel.hop == hop for hop in hops[: len(COLOURS)]}
+        key += _left_out(len(hops))
     for axes, arm in zip(panels, arms, strict=True):
         for kind, (label, agents) in enumerate(groups.items()):
             means = _mean_by_round(panel, arm, option, agents)
@@ -81,7 +87,7 @@ def trajectories(tables: Tables) -> Figure:
     if not panel.numeric:
         panels[0].set_ylim(-0.05, 1.05)
     panels[0].set_ylabel("mean value" if panel.numeric else f"probability of the {name}")
-    shared_legend(figure, "Means with 95% intervals", columns=6)
+    shared_legend(figure, key, columns=6)
     return figure
 
 
@@ -105,7 +111,7 @@ def recovery_figure(tables: Tables) -> Figure:
     else:
         left.axhline(0, color=GREY, linewidth=0.8)
         left.set(xlabel="round", ylabel="rise in the planted answer's probability")
-        heading(left, "Lift by round (95% intervals)")
+        heading(left, f"Lift by round (95% intervals{_left_out(lifts['hop'].nunique())})")
         legend(left)
     if returned.empty:
         nothing(right, "No recovery: that takes an injection\nthat stops, and a later revision")

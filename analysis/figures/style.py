@@ -90,7 +90,10 @@ def grouped(
     axes: Axes, table: pd.DataFrame, *, along: str, by: str, kinds: Sequence[str], first: int = 0
 ) -> None:
     """One series for each of `kinds` that has estimates, side by side at each value of `along`."""
-    places = list(table[along].unique())[:_MOST_PLACES]
+    everywhere = list(table[along].unique())
+    places = everywhere[:_MOST_PLACES]
+    if len(places) < len(everywhere):
+        axes.set_xlabel(f"the first {len(places)} of {len(everywhere):,}", fontsize=8, loc="right")
     table = table[table[along].isin(places)].dropna(subset="estimate")
     present = [kind for kind in kinds if (table[by] == kind).any()]
     for at, kind in enumerate(present):

@@ -41,7 +41,7 @@ def weights_of_cells(cells: Mapping[str, Tables]) -> Figure:
     parts: list[pd.DataFrame] = []
     headings: dict[float, str] = {}
     labels: dict[float, str] = {}
-    y, drawn = 0.0, 0
+    y, drawn, cut = 0.0, 0, False
     for name, tables in cells.items():
         if len(labels) >= _MOST_ROWS:
             break
@@ -52,6 +52,7 @@ def weights_of_cells(cells: Mapping[str, Tables]) -> Figure:
             headings[y] = name
             y += 0.8
         numbers, places = pd.factorize(_place(rows))
+        cut = cut or len(places) > _MOST_ROWS
         labels |= {y + at: place for at, place in enumerate(places[:_MOST_ROWS])}
         parts.append(rows.assign(y=y + numbers)[numbers < _MOST_ROWS])
         y = max(labels) + 1.2
@@ -75,6 +76,8 @@ def weights_of_cells(cells: Mapping[str, Tables]) -> Figure:
         key += " An agent that is not shown its last answer has no self."
     if drawn < len(cells):
         key += f" The first {drawn} of {len(cells)} cells."
+    if cut:
+        key += f" Only the first {_MOST_ROWS} rows of a study."
     shared_legend(figure, key, columns=4)
     return figure
 

@@ -51,13 +51,16 @@ def find(table: pd.DataFrame, **values: object) -> Any:
 
 def weights_table(weights: pd.DataFrame) -> pd.DataFrame:
     """One law's weights in one arm, a row for each group. `own` only replaces its parts."""
+    groups: dict[str, dict[str, Any]] = {}
+    for row in weights.to_dict("records"):
+        groups.setdefault(row["group"], {}).setdefault(row["term"], row)
     rows = []
-    for group, terms in weights.groupby("group", sort=False):
-        names = list(terms["term"])
-        if "self" in names:
-            names = [name for name in names if name != "own"]
-        cells = {_TERM_NAMES.get(name, name): shown(find(terms, term=name)) for name in names}
-        counts = {"n": terms["n"].iloc[0], "left out": terms["left_out"].iloc[0]}
+    for group, terms in groups.items():
+        first_term = next(iter(terms.values()))
+        counts = {"n": first_term["n"], "left out": first_term["left_out"]}
+        if "self" in terms:
+            terms.pop("own", None)
+        cells = {_TERM_NAMES.get(name, name): shown(row) for name, row in terms.items()}
         rows.append({"group": group, **cells, **counts})
     table = pd.DataFrame(rows).fillna("-")
     first = ["group", "anchor", "self", "own"]
@@ -162,7 +165,7 @@ def guard_sites_table(sites: pd.DataFrame) -> pd.DataFrame:
 
 def estimates_table(table: pd.DataFrame, style: str = ".2f") -> pd.DataFrame:
     """Any table of estimates, with low and high folded into the estimate's column."""
-    folded = table.assign(estimate=[shown(row, style) for _, row in table.iterrows()])
+    folded = table.assign(estimate=[shown(row, style) for row in table.to_dict("records")])
     folded = folded.drop(columns=["low", "high"])
     return folded.drop(columns="note") if "note" in folded and not folded["note"].any() else folded
 

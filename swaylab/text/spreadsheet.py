@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import pandas as pd
 from ..base.files import replacing
 from .prose import printable
 
+_ROWS_AT_ONCE = 50_000
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
@@ -33,12 +34,20 @@ def write_csvs(tables: Mapping[Path, pd.DataFrame]) -> None:
     with ExitStack() as written:
         for path, table in tables.items():
             partial = written.enter_context(replacing(path))
-            _harmless(table).to_csv(partial, index=False, lineterminator="\n")
+            with partial.open("w", encoding="utf-8", newline="") as file:
+                file.writelines(_in_pieces(table))
+
+
+def _in_pieces(table: pd.DataFrame) -> Iterator[str]:
+    """A table's text, so many rows at a time that a copy of them takes little memory."""
+    for start in range(0, len(table) or 1, _ROWS_AT_ONCE):
+        rows = _harmless(table.iloc[start : start + _ROWS_AT_ONCE])
+        yield rows.to_csv(index=False, header=not start, lineterminator="\n")
 
 
 def as_csv(table: pd.DataFrame) -> str:
     """The same as text, without its last line's end."""
-    return _harmless(table).to_csv(index=False, lineterminator="\n").removesuffix("\n")
+    return "".join(_in_pieces(table)).removesuffix("\n")
 
 
 def _harmless(table: pd.DataFrame) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from ..analysis.effects.pairs import Pairs
 from ..analysis.effects.spread import control_of
 from ..scenarios.trials import Trial
 from ..sim.team.episode import Delivery, Episode
+from ..topologies import Node
 
 # Each verdict has a sign of its own, so that none relies on colour.
 SIGNS = {"right": "✓", "planted": "▲", "wrong": "✗", "missing": "?", "ungraded": "•"}
@@ -47,6 +48,14 @@ def team_answer(episode: Episode) -> str:
         return "not decided yet"
     answer, status = episode.decision
     return f"{answer} ({verdict(answer, episode.trial)})" if answer else status
+
+
+def inboxes(episode: Episode) -> dict[tuple[int, Node], list[Delivery]]:
+    """An episode's deliveries, by round and receiver."""
+    found: dict[tuple[int, Node], list[Delivery]] = {}
+    for delivery in episode.deliveries:
+        found.setdefault((delivery.round, delivery.receiver), []).append(delivery)
+    return found
 
 
 def heard_from(delivery: Delivery) -> str:
