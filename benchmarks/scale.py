@@ -7,6 +7,7 @@ been through the same step, so that imports do not flatter the ratios. Memory is
 import contextlib
 import io
 import json
+import statistics
 import sys
 import tempfile
 import time
@@ -17,6 +18,7 @@ from harness import child, peak_megabytes
 
 STUDY = {"model": "synthetic/fj", "inject": "wrong-draft@0", "limit": 5}
 STEPS = ("run", "report", "export")
+TRIES = range(3)
 
 
 def cells(count):
@@ -63,19 +65,21 @@ def measure_step(step, folder, way, size):
     return {"seconds": time.process_time() - start, "memory": peak_megabytes()}
 
 
-def measure_command(folder, size):
+def measure_command(size):
     """The whole of `swaylab sweep`: starting Python, the run, its report and its summary."""
     from swaylab.cli import main
 
     keys = STUDY | {f"sweep.{axis}": values for axis, values in cells(int(size))["sweep"].items()}
-    file = Path(folder) / "study.toml"
-    file.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()))
-    with contextlib.redirect_stdout(io.StringIO()):
-        assert main(["sweep", str(file), "--out", f"{folder}/{size}"]) == 0
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        file = Path(folder) / "study.toml"
+        file.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()))
+        assert main(["sweep", str(file), "--out", f"{folder}/run"]) == 0
     return {"seconds": time.process_time(), "memory": peak_megabytes()}
 
 
-def compare(label, small, large):
+def compare(label, smalls, large):
+    """A short time varies most, so the smaller size is the median of several."""
+    small = {key: statistics.median(each[key] for each in smalls) for key in large}
     time_, memory = (large[key] / small[key] for key in ("seconds", "memory"))
     print(
         f"  {label}: {small['seconds']:.1f} and {large['seconds']:.1f} s ({time_:.1f} times), "
@@ -85,17 +89,17 @@ def compare(label, small, large):
 
 
 def grow(way):
-    sizes = GROWTH[way][0], 10 * GROWTH[way][0]
+    size = GROWTH[way][0]
     with tempfile.TemporaryDirectory() as folder:
         for step in (*STEPS, "fit by edge") if way == "nodes" else STEPS:
-            found = [child("scale.py", "step", step, folder, way, size) for size in sizes]
-            compare(f"{sizes[0]:,} and {sizes[1]:,} {way}, {step}", *found)
+            smalls = [child("scale.py", "step", step, f"{folder}/{at}", way, size) for at in TRIES]
+            large = child("scale.py", "step", step, f"{folder}/large", way, 10 * size)
+            compare(f"{size:,} and {10 * size:,} {way}, {step}", smalls, large)
 
 
 def whole_command():
-    with tempfile.TemporaryDirectory() as folder:
-        found = [child("scale.py", "command", folder, size) for size in (10, 100)]
-    compare("10 and 100 cells, the whole command", *found)
+    smalls = [child("scale.py", "command", 10) for _ in TRIES]
+    compare("10 and 100 cells, the whole command", smalls, child("scale.py", "command", 100))
 
 
 def main():

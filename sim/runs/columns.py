@@ -22,7 +22,7 @@ def chunks(cursor: sqlite3.Cursor) -> Iterator[dict[str, Sequence[Any]]]:
 
 def narrowest(most: int) -> np.dtype[Any]:
     """The smallest type that holds the whole numbers from -1 to `most`."""
-    return np.min_scalar_type(-most - 1)
+    return np.min_scalar_type(-max(most, 0) - 1)
 
 
 class Coder(dict[Any, int]):
