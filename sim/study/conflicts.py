@@ -5,8 +5,9 @@ from __future__ import annotations
 from ...agents import Question
 from ...base.arms import CORRECT_DRAFT
 from ...base.errors import InputError
+from .extents import named_extent, team_calls
 from .keys import Study
-from .limits import check_study_calls, named_extent, team_calls
+from .limits import check_study_calls
 from .setup import Setup, choose_questions
 
 

@@ -19,8 +19,9 @@ from ...scenarios.trials import Trial, make_trial
 from ...topologies.named import FAMILIES, is_unsized_name
 from .conflicts import set_up
 from .design import design_of
+from .extents import Extents, team_calls
 from .keys import Study
-from .limits import MAX_CALLS, Extents, check_cells, check_sweep_calls, team_calls
+from .limits import MAX_CALLS, check_cells, check_sweep_calls
 from .overrides import is_switched_off, override
 from .setup import Setup, UserCode, choose_questions
 

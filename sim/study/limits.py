@@ -1,19 +1,11 @@
-"""How large a study may be, worked out before any of it is built."""
+"""How large a study may be."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from ...base.arms import BASELINES, CLEAN, INJECTED
 from ...base.errors import InputError
-from ...topologies.named import Extent, extent_of_name
-
-if TYPE_CHECKING:
-    from .keys import Study
 
 MAX_CELLS = 5_000
 MAX_CALLS = 100_000_000
-_OF_THE_TOPOLOGY = ("topology", "size", "rounds", "two_way", "one_pass", "sees_own", "decider")
 
 
 def check_cells(count: int) -> None:
@@ -41,51 +33,3 @@ def check_sweep_calls(count: int) -> None:
             f"The sweep plans more than {MAX_CALLS:,} calls. Shorten its axes, or use fewer "
             "questions, repeats, nodes or rounds."
         )
-
-
-def named_extent(study: Study) -> Extent | None:
-    """The extent of a study's topology, if that follows from its name."""
-    if not isinstance(study.topology, str):
-        return None
-    name = study.topology
-    if study.size is not None:
-        name = f"{name.partition(':')[0]}:{study.size}"
-    return extent_of_name(name, study.rounds, study.two_way, study.one_pass)
-
-
-class Extents:
-    """The extents of a sweep's topologies. One that has no name is built, but only once."""
-
-    def __init__(self) -> None:
-        self._built: dict[tuple[object, ...], Extent | None] = {}
-
-    def of(self, study: Study) -> Extent | None:
-        """None if the topology cannot be built. The cell is then listed with that error."""
-        if extent := named_extent(study):
-            return extent
-        key = tuple(getattr(study, name) for name in _OF_THE_TOPOLOGY)
-        if key not in self._built:
-            try:
-                self._built[key] = Extent.of(study.build_topology())
-            except InputError:
-                self._built[key] = None
-        return self._built[key]
-
-
-def team_calls(study: Study, extent: Extent, questions: int) -> int:
-    """`Setup.most_calls`, less probes and the revisions that are added for a comment."""
-    calls_a_turn = study.samples if study.probabilities == "samples" else 1
-    return questions * study.repeats * _count_arms(study) * extent.turns * calls_a_turn
-
-
-def _count_arms(study: Study) -> int:
-    if study.arms:
-        count = len(set(study.arms))
-        guardable = len({CLEAN.name, INJECTED.name}.intersection(study.arms))
-    else:
-        guardable = 2 if study.inject else 1
-        count = guardable + 1  # The alone arm.
-    if not study.guard:
-        return count
-    baselines = [name for name in BASELINES if study.baselines and name != study.guard.name]
-    return count + guardable * (1 + len(baselines))

@@ -8,7 +8,7 @@ import pytest
 
 import swaylab
 from swaylab.sim.study.conflicts import set_up
-from swaylab.sim.study.limits import named_extent, team_calls
+from swaylab.sim.study.extents import named_extent, team_calls
 from swaylab.topologies import Topology, limits
 from swaylab.topologies.formats import counting
 from swaylab.topologies.named import FAMILIES
