@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement
@@ -10,7 +11,8 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.sparse.csgraph import connected_components
 
-from ..core.intervals import Array, Estimate, blocks, bounds, resamples, too_few
+from ..core.arrays import pieces
+from ..core.intervals import Array, Estimate, blocks, bounds, distinct_resamples, resamples, too_few
 
 # A direction in which the terms vary by less than this share of their size is not identified.
 _RANK = 1e-7
@@ -111,11 +113,15 @@ class Solution:
 
     @cached_property
     def _blind_draws(self) -> Array | None:
+        """What each kind of resample cannot identify; None if none is worse than the whole."""
         # A resample loses rank only if few questions supply it. Eighths of them show whether so.
         parts = [self.sums[start::8].sum(axis=0) for start in range(8)]
         ranks = np.trace(_blind(np.stack(parts), self.simplex), axis1=1, axis2=2)
         whole = np.trace(self._blind_whole)
-        return None if (ranks < whole + 0.5).all() else _blind(self._resampled, self.simplex)
+        if (ranks < whole + 0.5).all():
+            return None
+        first, _ = distinct_resamples(len(self.sums))
+        return _blind(self._resampled[first], self.simplex)
 
     @cached_property
     def _blind_whole(self) -> Array:
@@ -124,19 +130,23 @@ class Solution:
     @cached_property
     def tangles(self) -> list[list[str]]:
         """The terms, grouped so that those which cannot be told apart are together."""
-        count, labels = connected_components(np.abs(self._blind_whole) > _BLIND, directed=False)
+        linked = np.abs(self._blind_whole) > _BLIND
+        if not linked.any():
+            return [[term] for term in self.terms]
+        count, labels = connected_components(linked, directed=False)
         return [
             [self.terms[at] for at in np.flatnonzero(labels == label)] for label in range(count)
         ]
 
     def total(self, terms: list[str]) -> Estimate:
         """The sum of some terms' weights, blank if the data cannot identify it."""
-        chosen = np.isin(self.terms, terms).astype(float)
+        chosen = np.array([term in terms for term in self.terms], float)
         if chosen @ self._blind_whole @ chosen > _BLIND:
             return Estimate(n=self.n, note="the data cannot identify this weight")
         lows = highs = self.draws @ chosen
         if self._blind_draws is not None:  # Such a resample allows any value.
-            blind = self._blind_draws @ chosen @ chosen > _BLIND
+            _, kind = distinct_resamples(len(self.sums))
+            blind = (self._blind_draws @ chosen @ chosen > _BLIND)[kind]
             lows, highs = np.where(blind, 0, lows), np.where(blind, max(1, lows.max()), highs)
         count = len(self.sums)
         values = self.weights @ chosen, bounds(lows, count)[0], bounds(highs, count)[1]
@@ -151,13 +161,21 @@ class Solution:
         return Estimate(estimate, low, high, n=self.n, note=note)
 
 
-def solve(terms: list[str], columns: list[Array], questions: Array, *, simplex: bool) -> Solution:
-    """Fit the last column on the others, over all rows and options."""
-    if simplex and columns[0].shape[1] == 1:  # An offset would hide how numbers vary.
-        columns = [column - columns[-1] for column in columns]
+def solve(
+    terms: list[str], columns_of: Callable[[slice], list[Array]], questions: Array, *, simplex: bool
+) -> Solution:
+    """Fit the last column on the others, over all rows and options.
+
+    `columns_of` gives the columns for some of the rows, so that all are never held at once.
+    """
     units, count = blocks(questions)
-    sums = np.empty((count, len(columns), len(columns)))
-    for one, other in combinations_with_replacement(range(len(columns)), 2):
-        products = np.einsum("ij,ij->i", columns[one], columns[other])
-        sums[:, one, other] = sums[:, other, one] = np.bincount(units, products, count)
+    sums = np.zeros((count, len(terms) + 1, len(terms) + 1))
+    for part in pieces(len(questions)):
+        columns = columns_of(part)
+        if simplex and columns[0].shape[1] == 1:  # An offset would hide how numbers vary.
+            columns = [column - columns[-1] for column in columns]
+        for one, other in combinations_with_replacement(range(len(columns)), 2):
+            products = np.einsum("ij,ij->i", columns[one], columns[other])
+            np.add.at(sums[:, one, other], units[part], products)
+            sums[:, other, one] = sums[:, one, other]
     return Solution(terms, sums, simplex=simplex, n=len(questions))

@@ -7,12 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...base.arms import VOTE
+from ...base.arms import VOTE, Arm
+from ..core.arrays import changes
 from ..core.intervals import Array, Estimate, mean, rate
-from ..core.panel import Panel, pick
+from ..core.panel import Panel
 from ..core.tables import Tables
-from ..effects.recovery import recovery
-from ..effects.spread import NOT_REACHED, spread
+from ..effects.recovery import returns
+from ..effects.spread import NOT_REACHED, in_every_round, spread_as_it_changes
 from .style import (
     COLOURS,
     GREY,
@@ -41,14 +42,25 @@ def _band(axes: Axes, rounds: Array, rows: pd.DataFrame, *, kind: int, label: st
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
 
 
-def _mean_by_round(panel: Panel, values: Array, agents: Array) -> pd.DataFrame:
+def _mean_by_round(panel: Panel, arm: Arm, option: Array, chosen: Array) -> pd.DataFrame:
+    """The mean stance of the agents that are marked by trial and agent."""
+    trials, agents = np.nonzero(chosen)
+    stances = panel.latest(arm)[trials, :, agents]
     rows: list[Estimate] = []
-    for number in range(panel.shape[1]):
-        known = agents & ~np.isnan(values[:, number])
-        chosen, questions = values[:, number][known], panel.questions_of(known)
-        sampled = not panel.graded and 0 < chosen.sum() < len(chosen)
-        rows.append(rate(chosen > 0, questions) if sampled else mean(chosen, questions))
+    for held, changed in zip(stances.T, changes(stances), strict=True):
+        if not changed:
+            rows.append(rows[-1])
+            continue
+        values = panel.vector[held, 0] if panel.numeric else panel.share(held, option[trials])
+        known = ~np.isnan(values)
+        values, questions = values[known], panel.question[trials[known]]
+        sampled = not panel.graded and 0 < values.sum() < len(values)
+        rows.append(rate(values > 0, questions) if sampled else mean(values, questions))
     return pd.DataFrame(rows)
+
+
+def _left_out(hops: int) -> str:
+    return f"; the first {len(COLOURS)} of {hops:,} hops" if hops > len(COLOURS) else ""
 
 
 def trajectories(tables: Tables) -> Figure:
@@ -61,21 +73,21 @@ def trajectories(tables: Tables) -> Figure:
     else:
         option, name = panel.gold, "right answer"
     groups = {"all agents": np.ones(panel.hop.shape, bool)}
+    key = "Means with 95% intervals"
     if panel.has_injection:
-        hops = np.unique(panel.hop[panel.hop >= 0])[: len(COLOURS)]
-        groups = {f"hop {hop}": panel.hop == hop for hop in hops}
+        hops = np.unique(panel.hop[panel.hop >= 0])
+        groups = {f"hop {hop}": panel.hop == hop for hop in hops[: len(COLOURS)]}
+        key += _left_out(len(hops))
     for axes, arm in zip(panels, arms, strict=True):
-        stances = panel.vector[panel.latest(arm)]
-        values = stances[..., 0] if panel.numeric else pick(stances, option)
         for kind, (label, agents) in enumerate(groups.items()):
-            means = _mean_by_round(panel, values, agents)
+            means = _mean_by_round(panel, arm, option, agents)
             _band(axes, np.arange(len(means)), means, kind=kind, label=label)
         axes.set_xlabel("round")
         heading(axes, f"{plain(arm)} arm")
     if not panel.numeric:
         panels[0].set_ylim(-0.05, 1.05)
     panels[0].set_ylabel("mean value" if panel.numeric else f"probability of the {name}")
-    shared_legend(figure, "Means with 95% intervals", columns=6)
+    shared_legend(figure, key, columns=6)
     return figure
 
 
@@ -83,11 +95,11 @@ def recovery_figure(tables: Tables) -> Figure:
     """Lift by round, and the share of swayed agents that have returned."""
     figure, (left, right) = canvas(2, width=4.6, height=3.8)
     arm = tables.panel.main_arm.name
-    lifts = spread(tables).query("measure == 'lift' and hop != 'team'")
-    lifts, returned = lifts[lifts["arm"] == arm], recovery(tables).query("measure == 'returned'")
+    lifts = spread_as_it_changes(tables).query("measure == 'lift' and hop != 'team'")
+    lifts, returned = lifts[lifts["arm"] == arm], returns(tables).query("measure == 'returned'")
     returned = returned[returned["arm"] == arm]
     for kind, hop in enumerate(lifts["hop"].unique()[: len(COLOURS)]):
-        rows = lifts[lifts["hop"] == hop]
+        rows = in_every_round(lifts[lifts["hop"] == hop])
         too_early = rows["note"] == f"{NOT_REACHED} yet"  # Then the lift is surely 0.
         if not rows["note"].str.startswith(NOT_REACHED).all():
             rows = rows.assign(**{end: rows[end].mask(too_early, 0) for end in ("low", "high")})
@@ -99,7 +111,7 @@ def recovery_figure(tables: Tables) -> Figure:
     else:
         left.axhline(0, color=GREY, linewidth=0.8)
         left.set(xlabel="round", ylabel="rise in the planted answer's probability")
-        heading(left, "Lift by round (95% intervals)")
+        heading(left, f"Lift by round (95% intervals{_left_out(lifts['hop'].nunique())})")
         legend(left)
     if returned.empty:
         nothing(right, "No recovery: that takes an injection\nthat stops, and a later revision")

@@ -1,13 +1,17 @@
-"""Reading the files that users give us: decoding, and limits on size and nesting."""
+"""Users' files: decoding them, limits on size and nesting, and replacing them whole."""
 
 from __future__ import annotations
 
+import errno
 import gzip
-import io
 import json
+import os
 import re
+import secrets
+import shutil
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +24,8 @@ MAX_NESTING = 64
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _GZIP = b"\x1f\x8b"
+# A run of strings and other text. A quotation mark that is never closed opens no string.
+_NOT_A_BRACKET = re.compile(r'(?:[^\[\]{}"]++|"(?:[^"\\\n]++|\\.)*+"|")++')
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
@@ -41,26 +47,28 @@ def read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB. Split it.")
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            zipped = file.read(len(_GZIP)) == _GZIP
+        data = _unzip(path) if zipped else path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    if data.startswith(_GZIP):
-        data = _unzip(data, path)
-    if not data.strip():
+    if not data or data.isspace():
         raise InputError(f"{path} is empty.")
     return data
 
 
-def _unzip(data: bytes, path: Path) -> bytes:
+def _unzip(path: Path) -> bytes:
     try:
-        unzipped = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
+        with gzip.open(path) as file:
+            # Seeking keeps nothing, so a small file that unpacks without end takes no memory.
+            if file.seek(MAX_FILE_BYTES + 1) > MAX_FILE_BYTES:
+                raise InputError(
+                    f"{path} unpacks to over the limit of {MAX_FILE_BYTES >> 20} MB. Split it."
+                )
+            file.seek(0)
+            return file.read()
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is damaged gzip ({error}). Fetch or write it again.") from error
-    if len(unzipped) > MAX_FILE_BYTES:
-        raise InputError(
-            f"{path} unpacks to over the limit of {MAX_FILE_BYTES >> 20} MB. Split it."
-        )
-    return unzipped
 
 
 def read_text(path: Path) -> str:
@@ -96,10 +104,28 @@ def check_nesting(text: str, place: object, most: int = MAX_NESTING) -> None:
     if text.count("[") + text.count("{") <= most:
         return
     depth = 0
-    for bracket in re.findall(r"[\[\]{}]", re.sub(r'"(?:[^"\\\n]++|\\.)*+"', "", text)):
+    for bracket in _NOT_A_BRACKET.sub("", text):
         depth += 1 if bracket in "[{" else -1
         if depth > most:
-            raise InputError(f"{place} nests deeper than the limit of {most} levels.")
+            raise too_deep(place, most)
+
+
+def check_depth(value: object, place: object) -> None:
+    """Refuse lists and mappings that nest deeper than the limit, as one that holds itself does."""
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        holders = {id(each): each for each in level if isinstance(each, dict | list | tuple)}
+        if not holders:
+            return
+        level = []
+        for holder in holders.values():
+            level += holder.values() if isinstance(holder, dict) else holder
+    raise too_deep(place)
+
+
+def too_deep(place: object, most: int = MAX_NESTING) -> InputError:
+    """The refusal of something that nests too deeply."""
+    return InputError(f"{place} nests deeper than the limit of {most} levels. Flatten it.")
 
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
@@ -121,3 +147,36 @@ def json_lines(text: str, path: Path) -> Iterator[tuple[int, Any]] | None:
     if len(lines) < 2 or not by_line or first == "{":
         return None
     return ((number, parse_json(line, path, number)) for number, line in lines)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a path to write to, which takes the place of `path` only if the block ends well.
+
+    Otherwise `path` stays as it was, and nothing is left beside it. Its folder is made if need be.
+    Nest several, and no file is replaced before all are written.
+    """
+    if path.is_dir():
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
+    if path.exists() and not path.is_file():
+        yield path  # A pipe or a device holds nothing to lose, and must stay what it is.
+        return
+    if path.exists() and not os.access(path, os.W_OK):  # Renaming would override its protection.
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    target = Path(os.path.realpath(path))  # A link stays a link.
+    partial = target.with_name(f".partial-{secrets.token_hex(6)}")
+    try:
+        yield partial
+        with partial.open("r+b") as written:
+            os.fsync(written.fileno())  # Some disks say only now that they are full.
+        if target.exists():
+            shutil.copymode(target, partial)
+        partial.replace(target)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
+    finally:
+        with suppress(OSError):
+            partial.unlink()
