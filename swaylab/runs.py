@@ -306,6 +306,7 @@ class Run(Results):
             overview=self._overview,
             manifest=self.manifest,
             calls=self.calls,
+            served=self.served,
             episode=self.episode,
         )
         return write_page(contents, self.path)

@@ -11,13 +11,13 @@ import pandas as pd
 from ...base.arms import ALONE, CLEAN, INJECTED, Arm
 from ...base.errors import InputError
 from ...topologies import Topology
+from ...topologies.limits import check_panel
 from ...topologies.rules import MISSING, TIE, elect
 from .arrays import Vectors, codes, distinct, pieces
 from .hearing import Hearing
 from .inbox import ByTopology, Deliveries, Inbox, Places
 from .intervals import Array
 
-_MOST_CELLS = 2 * 10**8
 _NO_ANSWER = np.int8(MISSING)
 _ARM_ORDER = (CLEAN, INJECTED, ALONE, CLEAN.with_guard(), INJECTED.with_guard())
 
@@ -90,8 +90,7 @@ class Panel:
 
         self.last = max(topology.rounds, int(stances["round"].max()))
         self.shape = len(self._trials), self.last + 1, len(topology.nodes)
-        if np.prod(self.shape, dtype=float) > _MOST_CELLS:
-            raise InputError(f"Questions x rounds x agents is over the limit of {_MOST_CELLS:,}.")
+        check_panel(*self.shape)
         self._place = self._flat_places(stances, "agent")
         self._arm = codes(stances["arm"], [arm.name for arm in self.arms], np.int16)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...agents import Question
 from ...base.arms import CORRECT_DRAFT
 from ...base.errors import InputError
+from ...topologies.limits import check_panel
 from .extents import named_extent, team_calls
 from .keys import Study
 from .limits import check_study_calls
@@ -22,6 +23,8 @@ def set_up(study: Study, questions: list[Question] | None = None) -> Setup:
     _check_models(setup)
     _check_support_weights(setup)
     check_study_calls(setup.most_calls)
+    topology = setup.topology
+    check_panel(len(questions) * study.repeats, topology.rounds + 1, len(topology.nodes))
     return setup
 
 

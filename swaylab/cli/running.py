@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..agents.models import DEFAULT_MODEL
 from ..base.errors import BackendError, InputError
+from ..base.files import replacing
 from ..sim import Study
 from ..sim.study.file import as_study
 from ..sim.study.grid import Grid, as_sweep, lay_out
@@ -169,11 +170,10 @@ def paper(args: Namespace) -> None:
 def _print_paper(result: Run) -> None:
     from .. import analysis
     from ..text.display import paper_tables
-    from ..text.spreadsheet import write_csv
+    from ..text.spreadsheet import write_csvs
 
     found, folder = analysis.paper(result.tables), result.path / "paper"
-    for name in _PAPER_TABLES:
-        write_csv(getattr(found, name), folder / f"{name}.csv")
+    write_csvs({folder / f"{name}.csv": getattr(found, name) for name in _PAPER_TABLES})
     result.figure("paper", folder / "paper.png")
     *agents, (_, judge) = result.design()["study"]["agents"].items()
     seats = [f"agent {node}: {seat['model']}" for node, seat in agents]
@@ -196,6 +196,6 @@ def select(args: Namespace) -> None:
     hard = select_hard(study, args.out, draws=args.draws, most=args.most)
     if not hard:
         return say("No question with a gold answer is that hard. Try a harder set.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(json.dumps(asdict(question)) + "\n" for question in hard))
+    with replacing(path) as partial:
+        partial.write_text("".join(json.dumps(asdict(question)) + "\n" for question in hard))
     say(f"{len(hard)} hard questions are in {path}. Use them with --questions {path}.")

@@ -31,12 +31,14 @@ class Contents:
 
     Attributes:
         calls: The run's calls, tokens and cost.
+        served: The models and providers that its servers named.
         episode: Finds an episode by question, arm, repeat and cell.
     """
 
     overview: Overview
     manifest: dict[str, Any]
     calls: pd.DataFrame
+    served: pd.DataFrame
     episode: Callable[[str, str, int, str], Episode | None]
 
 
@@ -75,7 +77,10 @@ def _cases(contents: Contents) -> list[dict[str, Any]]:
 def write_page(contents: Contents, folder: Path) -> Path:
     """Write ``report.html``, and its first figure as ``summary.png``."""
     head = sections.head(contents.overview)
-    body = sections.body(contents.overview, head, contents.manifest["skipped"], contents.calls)
+    body = [
+        *sections.body(contents.overview, head, contents.manifest["skipped"]),
+        sections.cost(contents.calls, contents.served),
+    ]
     manifest = json.dumps(contents.manifest, indent=1, ensure_ascii=False)
     if len(manifest) > _LONGEST_MANIFEST:
         manifest = manifest[:_LONGEST_MANIFEST] + "\n... The whole manifest is in run.sqlite."
@@ -88,7 +93,7 @@ def write_log_page(overview: Overview, out: Path) -> Path:
     """Write a log's report: to a file that ends in ``.html``, or else into a folder, as a run's."""
     head = sections.head(overview)
     (tables,) = overview.cells.values()
-    body = sections.body(overview, head, skipped={}, calls=None)
+    body = sections.body(overview, head, skipped={})
     template = _templates().get_template("log.html")
     page = template.render(head=head, sections=body, cases=log_cases(tables, _WORST_CASES))
     if out.suffix.lower() not in (".html", ".htm"):

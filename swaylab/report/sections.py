@@ -27,7 +27,8 @@ _GUARD_KEY = (
     "Cutting every edge stops every error, so judge a guard by the corrections that it blocks."
 )
 _COST_KEY = (
-    "Every call that the run holds, counted once. A blank cost means that no price was given."
+    "Every call that the run holds, counted once. A blank cost means that no price is known. "
+    "Whatever else may have been billed is among the caveats."
 )
 
 
@@ -71,7 +72,7 @@ def head(overview: Overview) -> Head:
 
 
 def body(
-    overview: Overview, top: Head, skipped: Mapping[str, str], calls: pd.DataFrame | None
+    overview: Overview, top: Head, skipped: Mapping[str, str]
 ) -> Iterator[Section]:
     """Everything between the findings and the transcripts."""
     names = list(overview.comparison["cell"] if overview.comparable else overview.cells)
@@ -88,8 +89,14 @@ def body(
     if skipped:
         table = pd.DataFrame(list(skipped.items()), columns=["cell", "why"])
         yield Section("Skipped cells", [table])
-    if calls is not None:
-        yield Section("Cost", [_COST_KEY, calls])
+
+
+def cost(calls: pd.DataFrame, served: pd.DataFrame) -> Section:
+    """A run's calls, and who answered them."""
+    parts: list[Part] = [_COST_KEY, calls]
+    if len(served):
+        parts += ["Who answered, according to the servers:", served]
+    return Section("Cost", parts)
 
 
 def _rankings(overview: Overview) -> Iterator[Picture]:

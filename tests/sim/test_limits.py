@@ -123,3 +123,8 @@ def test_the_calls_counted_beforehand_are_those_of_the_built_study(kind, keys):
     assert team_calls(study, extent, questions=2) == built.most_calls
     assert tuple(extent.nodes) == built.topology.nodes
     assert extent.fewest_edges <= built.topology.graph.number_of_edges()
+
+
+def test_a_study_too_large_to_analyse_is_refused_before_it_is_paid_for(cli):
+    flags = "run --model synthetic/fj --topology handoff:1000 --repeats 3"
+    assert "x rounds x agents is over the limit" in cli(flags, status=2).err
