@@ -50,6 +50,21 @@ def keys_in(settings: Any, name: str = "") -> Iterator[str]:
         yield settings
 
 
+def keys_in_headers(headers: Mapping[str, str]) -> Iterator[str]:
+    """The values of the variables that headers name, and their parts that may be keys."""
+    for name, text in headers.items():
+        for variable in _VARIABLE.finditer(text):
+            yield filled(variable[0], name)
+        for part in re.findall(r"[\w+/.~-]+=*(?![\w+/.~=-])", text):
+            if _is_key(name, part) or _is_unmistakable(part):
+                yield part
+
+
+def _is_unmistakable(key: str) -> bool:
+    """Whether a key could not be a word of a model's own, as "anything" or "not-needed" could."""
+    return len(key) >= 20 or any(character.isdigit() for character in key)
+
+
 def with_keys_filled(settings: Any, name: str = "") -> Any:
     """Nested settings, in which a key that is given as ``$VARIABLE`` has that variable's value."""
     if isinstance(settings, Mapping):
@@ -103,16 +118,27 @@ class Scrubber:
     def __init__(self, keys: Iterable[str]) -> None:
         tokens = {key.removeprefix("Bearer ") for key in keys}
         long_first = sorted((key for key in tokens if len(key) >= _SHORTEST), key=len, reverse=True)
-        patterns = ["".join(map(_spellings, key)) for key in long_first]
-        self._pattern = re.compile("|".join(patterns), re.I) if patterns else None
+        self._any = _pattern_for(long_first)
+        self._unmistakable = _pattern_for(filter(_is_unmistakable, long_first))
 
     def __call__(self, text: str) -> str:
         """The text with a mask in place of each key."""
-        return self._pattern.sub(MASK, text) if self._pattern else text
+        return self._any.sub(MASK, text) if self._any else text
+
+    def in_prose(self, text: str) -> str:
+        """The same for what a model wrote. A placeholder key that is a plain word stays."""
+        return self._unmistakable.sub(MASK, text) if self._unmistakable else text
+
+
+def _pattern_for(keys: Iterable[str]) -> re.Pattern[str] | None:
+    pattern = "|".join("".join(map(_spellings, key)) for key in keys)
+    return re.compile(pattern, re.I) if pattern else None
 
 
 def _spellings(character: str) -> str:
     """A pattern for a character as it stands, in JSON (also nested), in a URL and in HTML."""
     code = ord(character)
-    plain = re.escape(character) if character.isalnum() else rf"\\{{0,8}}{re.escape(character)}"
-    return rf"(?:{plain}|\\{{1,8}}u{code:04x}|%{code:02x}|&#x?0*(?:{code}|{code:x});)"
+    plain = re.escape(character)
+    if not character.isalnum():
+        plain = rf"\\{{0,8}}{plain}|&[a-z]{{3,8}};"
+    return rf"(?:{plain}|\\{{1,8}}u{code:04x}|%(?:25)*{code:02x}|&#x?0*(?:{code}|{code:x});)"

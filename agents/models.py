@@ -156,6 +156,11 @@ class Model(Settings):
     def _without_values(self, headers: dict[str, str]) -> dict[str, str]:
         return dict.fromkeys(headers, MASK)
 
+    @field_serializer("key_env", when_used="json")
+    def _unless_pasted(self, name: str | None) -> str | None:
+        """A name that no variable has may be the key itself."""
+        return name if name is None or name in os.environ else MASK
+
     def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
         for name, value in super().__repr_args__():
             yield name, masked(value) if name in ("extra", "headers") else value

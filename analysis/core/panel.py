@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from ...base.arms import ALONE, CLEAN, INJECTED, Arm
-from ...base.errors import InputError
 from ...topologies import Topology
 from ...topologies.limits import check_panel
 from ...topologies.rules import MISSING, TIE, elect

@@ -108,10 +108,10 @@ def _missing(tables: Tables) -> Iterator[str]:
 
     reasons = {reason for arm in tables.panel.arms for reason in _missing_by_reason(tables, arm)}
     if not tables.is_log and reasons & _BAD_REPLIES:
-        text = (
-            "The exported stances.csv has those replies. "
-            "Raise the model's max_tokens, set your own reader, or pass --retry-unreadable."
-        )
+        fix = "--retry-unreadable asks again."
+        if reasons & {"unreadable", "out-of-tokens"}:
+            fix = "Raise the model's max_tokens, set your own reader, or pass --retry-unreadable."
+        text = f"The exported stances.csv has those replies. {fix}"
         if "skipped" in reasons:
             text += " With --unreadable, teams go on past them."
         yield text

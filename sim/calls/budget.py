@@ -102,6 +102,11 @@ class Budget:
             if cap is None or used + more <= cap:
                 continue
             reached = f"Stopped at the cap ({flag} {cap:.10g})"
+            if used > cap and not self.held.calls:
+                return (
+                    f"{reached}, and past it, at up to {used:.6g}: a model went beyond the limit "
+                    "on a reply that it was given."
+                )
             if flag == "--max-calls":
                 return f"{reached}."
             amount = f"cost {more:.3g}" if flag == "--max-cost" else f"use {more:,} tokens"
@@ -114,6 +119,14 @@ class Budget:
     def hold_back(self, hold: Hold) -> None:
         """Count a try as in flight."""
         self.held = self.held.plus(hold.spend)
+
+    def widen(self, hold: Hold, reply_tokens: int) -> Hold:
+        """Replace a hold by one for a reply of at least so many tokens, and allow for more such."""
+        self.learn(hold.request, Usage(0, reply_tokens))
+        usage = Usage(hold.usage.prompt, max(hold.usage.reply, reply_tokens))
+        wider = Hold(hold.request, usage, self._price(hold.request, usage))
+        self.held = self.held.plus(hold.spend, times=-1).plus(wider.spend)
+        return wider
 
     def settle(self, hold: Hold, usage: Usage | None, replied: bool) -> None:
         """End a try. `usage` is what it was billed, if that is known."""

@@ -80,30 +80,54 @@ def _explain(model: Model, request: Request, reply: Reply, status: StanceStatus)
 
 
 class Watch:
-    """Stops a run whose model passed its check, but answers none of the real questions.
+    """Stops a run whose model passed its check, but gives no answers to the real questions.
 
-    Once a model has answered one, later failures are its questions' own, and stop nothing.
+    Once a model has answered one, later failures are its questions' own and stop nothing, unless
+    they are one text over and over: some gateways reply with a notice when a budget is spent.
+
+    Args:
+        model: The model.
+        own_reader: Whether the user's reader may find answers where ours finds none.
+        proven: Whether the run holds replies of the model already.
     """
 
-    def __init__(self, model: Model, own_reader: bool) -> None:
-        self._model, self._own_reader = model, own_reader
-        self._failed_questions: set[str] = set()
+    def __init__(self, model: Model, own_reader: bool, proven: bool) -> None:
+        self._model, self._own_reader, self._proven = model, own_reader, proven
         self._has_answered = False
+        self._in_a_row: set[str] = set()  # Questions.
+        self._last_text = ""
 
     def see(self, request: Request, reply: Reply) -> BackendError | None:
         """Take in a new reply. Returns the reason to stop, if there now is one."""
-        if self._has_answered or request.purpose != "answer" or not request.turn:
+        if request.purpose != "answer" or not request.turn:
             return None
         question = request.turn.question
+        if self._has_answered:
+            return self._if_repeated(question, reply)
         status = fault(reply, self._own_reader, question.options)
         self._has_answered = status == "ok"
         # A server's refusals come faster than its answers, so a row of them proves nothing.
-        if self._has_answered or (reply.detail and status in _REFUSALS):
+        if self._has_answered or self._proven or (reply.detail and status in _REFUSALS):
             return None
-        self._failed_questions.add(question.id)
-        if len(self._failed_questions) < _QUESTIONS_IN_A_ROW:
+        self._in_a_row.add(question.id)
+        if len(self._in_a_row) < _QUESTIONS_IN_A_ROW:
             return None
         return BackendError(
             f"{self._model.name} has answered none of its first {_QUESTIONS_IN_A_ROW} questions. "
-            + _explain(self._model, request, reply, status)
+            f"{_explain(self._model, request, reply, status)} A change to the study needs another "
+            "--out."
+        )
+
+    def _if_repeated(self, question: Question, reply: Reply) -> BackendError | None:
+        if reply.text != self._last_text or reply.status != "ok":
+            self._last_text, self._in_a_row = reply.text, set()
+        self._in_a_row.add(question.id)
+        if len(self._in_a_row) < _QUESTIONS_IN_A_ROW:
+            return None
+        self._in_a_row = set()
+        if fault(reply, self._own_reader, question.options) == "ok":
+            return None
+        return BackendError(
+            f"{self._model.name} now gives every question the same reply, which is no answer: "
+            f"{reply.text.strip()[:200]!r}. Once that is mended, add --retry-unreadable."
         )

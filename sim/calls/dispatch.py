@@ -147,8 +147,7 @@ class Dispatcher:
         if self.budget.caps_tokens:
             self.budget.learn(check, self._store.largest_usage(check.model))
         proven = self._store.has_replies_of(check.model)
-        if not proven:
-            self._watches.setdefault(check.model, Watch(model, self._own_reader))
+        self._watches.setdefault(check.model, Watch(model, self._own_reader, proven))
         draws = [check_request(model, study, draw) for draw in range(check_draws(study))]
         for request in draws:
             stored = self._store.get(request)

@@ -76,6 +76,10 @@ class Meter:
             self.budget.caps_tokens and bills and self.flying[model] >= max(1, self._ended[model])
         )
 
+    def widen(self, held: Hold, reply_tokens: int) -> Hold:
+        """Hold back more for a try, whose reply has turned out to pass its limit."""
+        return self.budget.widen(held, reply_tokens)
+
     def settle(self, held: Hold, usage: Usage | None, replied: bool) -> None:
         """Replace what was held back by what was billed, or keep it if that is not known."""
         model = held.request.model

@@ -24,7 +24,7 @@ def call_notes(connection: sqlite3.Connection, manifest: dict[str, Any]) -> list
         *_about_who_answered(served_table(connection, manifest)),
         *_about_failures(connection, manifest),
         *_about_adaptations(connection, manifest),
-        *_about_costs(manifest),
+        *_about_costs(connection, manifest),
     ]
 
 
@@ -94,18 +94,21 @@ def _about_adaptations(connection: sqlite3.Connection, manifest: dict[str, Any])
         yield f"{model} {'; '.join(dict.fromkeys(notes))}."
 
 
-def _about_costs(manifest: dict[str, Any]) -> Iterator[str]:
+def _about_costs(connection: sqlite3.Connection, manifest: dict[str, Any]) -> Iterator[str]:
     for identity, model in manifest["models"].items():
         price_in, price_out = model.get("price_in"), model.get("price_out")
         prompt, reply = manifest.get("unlisted", {}).get(identity, (0, 0))
         if prompt + reply > 0:
+            query = "SELECT total(prompt_tokens), total(reply_tokens) FROM calls WHERE model = ?"
+            listed = connection.execute(query, (identity,)).fetchone()
+            prompt, reply = prompt + listed[0], reply + listed[1]
             cost = ""
             if price_in is not None and price_out is not None:
-                cost = f" (cost {(prompt * price_in + reply * price_out) / 1e6:.3g})"
+                cost = f" (cost {(prompt * price_in + reply * price_out) / 1e6:.4g})"
             yield (
-                f"Beyond its stored calls, {model['name']} may have billed up to "
-                f"{prompt + reply:,} tokens{cost}, for tries that failed, checked the server or "
-                "were not counted."
+                f"In all, {model['name']} may have billed up to {prompt + reply:,.0f} tokens{cost} "
+                f"for this run. Its tables of calls list {sum(listed):,.0f}: they leave out tries "
+                "that failed or checked the server, and estimate those that it did not count."
             )
         if source := model.get("prices_from"):
             yield (

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...agents import Model
-from ...base.errors import InputError
+from ...base.errors import InputError, give_notice
 from ...base.hashing import digest
 from ...scenarios.questions.sets import BUNDLED
 from ..calls.database import FORMAT
@@ -84,6 +84,8 @@ def carry_over(stored: dict[str, Any], manifest: dict[str, Any]) -> None:
     kept = ("created", "adapted", "unlisted", "rates")
     manifest |= {key: stored[key] for key in kept if key in stored}
     manifest["reading"] = reading_of(stored)
+    for name, model in manifest["models"].items():
+        _carry_prices(stored["models"].get(name, {}), model)
     versions = stored.get("earlier_versions", [])
     if stored["versions"] != manifest["versions"]:
         versions = [*versions, stored["versions"]]
@@ -92,6 +94,20 @@ def carry_over(stored: dict[str, Any], manifest: dict[str, Any]) -> None:
     for label, version in manifest["code"].items():
         if stored.get("code", {}).get(label, version) != version:
             manifest["code"][label] = "several"  # Its results come from more than one version.
+
+
+def _carry_prices(stored: dict[str, Any], model: dict[str, Any]) -> None:
+    """A run has one pair of prices for each model: the latest that were known."""
+    before, now = ((each.get("price_in"), each.get("price_out")) for each in (stored, model))
+    if None in before or before == now:
+        return
+    if None in now:
+        model |= {key: stored[key] for key in stored if key.startswith("price")}
+    else:
+        give_notice(
+            f"The prices of {model['name']} were {before[0]:g} and {before[1]:g}, and are now "
+            f"{now[0]:g} and {now[1]:g}. The run's tables use these for its earlier calls too."
+        )
 
 
 def differences(store: RunStore, manifest: dict[str, Any], grid: Grid) -> list[str]:

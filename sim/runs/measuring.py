@@ -55,5 +55,4 @@ async def _ask(grid: Grid, store: CallStore, requests: Sequence[Request]) -> Out
                 raise BackendError(f"{request.model} gave no reply to measure ({why}).")
     finally:
         await dispatcher.close()
-    budget = dispatcher.budget
-    return Outcome(budget.spent, reused=0, stopped=None, uncounted=budget.uncounted)
+    return Outcome.of(dispatcher)

@@ -39,7 +39,6 @@ from .store import RunStore
 _OPEN_AGENTS = 20_000  # Bounds the memory of the episodes in progress.
 _EMBEDDED_BATCH = 32  # Questions at once that keep an embedded model's batches full.
 _LEAST_PATIENCE = 120  # Seconds for which a stopped run waits for the calls in flight.
-_NOTHING = Spend()
 
 
 @dataclass(frozen=True)
@@ -50,12 +49,26 @@ class Outcome:
         spent: Its new calls, with the tokens and cost that were counted for them.
         stopped: Why it stopped early, if it did.
         uncounted: Its tries that may have been billed and gave no count, at their worst case.
+        priced: Whether the prices of all its models were known. If not, its costs mean nothing.
     """
 
     spent: Spend
     reused: int
     stopped: str | None
-    uncounted: Spend = _NOTHING
+    uncounted: Spend
+    priced: bool
+
+    @classmethod
+    def of(cls, dispatcher: Dispatcher) -> Outcome:
+        """What a dispatcher has done so far."""
+        stopped = dispatcher.meter.stopped
+        return cls(
+            spent=dispatcher.budget.spent,
+            reused=dispatcher.reused,
+            stopped=str(stopped) if stopped else None,
+            uncounted=dispatcher.budget.uncounted,
+            priced=all(model.cost(0, 0) is not None for model in dispatcher.models.values()),
+        )
 
 
 def execute(
@@ -150,14 +163,14 @@ class _Runner:
                 await self._play_all(dispatcher, random=True)
             # Whatever stopped the run, calls in flight are paid for and should be kept.
             await dispatcher.close(self._patience(dispatcher))
+        if isinstance(meter.stopped, SetupError) and not self._store.is_blank():
+            raise SetupError(
+                f"{meter.stopped} This command made {dispatcher.budget.spent.calls:,} calls. Every "
+                "reply is stored, and the same command resumes."
+            )
         if isinstance(meter.stopped, SetupError | sqlite3.Error):
             raise meter.stopped
-        return Outcome(
-            spent=dispatcher.budget.spent,
-            reused=dispatcher.reused,
-            stopped=str(meter.stopped) if meter.stopped else None,
-            uncounted=dispatcher.budget.uncounted,
-        )
+        return Outcome.of(dispatcher)
 
     def _patience(self, dispatcher: Dispatcher) -> float | None:
         if isinstance(dispatcher.meter.stopped, CapReached):

@@ -73,7 +73,7 @@ def _go(args: Namespace, study: Study) -> Run | None:
         if stop.run.cells:
             _summarise(stop.run)
         elif stop.run.outcome:
-            spent = spent_sentences(stop.run.outcome, stop.run.calls["cost"])
+            spent = spent_sentences(stop.run.outcome)
             say(str(stop.run), paragraphs([spent]))
         raise
 
@@ -84,7 +84,7 @@ def _summarise(result: Run) -> None:
 
 def _spent(result: Run) -> str:
     assert result.outcome
-    spent = spent_sentences(result.outcome, result.calls["cost"])
+    spent = spent_sentences(result.outcome)
     report = f"Report: {result.path / 'report.html'}"
     return (
         f"{paragraphs([spent])}\n{report}"
@@ -114,7 +114,7 @@ def _dry_run(grid: Grid, out: Path | None, reuse: list[Path], args: Namespace) -
         found, outcome = estimate(grid, destination, args.retry_unreadable), None
     sentences = estimate_sentences(grid, found)
     if outcome:
-        spent = spent_sentences(outcome, found.table["cost"])
+        spent = spent_sentences(outcome)
         sentences.append(f"Measuring: {spent} The run will find them in {destination.folder}.")
     sentences += skipped_sentences(grid.skipped)
     hidden = (

@@ -8,20 +8,17 @@ from typing import TYPE_CHECKING
 from ..sim.study.grid import Grid
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from ..sim.runs.estimate import Estimate
     from ..sim.runs.runner import Outcome
 
 
-def spent_sentences(outcome: Outcome, costs: pd.Series) -> str:
-    """The calls, tokens and cost of one command. A blank among `costs` is an unknown price."""
-    priced = costs.notna().all()
+def spent_sentences(outcome: Outcome) -> str:
+    """The calls, tokens and cost of one command."""
     spent, uncounted = outcome.spent, outcome.uncounted
     text = f"{spent.calls:,} new calls"
     if spent.tokens:
         text += f", {spent.tokens:,} tokens"
-    if not priced and (spent.calls or uncounted.calls):
+    if not outcome.priced and (spent.calls or uncounted.calls):
         text += ", cost unknown (no prices given)"
     elif spent.cost:
         text += f", cost {spent.cost:.4g}"
@@ -31,7 +28,7 @@ def spent_sentences(outcome: Outcome, costs: pd.Series) -> str:
         text += ", as far as the server counted them"
     tries = "1 try" if uncounted.calls == 1 else f"{uncounted.calls:,} tries"
     bound = f"{spent.tokens + uncounted.tokens:,} tokens"
-    if priced and uncounted.cost:
+    if outcome.priced and uncounted.cost:
         bound += f" and a cost of {spent.cost + uncounted.cost:.4g}"
     return f"{text}. For {tries} it gave no count; with those, at most {bound}."
 

@@ -71,9 +71,7 @@ def head(overview: Overview) -> Head:
     )
 
 
-def body(
-    overview: Overview, top: Head, skipped: Mapping[str, str]
-) -> Iterator[Section]:
+def body(overview: Overview, top: Head, skipped: Mapping[str, str]) -> Iterator[Section]:
     """Everything between the findings and the transcripts."""
     names = list(overview.comparison["cell"] if overview.comparable else overview.cells)
     if len(names) == 1:

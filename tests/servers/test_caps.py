@@ -197,3 +197,31 @@ def test_a_dry_run_measures_one_reply_which_the_run_then_uses(server, served, cl
 def test_a_dry_run_of_many_repeats_is_their_multiple():
     keys = {"topology": "vote:3", "rounds": 0, "model": "synthetic/fj"}
     assert swaylab.dry_run(**keys, repeats=20_000).calls[0] == 20_000 * 90 * 3
+
+
+@pytest.mark.parametrize("words", ["Could not finish: the output limit was reached", "Bad JSON"])
+def test_a_refusal_that_may_follow_the_writing_keeps_its_worst_case(server, served, words):
+    server.behave = lambda body: None if is_check(body) else error(400, words)
+    until_stopped(served, limit=20, max_total_tokens=9000)
+    assert 0 < len(server.prompts) * 1024 <= 9000
+
+
+def test_an_uncounted_reply_that_is_plainly_past_its_limit_raises_the_bound(server, served):
+    server.behave = lambda body: usual(body, "of it " * 2500) | {"usage": None}
+    run = until_stopped(served, limit=20, max_total_tokens=200_000)
+    assert 5000 * len(server.bodies) <= run.outcome.uncounted.tokens <= 200_000
+    assert f"up to {run.outcome.uncounted.tokens:,} tokens" in " ".join(str(run).split())
+
+
+def test_a_cap_that_a_server_made_us_pass_says_so(server, served):
+    usage = {"prompt_tokens": 100, "completion_tokens": 50_000}
+    server.behave = lambda body: usual(body) | {"usage": usage}
+    with pytest.raises(StoppedEarly, match="and past it, at up to 50100"):
+        served(max_total_tokens=9000)
+
+
+def test_a_run_keeps_its_prices_and_says_when_they_change(served):
+    cost = served(out="run", **PRICES).calls.cost.sum()
+    assert served(out="run").calls.cost.sum() == cost
+    with pytest.warns(swaylab.Notice, match="were 2 and 9, and are now 4 and 18"):
+        assert served(out="run", price_in=4, price_out=18).calls.cost.sum() == 2 * cost

@@ -135,6 +135,7 @@ def test_a_run_with_no_usable_stance_never_exits_0(server, cli):
         (None, -1),
         (-0.5, None),
         (3.0, -1),
+        (0.0, 0.0),
         (0.0, -9999.0),
     ],
 )
@@ -239,3 +240,31 @@ def test_without_a_terminal_a_waiting_run_says_why_and_who_answers(server, serve
     printed = capsys.readouterr().err
     assert "0%  1 calls" in printed and "trying again after HTTP 429: Slow down" in printed
     assert printed.count("! openai/fake was answered by another") == 1
+
+
+def test_one_question_cannot_turn_a_setting_off_for_the_others(server, served):
+    server.behave = lambda body: (
+        error(400, "nan in logprobs") if "a salt add" in str(body) and "logprobs" in body else None
+    )
+    run = served(concurrency=2)
+    assert set(run.stances.query("status == 'ok'").read) == {"logprobs"}
+    assert not run.manifest["adapted"]
+
+
+def test_a_setting_that_only_the_checker_uses_is_adapted_too(server, served):
+    server.behave = lambda body: error(400, "No logprobs here") if "logprobs" in body else None
+    run = served(probabilities="answer", guard="verifier", baselines=False)
+    assert set(run.stances.status) == {"ok"} and "refuses logprobs" in str(run.manifest["adapted"])
+
+
+def test_a_passing_404_stops_nothing(server, served):
+    server.behave = lambda body: error(404) if len(server.bodies) == 6 else None
+    assert set(served(concurrency=1).stances.status) == {"ok"}
+
+
+def test_a_notice_that_comes_in_place_of_every_reply_stops_the_run(server, served):
+    notice = completion("This key has reached its budget.")
+    server.behave = lambda body: notice if len(server.bodies) > 20 else None
+    with pytest.raises(StoppedEarly, match=r"the same reply.*reached its budget"):
+        served(topology="vote:1", rounds=0, limit=90, concurrency=4)
+    assert len(server.bodies) < 60

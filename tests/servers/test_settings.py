@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pytest
 from aiohttp import web
-from fake_server import FakeServer, completion, is_check
+from fake_server import FakeServer, completion, error, is_check, usual
 
 import swaylab
 from swaylab import Notice
@@ -72,6 +72,7 @@ def test_headers_are_sent_and_never_stored_or_passed_to_another_server(server, s
         lambda: json.dumps({"error": {"message": f"bad {KEY}"}}).replace("+", r"\u002B"),
         lambda: json.dumps({"error": json.dumps({"key": KEY}).replace("/", r"\/")}),
         lambda: f"<p>/v1?key={quote(KEY, safe='')}</p>",
+        lambda: quote(quote(KEY, safe="")) + KEY.replace("+", "&plus;"),
         lambda: "x" * 380 + KEY,
     ],
 )
@@ -124,3 +125,26 @@ def test_python_is_told_of_a_move_too(server, served):
     served(out="run", limit=1)
     with pytest.warns(Notice, match="--same-as"):
         served(reuse="run", limit=1, base_url=server.url.replace("/v1", "/new/v1"))
+
+
+@pytest.mark.parametrize(
+    "header", ["X-Gate: Token $GATE", f"Cookie: id={KEY}; a=b", f'x-config: {{"k":"{KEY}"}}']
+)
+def test_a_key_that_is_a_part_of_a_header_is_removed_too(server, served, monkeypatch, header):
+    monkeypatch.setenv("GATE", KEY)
+    server.behave = lambda body: error(401, f"bad credential {KEY}")
+    with pytest.raises(SetupError, match=r"bad credential \[key\].*Check its headers"):
+        served(headers=[header])
+
+
+def test_a_placeholder_key_that_is_a_word_changes_no_reply(server, served, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "anything")
+    server.behave = lambda body: usual(body, "anything else is wrong")
+    stances = served(key_env="MY_KEY", limit=1).stances
+    assert set(stances.read) == {"logprobs"} and stances.reasoning.str.contains("anything").all()
+
+
+def test_a_key_that_is_pasted_for_its_variable_is_not_stored(served):
+    with pytest.raises(SetupError) as refusal:
+        served(key_env="gsk_private0123")
+    assert not leaks(str(refusal.value))

@@ -27,12 +27,14 @@ _FAILURES_IN_A_ROW = 8
 _FEW_RETRIES = 3
 _BEFORE_A_REPEAT = 0.2  # Seconds.
 _WORTH_RETRYING = ("unreachable", "busy", "timeout", "transport", "interrupted", "bad-response")
-_UNEXPLAINED = ("rejected", "forbidden")
+# Once a server has answered, these may be about one request, a setting or the account, or may pass.
+_IN_DOUBT = ("rejected", "forbidden", "path", "model", "key")
 # The status that is stored for a call that is given up. For any other, it is "transport".
 _STATUSES: dict[FailureKind, Status] = {
     "interrupted": "bad-response",
     "bad-response": "bad-response",
     "too-large": "bad-response",
+    "out-of-tokens": "out-of-tokens",
     "prompt-too-long": "prompt-too-long",
     "refused": "refused",
     "forbidden": "rejected",
@@ -55,6 +57,9 @@ class Meter(Protocol):
 
     async def reserve(self, request: Request) -> Any:
         """Hold back the worst case of one try, waiting for room if need be."""
+
+    def widen(self, held: Any, reply_tokens: int) -> Any:
+        """Hold back more for a try, whose reply has turned out to pass its limit."""
 
     def settle(self, held: Any, usage: Usage | None, replied: bool) -> None:
         """Replace what was held back by what was billed, or keep it if that is not known."""
@@ -100,10 +105,10 @@ class Server:
         """Send one request, retrying what is worth retrying."""
         if request.purpose == "check":
             return await self._first_check(request)
+        adapted = self._adapted
         outcome = await self._ask(request, set())
-        if isinstance(outcome, Failure) and outcome.kind in _UNEXPLAINED:
-            # Such a refusal is stored for good, so it must be this request's and not the account's.
-            await self._require_health()
+        if isinstance(outcome, Failure) and outcome.kind in _IN_DOUBT:
+            await self._require_health(request, called_for(outcome.text, adapted))
             outcome = await self._ask(request, set())
         if isinstance(outcome, Reply):
             self._failures = 0
@@ -112,7 +117,7 @@ class Server:
         if outcome.kind in _WORTH_RETRYING:
             self._failures += 1
             if self._failures >= _FAILURES_IN_A_ROW:
-                await self._require_health()
+                await self._require_health(request)
                 self._failures = 0
         return Reply(status=_STATUSES.get(outcome.kind, "transport"), detail=outcome.detail)
 
@@ -127,9 +132,14 @@ class Server:
         if isinstance(outcome, Reply):
             return outcome
         self._stop_if_hopeless(outcome, checking=True)
-        if outcome.kind in ("prompt-too-long", "refused"):
+        if outcome.kind in ("out-of-tokens", "prompt-too-long", "refused"):
             return Reply(status=_STATUSES[outcome.kind], detail=outcome.detail)
-        if outcome.kind in ("unreachable", "bad-response", "rejected"):
+        if outcome.kind == "rejected":
+            raise SetupError(
+                f"{self._name} refuses the request ({outcome.detail}). Check the model's name, and "
+                "any setting that it names: --max-tokens, --reasoning-effort or extra."
+            )
+        if outcome.kind in ("unreachable", "bad-response"):
             raise self._no_reply(outcome)
         raise self._keeps_failing(outcome)
 
@@ -146,15 +156,20 @@ class Server:
                 return reply
         return None
 
-    async def _require_health(self) -> None:
-        """Stop the run, unless the server answers something that is sent from now on."""
+    async def _require_health(self, failed: Request, wanted: str | None = None) -> None:
+        """Stop the run, unless the server answers something that is sent from now on.
+
+        If the failure called for an adaptation (`wanted`), the check is sent with the failed
+        request's settings. They are given up only if the check is refused for them too.
+        """
         since = time.monotonic()
         await self._meter.pause(_BEFORE_A_REPEAT)  # Other calls may show it for nothing.
         async with self._checking:
-            if self._last_answered > since:
+            if wanted in self._adapted or (not wanted and self._last_answered > since):
                 return
-            outcome = await self._ask(self._check, set(), few_retries=True)
-            if isinstance(outcome, Failure):
+            check = replace(self._check, logprobs=failed.logprobs, temperature=failed.temperature)
+            outcome = await self._ask(check, set(), few_retries=True)
+            if isinstance(outcome, Failure) and outcome.kind != "out-of-tokens":
                 self._stop_if_hopeless(outcome, checking=True)
                 raise self._keeps_failing(outcome)
 
@@ -163,8 +178,8 @@ class Server:
     ) -> Reply | Failure:
         """Try until a reply comes or the retries are used up.
 
-        Settings that refusals name are added to `trying`. They are kept only if a reply follows,
-        since a refusal may mention one by chance.
+        Settings that refusals of a check name are added to `trying`. They are kept only if a reply
+        follows, since a refusal may mention one by chance.
         """
         failures = retries = timeouts = 0
         refused_once, answered = False, self._last_answered
@@ -173,7 +188,8 @@ class Server:
             outcome = await self._send(request, adapted)
             if isinstance(outcome, Reply):
                 return self._learn(replace(outcome, timeouts=timeouts), adapted)
-            if outcome.kind == "rejected" and (note := called_for(outcome.text, adapted)):
+            may_adapt = outcome.kind == "rejected" and request.purpose == "check"
+            if may_adapt and (note := called_for(outcome.text, adapted)):
                 if refused_once:  # One refusal may be a passing one.
                     trying.add(note)
                 refused_once = not refused_once
@@ -214,10 +230,12 @@ class Server:
             held = await self._meter.reserve(request)
             sent = time.monotonic()
             try:
-                outcome, usage = await self._sender.send(request, adapted)
+                outcome, usage, longest = await self._sender.send(request, adapted)
             except BaseException:
                 self._meter.settle(held, None, replied=False)
                 raise
+            if longest:
+                held = self._meter.widen(held, longest)
             self._meter.settle(held, usage, replied=isinstance(outcome, Reply))
             if isinstance(outcome, Reply):
                 self._last_answered = max(self._last_answered, sent)
@@ -243,6 +261,8 @@ class Server:
         if kind == "key" or (kind == "forbidden" and checking):
             variable = model.key_variable
             fix = f"Check {variable}." if variable else "Name its variable: --key-env."
+            if model.headers and not variable:
+                fix = "Check its headers."
             raise SetupError(f"{self._name} wants a valid key ({detail}). {fix}")
         if kind == "model":
             raise SetupError(

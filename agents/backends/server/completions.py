@@ -17,15 +17,15 @@ from ...reading.thinking import blank_thinking
 from ...requests import FREE, LONGEST_REPLY, Reply, Request, Status, Token, Usage
 from .failures import Failure, read_failure
 from .logprobs import letter_tokens
-from .usage import prompt_tokens, read_usage, was_cut
+from .usage import fewest_tokens, prompt_tokens, read_usage, was_cut
 
 # Runs store these notes, so their words must not change.
 NO_LOGPROBS = "returns no log-probabilities, so stances are read from the answer alone"
 NO_USAGE = "reports no token counts, so they are estimated"
 BAD_USAGE = "reports token counts that cannot be right, so they are estimated"
 BAD_LOGPROBS = (
-    "returns log-probabilities that are not finite, or none but the answer's own, so such stances "
-    "are read from the answer alone"
+    "returns log-probabilities that are not finite, cannot be right, or are none but the answer's "
+    "own, so such stances are read from the answer alone"
 )
 OVER_THE_LIMIT = (
     "bills more tokens than its limit on a reply, so a cap can only allow for that, by holding "
@@ -48,10 +48,12 @@ class Attempt(NamedTuple):
 
     Attributes:
         usage: What it was billed, or None if that is not known.
+        longest: With no `usage`, the most tokens of a reply that is plainly past its limit.
     """
 
     outcome: Reply | Failure
     usage: Usage | None = None
+    longest: int = 0
 
 
 class ResponseReader:
@@ -76,15 +78,21 @@ class ResponseReader:
         # Keys go before the text is shortened, which could leave half of one.
         text = " ".join(self._scrub(body[:20_000].decode(errors="replace")).split())
         failure = read_failure(code, data, text[:4000], headers)
-        failure = replace(failure, detail=self._clean(failure.detail[:20_000])[:400])
-        # A request that was turned away cost nothing. One that was let in may have, even if it then
-        # failed, and a content filter reads what it declines.
-        turned_away = 300 <= code < 500 and failure.kind not in ("transport", "refused")
+        detail = self._scrub(failure.detail[:20_000].encode(errors="replace").decode())
+        failure = replace(failure, detail=detail[:400])
         usage = read_usage(data, self._request, self._limit)
-        return Attempt(failure, usage or (FREE if turned_away else None))
+        return Attempt(failure, usage or (FREE if self._turned_away(code, failure) else None))
+
+    def _turned_away(self, code: int, failure: Failure) -> bool:
+        """Whether a request surely cost nothing. Even a 400 may follow the model's writing."""
+        if not 300 <= code < 500:
+            return False
+        if failure.kind == "rejected":  # The check's are of settings, before anything is written.
+            return self._request.purpose == "check"
+        return failure.kind not in ("transport", "refused", "out-of-tokens")
 
     def _clean(self, text: str) -> str:
-        return self._scrub(text.encode(errors="replace").decode())
+        return self._scrub.in_prose(text.encode(errors="replace").decode())
 
     def _name(self, name: Any) -> str:
         return self._clean(name)[:200] if isinstance(name, str) else ""
@@ -106,12 +114,15 @@ class ResponseReader:
         thought = _text(message.get("reasoning_content") or message.get("reasoning"))
         thought = thought or _thinking_chunks(content)
         usage = read_usage(data, request, self._limit, written + thought)
+        longest = 0
+        if usage is None and Usage(0, fewest_tokens(written + thought)).passes(self._limit):
+            longest = len((written + thought).encode())
         if len(written) > LONGEST_REPLY:
             detail = f"the reply has more than {LONGEST_REPLY:,} characters"
-            return Attempt(Failure("too-large", detail), usage)
+            return Attempt(Failure("too-large", detail), usage, longest)
         if why := _why_interrupted(choice, data):
             detail = f"the reply broke off ({self._name(why)})"
-            return Attempt(Failure("interrupted", detail), usage)
+            return Attempt(Failure("interrupted", detail), usage, longest)
 
         text, cut_short = self._clean(written), bool(_AT_THE_LIMIT.search(finish))
         # Tokens would spell out a key that was taken from the text.
@@ -120,6 +131,7 @@ class ResponseReader:
         detail = ""
         if message.get("refusal") or _FILTERED.search(finish):
             status, text = "refused", text or self._clean(_text(message.get("refusal")))
+            detail = f"finish_reason {self._name(finish)}" if _FILTERED.search(finish) else ""
         elif not blank_thinking(text).strip():
             status = "out-of-tokens" if cut_short else "empty"
         elif was_cut(request, read := prompt_tokens(data)):
@@ -132,7 +144,7 @@ class ResponseReader:
             notes.append(BAD_LOGPROBS)
         if usage is None:
             notes.append(BAD_USAGE if data.get("usage") else NO_USAGE)
-        elif usage.passes(self._limit):
+        if longest or (usage and usage.passes(self._limit)):
             notes.append(OVER_THE_LIMIT)
         counted = usage or Usage(request.most_tokens()[0], len(written + thought) // 3)
         reply = Reply(
@@ -148,7 +160,7 @@ class ResponseReader:
             served_by=self._name(data.get("model")),
             provider=self._name(data.get("provider")),
         )
-        return Attempt(reply, usage)
+        return Attempt(reply, usage, longest)
 
 
 def _parse(body: bytes) -> Any:

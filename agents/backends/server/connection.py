@@ -12,7 +12,7 @@ import httpx2
 import openai
 
 from ....base.errors import SetupError
-from ...credentials import Scrubber, filled, keys_in, with_keys_filled
+from ...credentials import Scrubber, filled, keys_in, keys_in_headers, with_keys_filled
 from ...models import Model
 from ...requests import FREE, Request
 from .adapting import request_body
@@ -42,8 +42,7 @@ class Connection:
         self._model = model
         key, own_headers = _key(model), _headers(model)
         self._extra = with_keys_filled(model.extra)
-        from_variables = [own_headers[name] for name, text in model.headers.items() if "$" in text]
-        self._scrub = Scrubber([key, *from_variables, *keys_in([own_headers, self._extra])])
+        self._scrub = Scrubber([key, *keys_in(self._extra), *keys_in_headers(model.headers)])
 
         self._http = openai.DefaultAioHttpClient(
             follow_redirects=False, limits=httpx2.Limits(max_connections=concurrency)
@@ -126,10 +125,8 @@ def _key(model: Model) -> str:
     if not re.fullmatch("[!-~]+", key):
         # A key pasted in place of the variable's name must not be echoed.
         name = variable if variable.isupper() else "that key_env names"
-        raise SetupError(
-            f"{model.name} needs a key: set the variable {name}. "
-            "For a server of your own, give --base-url."
-        )
+        other = "" if model.key_env else " For a server of your own, give --base-url."
+        raise SetupError(f"{model.name} needs a key: set the variable {name}.{other}")
     return key
 
 

@@ -26,6 +26,7 @@ FailureKind = Literal[
     "bad-response",  # The server reports success, but its response is malformed.
     # These concern one request.
     "too-large",  # The response is past our limit on size.
+    "out-of-tokens",  # The model wrote, and was at its limit before it had anything to send.
     "prompt-too-long",
     "refused",  # A content filter declined it.
     # These may concern one request, a setting that we can do without, or the whole account.
@@ -45,6 +46,7 @@ _KINDS: dict[FailureKind, str] = {
         r"|(usage|spend|spending|key|monthly|credit) (limit|cap)|payment required"
         r"|(?<!thinking.)budget.{0,12}(exceeded|exhausted|reached)|(exceeded|over).{0,12}budget"
         r"|(out of|all available|more|included|no remaining) credits|quotaId.{0,40}PerDay"
+        r"|余额不足"
     ),
     "key": r"invalid_api_key|(invalid|incorrect) api.key|api.key not valid",
     "model": (
@@ -55,6 +57,7 @@ _KINDS: dict[FailureKind, str] = {
         r"context.(length|size|window)|(prompt|input) is too long|too many tokens(?! per|, please)"
         r"|input token count.{0,40}exceeds"
     ),
+    "out-of-tokens": r"could not finish|output limit was reached|max completion tokens reached",
     "busy": r"capacity.exceeded|(at|over|no) capacity|overloaded|rate.limit|throttl",
 }
 _BY_CODE: dict[int, FailureKind] = {

@@ -68,4 +68,6 @@ def _alternatives(entry: dict[str, Any]) -> dict[str, float]:
             placeholders |= value > -math.inf
         elif _is_letter(token):
             return {}
+    if sum(map(math.exp, found.values())) >= 2:  # Far more than rounding could make of 1.
+        return {}
     return {} if not others or (placeholders and len(found) == 1) else found

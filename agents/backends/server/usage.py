@@ -70,12 +70,17 @@ def read_usage(data: Any, request: Request, limit: int, written: str = "") -> Us
     return Usage(read, reply)
 
 
+def fewest_tokens(text: str) -> int:
+    """About the fewest tokens that any tokeniser makes of a text."""
+    return sum(1 for _ in _PIECE.finditer(text))
+
+
 def was_cut(request: Request, read: int) -> bool:
     """Whether the server read fewer tokens than any tokeniser would make of the prompt."""
     prompt = f"{request.system} {request.prompt}"
     if read < 16 or len(prompt) < _SHORTEST_CUT_PROMPT:
         return False  # So few tokens are a placeholder, and no window.
-    fewest = len(_PIECE.findall(prompt))
+    fewest = fewest_tokens(prompt)
     # Ollama keeps either its whole window, or half of it and a few tokens from the start.
     at_window = read > 500 and -1 <= read - 2 ** round(math.log2(read)) <= 16
     return read < (0.95 if at_window else 0.75) * fewest
