@@ -66,6 +66,7 @@ class Connection:
         self._headers.update(own_headers)
         # The time for a reply starts once the request is sent, not while it waits its turn.
         self._timeout = httpx2.Timeout(model.timeout, connect=_TO_CONNECT, pool=None).as_dict()
+        self._turn = asyncio.Lock()
 
     async def send(self, request: Request, adapted: Collection[str]) -> Attempt:
         """Send a request once, with the adaptations in `adapted` made."""
@@ -87,6 +88,10 @@ class Connection:
             return Attempt(Failure("too-large", str(error)))
         except Exception as error:  # The transport lets some of aiohttp's own errors through.
             return self._without_response(error)
+        # Replies come in bursts. Taking one in each turn of the event loop lets the requests that
+        # are waiting go out first, on the connections that the burst has freed.
+        async with self._turn:
+            await asyncio.sleep(0)
         reader = ResponseReader(request, limit, self._scrub)
         return reader.read(response.status_code, body, response.headers)
 
