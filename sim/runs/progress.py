@@ -100,6 +100,6 @@ class _Status:
         if self._start is None:
             return None
         elapsed, gained = time.monotonic() - self._start[0], done - self._start[1]
-        if gained < 0.01 or elapsed < 3 or calls < 10:  # A guess would be wild.
+        if (gained < 0.1 and calls < 500) or gained <= 0 or elapsed < 3:  # A guess would be wild.
             return None
         return elapsed * max(0.0, 1 - done) / gained

@@ -57,6 +57,7 @@ class Batcher:
         self._worker: asyncio.Task[None] | None = None
         self._most_tokens: float = _FIRST_TOKENS
         self._batches = 0
+        self._patience = 0.0  # Seconds for which such a job waits for others to share its batch.
 
     async def run(self, job: Job, finishes_a_call: bool) -> Continuation:
         """Wait for a job's result. It `finishes_a_call` if work on that call has been done."""
@@ -65,8 +66,7 @@ class Batcher:
             if self._worker is None or self._worker.done():
                 self._worker = asyncio.create_task(self._work())
         if finishes_a_call and job in self._waiting:
-            patience = _STEADY if self._batches > 1 else 0  # The first calls are stored at once.
-            self._finishing.setdefault(job, time.monotonic() + patience)
+            self._finishing.setdefault(job, time.monotonic() + self._patience)
         self._results.move_to_end(job)
         result = self._results[job]
         if len(self._results) > _REMEMBERED and next(iter(self._results.values())).done():
@@ -100,8 +100,10 @@ class Batcher:
                 self._share_first_token(job, result)
 
     def _resize(self, batch: list[Job], seconds: float) -> None:
-        """Let the next batch hold what this machine does in `_STEADY` seconds."""
+        """Let the next batch hold about what this machine does in `_STEADY` seconds."""
         self._batches += 1
+        # The first calls are stored at once, and so are all where even a small batch is slow.
+        self._patience = _STEADY if self._batches > 1 and seconds < 1.25 * _STEADY else 0
         fits = _tokens(len(batch), batch[-1]) * _STEADY / max(seconds, 1e-3)
         # A small batch is slow for each token, so one that ended in time never lowers the limit.
         if seconds > _STEADY or fits > self._most_tokens:
