@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 
-from .base.errors import BackendError, InputError, first_few
+from .base.errors import BackendError, InputError, first_few, with_notes
 from .runs import Run, StoppedEarly
 from .sim.runs.first_reading import as_first_read
 from .sim.runs.folders import choose_destination, mark_finished, mark_unfinished
@@ -51,10 +51,11 @@ def run_grid(grid: Grid, options: Options) -> Run:
             progress=options.progress,
         )
     except sqlite3.OperationalError as error:
-        raise BackendError(
+        problem = (
             f"{folder} cannot be written ({error}). Free some disk space and run the same again: "
             "only calls in flight were lost."
-        ) from error
+        )
+        raise BackendError(with_notes(problem, error)) from error
     result = Run(folder, outcome)
     unfinished = result.finished < result.planned or result.to_retry
     if not unfinished:

@@ -33,7 +33,7 @@ from .text.summary import summarise
 from .topologies import Topology
 
 if TYPE_CHECKING:
-    from .sim.runs.runner import Outcome
+    from .sim.runs.outcome import Outcome
 
 _CELLS_KEPT = 16
 _READ_BESIDE_THE_PANEL = ["arm", "status", "read"]  # The columns of stances that analyses read.

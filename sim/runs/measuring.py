@@ -14,7 +14,8 @@ from ..study.grid import Grid
 from .estimate import Estimate, estimate
 from .folders import Destination, open_lenders
 from .manifest import describe, refuse_changes
-from .runner import Outcome, open_for_writing
+from .outcome import Outcome, telling_the_cost
+from .runner import open_for_writing
 
 
 def measured_estimate(
@@ -41,12 +42,13 @@ def measured_estimate(
         if store.is_blank():
             store.clear()
         refuse_changes(store, describe(grid), grid, destination.folder)
-        outcome = run_blocking(_ask(grid, CallStore(store.connection, lenders), requests))
-    return estimate(grid, destination, retry_unreadable), outcome
+        dispatcher = Dispatcher(grid.setups, CallStore(store.connection, lenders))
+        with telling_the_cost(lambda: Outcome.of(dispatcher)):
+            run_blocking(_ask(dispatcher, requests))
+    return estimate(grid, destination, retry_unreadable), Outcome.of(dispatcher)
 
 
-async def _ask(grid: Grid, store: CallStore, requests: Sequence[Request]) -> Outcome:
-    dispatcher = Dispatcher(grid.setups, store)
+async def _ask(dispatcher: Dispatcher, requests: Sequence[Request]) -> None:
     try:
         for request in requests:
             (reply,) = await dispatcher.ask([request])
@@ -55,4 +57,3 @@ async def _ask(grid: Grid, store: CallStore, requests: Sequence[Request]) -> Out
                 raise BackendError(f"{request.model} gave no reply to measure ({why}).")
     finally:
         await dispatcher.close()
-    return Outcome.of(dispatcher)

@@ -6,7 +6,6 @@ import asyncio
 import gc
 import sqlite3
 from contextlib import AsyncExitStack, ExitStack, closing, suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,6 @@ from ...base.errors import BackendError, InputError, SetupError, give_notice
 from ...scenarios.trials import Trial
 from ..calls.backends import Opener
 from ..calls.background import run_blocking
-from ..calls.budget import Spend
 from ..calls.database import open_database
 from ..calls.dispatch import Dispatcher
 from ..calls.meter import CapReached
@@ -33,42 +31,13 @@ from ..team.resumable import drive_async
 from .corrections import correct
 from .folders import Destination, extra_tries, open_lenders
 from .manifest import carry_over, describe, refuse_changes
+from .outcome import Outcome, telling_the_cost
 from .progress import show_progress
 from .store import RunStore
 
 _OPEN_AGENTS = 20_000  # Bounds the memory of the episodes in progress.
 _EMBEDDED_BATCH = 32  # Questions at once that keep an embedded model's batches full.
 _LEAST_PATIENCE = 120  # Seconds for which a stopped run waits for the calls in flight.
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What one command did.
-
-    Attributes:
-        spent: Its new calls, with the tokens and cost that were counted for them.
-        stopped: Why it stopped early, if it did.
-        uncounted: Its tries that may have been billed and gave no count, at their worst case.
-        priced: Whether the prices of all its models were known. If not, its costs mean nothing.
-    """
-
-    spent: Spend
-    reused: int
-    stopped: str | None
-    uncounted: Spend
-    priced: bool
-
-    @classmethod
-    def of(cls, dispatcher: Dispatcher) -> Outcome:
-        """What a dispatcher has done so far."""
-        stopped = dispatcher.meter.stopped
-        return cls(
-            spent=dispatcher.budget.spent,
-            reused=dispatcher.reused,
-            stopped=str(stopped) if stopped else None,
-            uncounted=dispatcher.budget.uncounted,
-            priced=all(model.cost(0, 0) is not None for model in dispatcher.models.values()),
-        )
 
 
 def execute(
@@ -105,7 +74,9 @@ def execute(
             # they would have the collector walk all the open episodes over and over.
             stack.callback(gc.set_threshold, *gc.get_threshold())
             gc.set_threshold(100_000)
-        return run_blocking(_Runner(grid, store, manifest).run(cluster, progress))
+        runner = _Runner(grid, store, manifest)
+        with telling_the_cost(runner.outcome):
+            return run_blocking(runner.run(cluster, progress))
 
 
 def open_for_writing(folder: Path, stack: ExitStack) -> RunStore:
@@ -140,6 +111,11 @@ class _Runner:
         self._open = max(1, planned - store.connection.execute(query).fetchone()[0])
         self._done = 0.0  # Episodes, counting each by its rounds.
         self._played = 0
+        self._dispatcher: Dispatcher | None = None
+
+    def outcome(self) -> Outcome | None:
+        """What has been spent so far, if the run has begun."""
+        return Outcome.of(self._dispatcher) if self._dispatcher else None
 
     async def run(self, cluster: int | str | None, progress: bool) -> Outcome:
         async with AsyncExitStack() as stack:
@@ -149,7 +125,7 @@ class _Runner:
 
                 opener = Cluster(cluster, self._setups[0].study.concurrency)
                 stack.push_async_callback(opener.close)
-            dispatcher = Dispatcher(self._setups, self._store.calls, opener)
+            dispatcher = self._dispatcher = Dispatcher(self._setups, self._store.calls, opener)
             meter = dispatcher.meter
             dispatcher.adapted = self._manifest["adapted"]
             meter.unlisted = self._manifest["unlisted"]
@@ -165,8 +141,7 @@ class _Runner:
             await dispatcher.close(self._patience(dispatcher))
         if isinstance(meter.stopped, SetupError) and not self._store.is_blank():
             raise SetupError(
-                f"{meter.stopped} This command made {dispatcher.budget.spent.calls:,} calls. Every "
-                "reply is stored, and the same command resumes."
+                f"{meter.stopped} Every reply is stored, and the same command resumes."
             )
         if isinstance(meter.stopped, SetupError | sqlite3.Error):
             raise meter.stopped

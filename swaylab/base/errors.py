@@ -90,3 +90,8 @@ def check_lookalikes(names: Iterable[object], place: object) -> None:
         key = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split()).rstrip(".")
         if (other := seen.setdefault(key, name)) != name:
             raise InputError(f"{place} has both {other!a} and {name!a}. Spell them alike.")
+
+
+def with_notes(message: str, error: BaseException) -> str:
+    """A message, and under it the notes that were added to an error on its way up."""
+    return "\n".join([message, *getattr(error, "__notes__", ())])

@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _BAD_INPUT
     import sqlite3
 
-    from ..base.errors import BackendError, InputError, SetupError
+    from ..base.errors import BackendError, InputError, SetupError, with_notes
     from .output import complain, notices_as_caveats
 
     for stream in (sys.stdout, sys.stderr):
@@ -33,15 +33,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with notices_as_caveats():
             command(args)
     except (InputError, SetupError) as error:
-        return complain(f"error: {error}", _BAD_INPUT)
+        return complain(with_notes(f"error: {error}", error), _BAD_INPUT)
     except BackendError as error:
-        return complain(str(error), _STOPPED)
-    except KeyboardInterrupt:
+        return complain(with_notes(str(error), error), _STOPPED)
+    except KeyboardInterrupt as interrupt:
         text = "Interrupted. Every reply so far is stored: the same command resumes."
-        return complain(text, _STOPPED)
+        return complain(with_notes(text, interrupt), _STOPPED)
     except sqlite3.DatabaseError as error:
         text = f"error: the run's file is damaged ({error}). Restore it from a copy."
-        return complain(text, _BAD_INPUT)
+        return complain(with_notes(text, error), _BAD_INPUT)
     except OSError as error:
         problem = f"error: {error.filename or 'writing'}: {error.strerror or error}."
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

@@ -17,11 +17,12 @@ from ..agents.models import DEFAULT_MODEL
 from ..base.errors import BackendError, InputError
 from ..base.files import replacing
 from ..sim import Study
+from ..sim.runs.outcome import spent_sentences
 from ..sim.study.file import as_study
 from ..sim.study.grid import Grid, as_sweep, lay_out
 from ..text.prose import paragraphs, skipped_sentences
 from .output import complain, say, warnings
-from .spending import estimate_sentences, spent_sentences
+from .spending import estimate_sentences
 
 if TYPE_CHECKING:
     from ..runs import Run

@@ -1,4 +1,4 @@
-"""What a command spent, or would spend, in words that keep what is known apart from a bound."""
+"""What a dry run found that a study would spend, in words."""
 
 from __future__ import annotations
 
@@ -9,28 +9,6 @@ from ..sim.study.grid import Grid
 
 if TYPE_CHECKING:
     from ..sim.runs.estimate import Estimate
-    from ..sim.runs.runner import Outcome
-
-
-def spent_sentences(outcome: Outcome) -> str:
-    """The calls, tokens and cost of one command."""
-    spent, uncounted = outcome.spent, outcome.uncounted
-    text = f"{spent.calls:,} new calls"
-    if spent.tokens:
-        text += f", {spent.tokens:,} tokens"
-    if not outcome.priced and (spent.calls or uncounted.calls):
-        text += ", cost unknown (no prices given)"
-    elif spent.cost:
-        text += f", cost {spent.cost:.4g}"
-    if not uncounted.calls:
-        return f"{text}."
-    if spent.tokens:
-        text += ", as far as the server counted them"
-    tries = "1 try" if uncounted.calls == 1 else f"{uncounted.calls:,} tries"
-    bound = f"{spent.tokens + uncounted.tokens:,} tokens"
-    if outcome.priced and uncounted.cost:
-        bound += f" and a cost of {spent.cost + uncounted.cost:.4g}"
-    return f"{text}. For {tries} it gave no count; with those, at most {bound}."
 
 
 def estimate_sentences(grid: Grid, found: Estimate) -> list[str]:

@@ -225,3 +225,12 @@ def test_a_run_keeps_its_prices_and_says_when_they_change(served):
     assert served(out="run").calls.cost.sum() == cost
     with pytest.warns(swaylab.Notice, match="were 2 and 9, and are now 4 and 18"):
         assert served(out="run", price_in=4, price_out=18).calls.cost.sum() == 2 * cost
+
+
+@pytest.mark.parametrize("flags", ["", "--dry-run --measure"])
+def test_a_failed_check_says_what_it_cost(server, cli, flags):
+    usage = {"prompt_tokens": 100, "completion_tokens": 1000}
+    server.behave = lambda body: completion("Who can say?") | {"usage": usage}
+    command = f"run --model openai/fake --base-url {server.url} --price-in 2 --price-out 9"
+    said = cli(command, flags, status=2).text
+    assert "This command made 3 new calls, 3,300 tokens, cost 0.0276." in said

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import random
+import re
 import resource
 import shutil
 import signal
@@ -171,7 +172,11 @@ def test_ctrl_c_and_a_full_disk_stop_resumably(server, served):
     )
     wait_until(lambda: len(server.answered) > 60, process)
     process.send_signal(signal.SIGINT)
-    assert "same command resumes" in process.communicate()[1] and process.returncode == 1
+    said = process.communicate()[1]
+    assert "same command resumes" in said and process.returncode == 1
+    made = int(re.search(r"This command made (\d+) new calls", said)[1])
+    cut_off = int(re.search(r"For (\d+) tr|$", said)[1] or 0)
+    assert len(server.answered) - 16 <= made <= len(server.bodies) <= made + cut_off
 
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
@@ -180,6 +185,7 @@ def test_ctrl_c_and_a_full_disk_stop_resumably(server, served):
         [*COMMAND, *flags.split()], capture_output=True, text=True, preexec_fn=small_disk
     )
     assert full.returncode == 1 and "disk space" in full.stderr and "Traceback" not in full.stderr
+    assert "This command made" in full.stderr
     needed = served(limit=60, out="run").calls.calls.sum()
     assert len(server.answered) <= needed + 2 * 16
     served(limit=60, out="calm")
