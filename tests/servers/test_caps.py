@@ -234,3 +234,13 @@ def test_a_failed_check_says_what_it_cost(server, cli, flags):
     command = f"run --model openai/fake --base-url {server.url} --price-in 2 --price-out 9"
     said = cli(command, flags, status=2).text
     assert "This command made 3 new calls, 3,300 tokens, cost 0.0276." in said
+
+
+def test_a_cap_holds_where_each_byte_of_a_long_prompt_is_an_uncounted_token(server, served):
+    server.behave = lambda body: usual(body) | {"usage": None}
+    questions = [
+        swaylab.Question(f"q{at}", f"{at} " + "鬱" * 2000, ("a", "b"), "A") for at in range(20)
+    ]
+    until_stopped(served, questions=questions, limit=20, max_tokens=50, max_total_tokens=40_000)
+    turns = [turn for body in server.bodies for turn in body["messages"]]
+    assert 20_000 < sum(len(turn["content"].encode()) for turn in turns) <= 40_000
