@@ -111,7 +111,7 @@ def test_a_model_that_answers_only_the_check_is_stopped_early(server, served):
     after_check(server, lambda body: completion("", finish="length"))
     with pytest.raises(StoppedEarly, match=r"none of its first 8 questions.*--max-tokens"):
         served(topology="vote:1", rounds=0, limit=90, concurrency=4)
-    assert len(server.prompts) <= 8 + 4
+    assert len(set(server.prompts)) <= 8 + 4  # Each may have been asked again.
 
 
 def test_a_run_with_no_usable_stance_never_exits_0(server, cli):
