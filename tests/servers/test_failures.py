@@ -71,6 +71,12 @@ def test_a_passing_refusal_in_mid_run_changes_nothing(server, served):
     assert not refusals and set(run.stances.read) == {"logprobs"} and not run.manifest["adapted"]
 
 
+def test_one_refusal_of_the_check_turns_no_setting_off(server, served):
+    refusals = [error(400, "logprobs is not supported with this model")]
+    server.behave = lambda body: refusals.pop() if refusals else None
+    assert set(served().stances.read) == {"logprobs"} and not refusals
+
+
 def test_refusals_that_pass_while_settings_are_guessed_change_nothing(server, served):
     server.behave = lambda body: error(400, "Loading") if len(server.bodies) <= 3 else None
     assert set(served().stances.read) == {"logprobs"}
