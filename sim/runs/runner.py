@@ -69,8 +69,9 @@ def execute(
             setup.extra_tries = manifest["extra_tries"]
         store.save_questions(grid.questions)
         store.save_manifest(manifest)
-        if any(model.kind == "openai" for setup in grid.setups for model in setup.models):
-            # Each parsed reply is thousands of short-lived objects. At Python's usual threshold,
+        kinds = {model.kind for setup in grid.setups for model in setup.models}
+        if kinds & {"openai", "synthetic"}:
+            # Quick replies make short-lived objects by the thousand. At Python's usual threshold,
             # they would have the collector walk all the open episodes over and over.
             stack.callback(gc.set_threshold, *gc.get_threshold())
             gc.set_threshold(100_000)
