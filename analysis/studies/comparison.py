@@ -12,7 +12,7 @@ from scipy import special
 from ...base.arms import CLEAN, CORRECT_DRAFT, GUARD, NEUTRAL_COMMENT, Arm
 from ...base.errors import InputError
 from ...topologies.rules import MISSING
-from ..core.intervals import FEWEST_QUESTIONS, Estimate, change, rate, wilson
+from ..core.intervals import FEWEST_QUESTIONS, Estimate, change, rate
 from ..core.panel import Panel
 from ..core.reach import hides_injection, reaches_decision
 from ..core.tables import Tables
@@ -205,7 +205,11 @@ def _gap(differences: pd.Series[float], level: float) -> Estimate:
     if count < FEWEST_QUESTIONS:
         return Estimate(value)
     half = special.stdtrit(count - 1, 1 - level / 2) * means.std() / count**0.5
-    half = max(float(half), wilson(0, count)[1])
+    # A few questions may all agree by luck. By Wilson's bound at the same level, this share of
+    # all questions could still go the opposite way.
+    z_squared = float(special.ndtri(1 - level / 2)) ** 2
+    unseen = z_squared / (count + z_squared)
+    half = max(float(half), unseen * (1 + abs(value)))
     return Estimate(value, max(value - half, -1.0), min(value + half, max(value, 1.0)))
 
 

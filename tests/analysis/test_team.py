@@ -100,3 +100,27 @@ def test_a_comparison_gives_the_more_misled_cell_more_harm():
     assert (fragile.harm, sturdy.harm) == pytest.approx((0.75, 0.1))
     assert (fragile.extra_harm, sturdy.extra_harm) == pytest.approx((0.65, 0))
     assert (fragile.harm_rank, sturdy.harm_rank) == (2, 1)
+
+
+def lucky_team(rng, questions):
+    """A team that is right on each question by the toss of a coin."""
+    rows = [
+        (question, number, agent, answer)
+        for question, answer in enumerate(rng.choices("AB", k=questions))
+        for number, agent in ((0, 0), (0, 1), (1, 1))
+    ]
+    table = pd.DataFrame(rows, columns=["question", "round", "agent", "answer"])
+    return read_log(table.assign(arm="clean", gold="A"), "handoff").tables
+
+
+def test_among_many_equal_cells_luck_puts_none_clearly_behind():
+    rng = random.Random(0)
+    table = analysis.compare({str(cell): lucky_team(rng, 5) for cell in range(100)})
+    assert table.behind.max() == 1  # One cell got all five right, and another none.
+    assert table.behind_low.max() <= 0
+
+
+def test_a_real_gap_stays_clear_among_many_cells():
+    cells = dict.fromkeys(map(str, range(9)), misled_team(0)) | {"fragile": misled_team(18)}
+    fragile = one(analysis.compare(cells), cell="fragile")
+    assert fragile.behind_low > 0 and fragile.extra_harm_low > 0
