@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -82,16 +83,29 @@ def _about_failures(connection: sqlite3.Connection, manifest: dict[str, Any]) ->
 
 
 def _about_adaptations(connection: sqlite3.Connection, manifest: dict[str, Any]) -> Iterator[str]:
-    adapted = {model: list(notes) for model, notes in manifest["adapted"].items()}
+    """What each server refused or left out, and how often where that was not on every call."""
+    noted = {
+        model: Counter(dict.fromkeys(notes, 0)) for model, notes in manifest["adapted"].items()
+    }
+    calls: Counter[str] = Counter()
     if _has_servers(manifest):  # Calls that were taken from another run bring their own notes.
         query = (
-            "SELECT DISTINCT model, json_extract(reply, '$.adapted') AS notes FROM calls "
-            f"WHERE {_OF_SERVERS} AND json_valid(reply) AND notes IS NOT NULL"
+            "SELECT model, coalesce(json_extract(reply, '$.adapted'), '[]'), "
+            "sum(purpose != 'check') FROM calls "
+            f"WHERE {_OF_SERVERS} AND json_valid(reply) GROUP BY 1, 2"
         )
-        for model, notes in connection.execute(query):
-            adapted.setdefault(masked_identity(model), []).extend(json.loads(notes))
-    for model, notes in adapted.items():
-        yield f"{model} {'; '.join(dict.fromkeys(notes))}."
+        for identity, notes, count in connection.execute(query):
+            model = masked_identity(identity)
+            calls[model] += count
+            for note in json.loads(notes):
+                noted.setdefault(model, Counter())[note] += count
+    for model, counts in noted.items():
+        clauses = (_how_often(note, count, calls[model]) for note, count in counts.items())
+        yield f"{model} {'; '.join(clauses)}."
+
+
+def _how_often(note: str, count: int, calls: int) -> str:
+    return f"{note} (noted on {count:,} of {calls:,} calls)" if 0 < count < calls else note
 
 
 def _about_costs(connection: sqlite3.Connection, manifest: dict[str, Any]) -> Iterator[str]:
@@ -108,7 +122,7 @@ def _about_costs(connection: sqlite3.Connection, manifest: dict[str, Any]) -> It
             yield (
                 f"In all, {model['name']} may have billed up to {prompt + reply:,.0f} tokens{cost} "
                 f"for this run. Its tables of calls list {sum(listed):,.0f}: they leave out tries "
-                "that failed or checked the server, and estimate those that it did not count."
+                "that were not stored, such as failed ones, and estimate those it did not count."
             )
         if source := model.get("prices_from"):
             yield (

@@ -117,6 +117,13 @@ def test_a_count_that_cannot_be_right_keeps_the_worst_case(server, served, usage
     assert "so they are estimated" in notes and "may have billed up to" in notes
 
 
+def test_a_fault_of_some_replies_is_not_said_of_all(server, served):
+    server.behave = lambda body: usual(body) | ({"usage": None} if len(server.bodies) == 3 else {})
+    run = served(limit=2, topology="vote:2", rounds=0, concurrency=1, **PRICES)
+    notes = " ".join(swaylab.open_run(run.path).tables.notes)
+    assert f"so they are estimated (noted on 1 of {len(server.prompts)} calls)" in notes
+
+
 def test_thinking_beyond_the_limit_is_allowed_for_also_on_resuming(server, served):
     def thinks(body):
         total = 200 if is_check(body) else 3100
