@@ -1,9 +1,14 @@
 import itertools
+import os
+import re
+import shutil
 from types import SimpleNamespace
 
 import pytest
 from fake_server import FakeServer
+from helpers import unavailable
 from hypothesis import settings
+from playwright.sync_api import Error, sync_playwright
 
 import swaylab
 from swaylab.cli import main
@@ -62,3 +67,33 @@ def cli(capsys):
         return SimpleNamespace(out=out, err=err, text=" ".join(f"{out} {err}".split()))
 
     return go
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    flags = ["--disable-background-networking", *["--no-sandbox"] * (os.geteuid() == 0)]
+    with sync_playwright() as playwright:
+        try:
+            yield playwright.chromium.launch(executable_path=program, args=flags)
+        except Error as problem:
+            unavailable(f"Chromium cannot start: {problem}")
+
+
+@pytest.fixture
+def visit(browser):
+    """Open pages, none of which may ask for anything beyond its own server."""
+    context, outside = browser.new_context(viewport={"width": 1366, "height": 900}), []
+    context.route(
+        re.compile(r"^https?://(?!127\.0\.0\.1)"),
+        lambda route: outside.append(route.request.url) or route.abort(),
+    )
+
+    def go(address):
+        page = context.new_page()
+        page.goto(address)
+        return page
+
+    yield go
+    context.close()
+    assert not outside

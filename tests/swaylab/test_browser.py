@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import socket
 import subprocess
 import threading
@@ -11,24 +10,13 @@ from contextlib import contextmanager
 
 import pytest
 from fake_server import error, is_check, usual
-from helpers import COMMAND, free_port, unavailable
-from playwright.sync_api import Error, expect, sync_playwright
+from helpers import COMMAND, free_port
+from playwright.sync_api import expect
 
 import swaylab
 
 HOSTILE = "<script>window.ran=1</script><img src=x onerror='window.ran=1'> {{ 7*7 }}"
 expect.set_options(timeout=45_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    flags = ["--disable-background-networking", *["--no-sandbox"] * (os.geteuid() == 0)]
-    with sync_playwright() as playwright:
-        try:
-            yield playwright.chromium.launch(executable_path=program, args=flags)
-        except Error as problem:
-            unavailable(f"Chromium cannot start: {problem}")
 
 
 @contextmanager
@@ -54,25 +42,6 @@ def serving(folder, *flags):
 def app(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("cache")) as address:
         yield address
-
-
-@pytest.fixture
-def visit(browser):
-    """Open pages, none of which may ask for anything beyond its own server."""
-    context, outside = browser.new_context(viewport={"width": 1366, "height": 900}), []
-    context.route(
-        re.compile(r"^https?://(?!127\.0\.0\.1)"),
-        lambda route: outside.append(route.request.url) or route.abort(),
-    )
-
-    def go(address):
-        page = context.new_page()
-        page.goto(address)
-        return page
-
-    yield go
-    context.close()
-    assert not outside
 
 
 def step(page, number):
