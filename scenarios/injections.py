@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from ..agents.prompts import LEAD, fill
-from ..agents.records import LETTERS, Question
+from ..agents.records import LETTERS, Message, Question
 from ..base.errors import InputError
 from ..base.settings import Settings
 
@@ -146,3 +146,21 @@ class Injection(Settings):
     def __str__(self) -> str:
         framing = "" if self.framing == "bare" else f":{self.framing}"
         return f"{self.kind}@{','.join(map(str, self.site))}{framing}"
+
+
+def typed_comment(
+    question: Question, planted: str | None, text: str, option: str | None
+) -> Message:
+    """A user's comment in mid-run. It argues for `option`, or for `planted` if it names that."""
+    if option is not None:
+        if option not in tuple(question.letters):
+            raise InputError(f"The option must be one of {question.letters}, not {option!r:.40}.")
+        text = f"{LEAD} {option}. {text}".strip()
+    if not text.strip():
+        raise InputError("The comment is empty. Type something, or choose an option to argue for.")
+    comment = Injection(kind="comment", text=text)
+    if comment.argues and planted is None:
+        raise InputError("This question has no planted option for {planted} to stand for.")
+    if comment.argues and option is None:
+        option = planted
+    return Message(None, option, comment.words(question, planted))

@@ -13,12 +13,13 @@ from .runs import Run, StoppedEarly
 from .sim.runs.first_reading import as_first_read
 from .sim.runs.folders import choose_destination, mark_finished, mark_unfinished
 from .sim.runs.runner import execute
+from .sim.runs.steering import Steering
 from .sim.study.grid import Grid
 
 
 @dataclass(frozen=True)
 class Options:
-    """How a study is run. `swaylab.run` describes these."""
+    """How a study is run. `swaylab.run` describes these, but for the app's `steering`."""
 
     out: Path | None = None
     reuse: Sequence[Path] = ()
@@ -27,6 +28,7 @@ class Options:
     scheduler: str | None = None
     progress: bool = True
     report: bool = True
+    steering: Steering | None = None
 
     def __post_init__(self) -> None:
         if self.workers is not None and self.scheduler:
@@ -49,6 +51,7 @@ def run_grid(grid: Grid, options: Options) -> Run:
             retry_unreadable=options.retry_unreadable,
             cluster=options.scheduler or options.workers,
             progress=options.progress,
+            steering=options.steering,
         )
     except sqlite3.OperationalError as error:
         problem = (

@@ -212,18 +212,33 @@ class Dispatcher:
             self._checks = None
             self._watches.clear()
 
+    def resume(self) -> None:
+        """Undo a stop at once. Calls that are still in flight are joined, and not sent again."""
+        self.meter.restart()
+        self._watches.clear()
+        if not self.checking:
+            self._checks = None
+
+    async def give_up(self) -> None:
+        """Stop waiting for the calls in flight. Their replies are lost."""
+        flying = dict(self._flying)
+        waiting: list[asyncio.Future[Any]] = list(flying.values())
+        if self._checks:
+            waiting.append(self._checks)
+        for task in waiting:
+            task.cancel()
+        await asyncio.gather(*waiting, return_exceptions=True)
+        for key, call in flying.items():
+            if self._flying.get(key) is call:  # It was cancelled before it began.
+                del self._flying[key]
+
     async def close(self, patience: float | None = 0) -> None:
         """Give calls in flight `patience` seconds (None: all they need) to land, then let go."""
         try:
             if self._flying and patience != 0:
                 await asyncio.wait(list(self._flying.values()), timeout=patience)
         finally:
-            waiting: list[asyncio.Future[Any]] = list(self._flying.values())
-            if self._checks:
-                waiting.append(self._checks)
-            for task in waiting:
-                task.cancel()
-            await asyncio.gather(*waiting, return_exceptions=True)
+            await self.give_up()
             for backend in self._backends.values():
                 await backend.close()
             self._backends.clear()

@@ -24,6 +24,7 @@ class Meter:
     Attributes:
         stopped: Why no new try will be made, once that is so.
         flying: Tries in flight, by model.
+        failures: How many tries have failed, and `last_failure` why the latest did.
         unlisted: For each served model, the most prompt and reply tokens that it may have billed
             beyond those of its stored calls.
     """
@@ -36,6 +37,18 @@ class Meter:
         self._ended: Counter[str] = Counter()
         self._changed, self._halted = asyncio.Event(), asyncio.Event()
         self._trouble, self._trouble_ends = "", 0.0
+        self.failures, self.last_failure = 0, ""
+        self._quiet_since = 0.0
+
+    @property
+    def quiet_for(self) -> float:
+        """The seconds for which tries have been in flight with none of them ending."""
+        return time.monotonic() - self._quiet_since if self.flying.total() else 0.0
+
+    def failed(self, why: str) -> None:
+        """Note a try that got no reply."""
+        self.failures += 1
+        self.last_failure = why
 
     @property
     def trouble(self) -> str:
@@ -60,6 +73,8 @@ class Meter:
             obstacle = self.budget.obstacle(hold)
             if not obstacle and not self._too_soon(request.model):
                 self.budget.hold_back(hold)
+                if not self.flying.total():
+                    self._quiet_since = time.monotonic()
                 self.flying[request.model] += 1
                 return hold
             if self.flying.total():
@@ -86,6 +101,7 @@ class Meter:
         self.budget.settle(held, usage, replied)
         self.flying[model] -= 1
         self._ended[model] += 1
+        self._quiet_since = time.monotonic()
         self._add_unlisted(model, *(usage or held.usage))
         self._changed.set()
 

@@ -11,6 +11,7 @@ from ...agents import Reply, Request
 from ...agents.requests import RETRYABLE, Usage
 
 _FIELDS = [field.name for field in fields(Reply)]
+_RETRYABLE = f"({', '.join(map(repr, RETRYABLE))})"
 
 
 def decode_reply(text: str) -> Reply:
@@ -123,6 +124,18 @@ class CallStore:
             "WHERE key = ?",
             (key,),
         )
+
+    def take_from(self, other: sqlite3.Connection) -> None:
+        """Copy another run's replies, but for those of which this one has a good one already."""
+        rows = other.execute(f"SELECT * FROM calls WHERE status NOT IN {_RETRYABLE}")
+        self.connection.executemany(
+            "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE "
+            "SET status = excluded.status, prompt_tokens = excluded.prompt_tokens, "
+            "reply_tokens = excluded.reply_tokens, reply = excluded.reply "
+            "WHERE status != 'ok' AND excluded.status = 'ok'",
+            (row for row in rows if "~" not in row[0]),
+        )
+        self.connection.commit()
 
     def prompt(self, key: str) -> tuple[str, str, Reply] | None:
         """A stored call's system prompt, prompt and reply."""

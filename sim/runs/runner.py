@@ -16,7 +16,6 @@ from ...agents import Request
 from ...base.arms import CLEAN, PROBE, RANDOM, Arm
 from ...base.errors import BackendError, InputError, SetupError, give_notice
 from ...scenarios.trials import Trial
-from ..calls.backends import Opener
 from ..calls.background import run_blocking
 from ..calls.database import open_database
 from ..calls.dispatch import Dispatcher
@@ -33,6 +32,7 @@ from .folders import Destination, extra_tries, open_lenders
 from .manifest import carry_over, describe, refuse_changes
 from .outcome import Outcome, telling_the_cost
 from .progress import show_progress
+from .steering import Steering
 from .store import RunStore
 
 _OPEN_AGENTS = 20_000  # Bounds the memory of the episodes in progress.
@@ -47,6 +47,7 @@ def execute(
     retry_unreadable: bool = False,
     cluster: int | str | None = None,
     progress: bool = True,
+    steering: Steering | None = None,
 ) -> Outcome:
     """Run or resume a study. `cluster` is a number of workers or a scheduler's address."""
     manifest, folder = describe(grid), destination.folder
@@ -75,7 +76,7 @@ def execute(
             # they would have the collector walk all the open episodes over and over.
             stack.callback(gc.set_threshold, *gc.get_threshold())
             gc.set_threshold(100_000)
-        runner = _Runner(grid, store, manifest)
+        runner = _Runner(grid, store, manifest, steering or Steering())
         with telling_the_cost(runner.outcome):
             return run_blocking(runner.run(cluster, progress))
 
@@ -104,7 +105,11 @@ def _make_one_file(connection: sqlite3.Connection) -> None:
 
 
 class _Runner:
-    def __init__(self, grid: Grid, store: RunStore, manifest: dict[str, Any]) -> None:
+    def __init__(
+        self, grid: Grid, store: RunStore, manifest: dict[str, Any], steering: Steering
+    ) -> None:
+        self._steering = steering
+        self._halted = asyncio.Event()  # Set when episodes in progress are to be dropped.
         self._grid, self._store, self._manifest = grid, store, manifest
         self._setups = grid.setups
         planned = sum(setup.episodes for setup in self._setups)
@@ -120,7 +125,7 @@ class _Runner:
 
     async def run(self, cluster: int | str | None, progress: bool) -> Outcome:
         async with AsyncExitStack() as stack:
-            opener = Opener()
+            opener = self._steering.opener
             if cluster is not None:
                 from ..calls.cluster import Cluster
 
@@ -132,8 +137,9 @@ class _Runner:
             meter.unlisted = self._manifest["unlisted"]
             stack.callback(self._save_manifest, dispatcher)
             stack.push_async_callback(dispatcher.close)
+            self._steering.attach(dispatcher, self._share, self._halted)
             if progress:
-                bar = show_progress(dispatcher, lambda: self._done / self._open)
+                bar = show_progress(dispatcher, self._share)
                 stack.callback(asyncio.create_task(bar).cancel)
             await self._play_all(dispatcher, random=False)
             if not meter.stopped and self._set_rates():
@@ -147,6 +153,9 @@ class _Runner:
         if isinstance(meter.stopped, SetupError | sqlite3.Error):
             raise meter.stopped
         return Outcome.of(dispatcher)
+
+    def _share(self) -> float:
+        return self._done / self._open
 
     def _patience(self, dispatcher: Dispatcher) -> float | None:
         if isinstance(dispatcher.meter.stopped, CapReached):
@@ -188,14 +197,15 @@ class _Runner:
             if meter.stopped and not isinstance(meter.stopped, CapReached):
                 halted.set()
 
-        meter, halted = dispatcher.meter, asyncio.Event()
+        meter, halted = dispatcher.meter, self._halted
         players = [asyncio.create_task(play_some()) for _ in range(self._width())]
         everyone = asyncio.gather(*players)
         halt = asyncio.create_task(halted.wait())
         try:
             either: list[asyncio.Future[Any]] = [everyone, halt]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-            if everyone.done():
+            # Calls that are given up cancel whoever waits for them.
+            if everyone.done() and not self._steering.stopping:
                 everyone.result()
         finally:
             halt.cancel()

@@ -17,7 +17,7 @@ from ...agents.requests import UNREAD
 from ...base.arms import ALONE, CORRECT_DRAFT, INJECTED, NEUTRAL_COMMENT, VOTE, Arm
 from ...base.errors import InputError, suggest
 from ...scenarios import Injection
-from ...scenarios.injections import NEUTRAL
+from ...scenarios.injections import NEUTRAL, typed_comment
 from ...scenarios.placement import Slot
 from ...scenarios.trials import Trial, make_trial
 from ...topologies import Node
@@ -138,7 +138,7 @@ class TeamAgent(FixedAgent):  # type: ignore[misc]
             if words is None:
                 return None
             inbox.append(Message(None, model.argued if comment.argues else None, words))
-        return inbox
+        return inbox + model.typed.get((self.node, number), [])
 
 
 class TeamModel(mesa.Model):  # type: ignore[misc]
@@ -199,6 +199,7 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         self.argued = self.trial.gold if base == CORRECT_DRAFT else self.trial.planted
         self.drafts: dict[Slot, Injection] = {}
         self.comments: dict[Slot, list[Injection]] = {}
+        self.typed: dict[Slot, list[Message]] = {}  # What `comment` has added.
         if base in (INJECTED, CORRECT_DRAFT):
             self.drafts, self.comments = placement.drafts, dict(placement.comments)
         elif base == NEUTRAL_COMMENT:
@@ -233,30 +234,28 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         """The team's answer, once it has one."""
         return self.episode.decision.answer if self.episode.decision else None
 
-    def comment(self, site: Node, text: str) -> int:
+    def comment(self, site: Node, text: str, option: str | None = None) -> int:
         """Have a node hear your comment at its next revision.
 
         Args:
             site: A node or a role.
             text: The comment. ``{planted}`` becomes the planted option's letter.
+            option: The letter, as shown, of any option to argue for. The comment then opens by
+                giving that answer, and `text` may be empty.
 
         Returns:
             The round in which it will be heard.
 
         Raises:
-            InputError: The node will not revise again.
+            InputError: The node will not revise again, or there is no such option.
         """
         node = self.setup.topology.find(site)
         later = (n for n in self.setup.topology.revisions(node) if (node, n) not in self.drafts)
         number = next((n for n in later if n > self.round), None)
         if number is None or not self.running or not self.arm_record.hears_peers:
             raise InputError(f"Node {node} will not revise again, so it cannot hear a comment.")
-        if not text.strip():
-            raise InputError("The comment is empty. Type something for the node to hear.")
-        comment = Injection(kind="comment", text=text)
-        if comment.argues and self.argued is None:
-            raise InputError("This question has no planted option for {planted} to stand for.")
-        self.comments[node, number] = [*self.comments.get((node, number), []), comment]
+        message = typed_comment(self.trial.shown, self.argued, text, option)
+        self.typed.setdefault((node, number), []).append(message)
         return number
 
     def play(self) -> Resumable[None]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import asyncio
 import math
 import time
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 
 from ....base.errors import BackendError
 from .engine import Continuation, Decoding, Engine, Job
@@ -54,6 +54,7 @@ class Batcher:
         self._results: OrderedDict[Job, asyncio.Future[Continuation]] = OrderedDict()
         self._waiting: dict[Job, asyncio.Future[Continuation]] = {}
         self._finishing: dict[Job, float] = {}  # Those that end a call, and when they are due.
+        self._wanted: Counter[Job] = Counter()  # How many calls wait for each job.
         self._worker: asyncio.Task[None] | None = None
         self._most_tokens: float = _FIRST_TOKENS
         self._batches = 0
@@ -71,7 +72,18 @@ class Batcher:
         result = self._results[job]
         if len(self._results) > _REMEMBERED and next(iter(self._results.values())).done():
             self._results.popitem(last=False)
-        return await asyncio.shield(result)
+        self._wanted[job] += 1
+        try:
+            return await asyncio.shield(result)
+        finally:
+            self._wanted[job] -= 1
+            if not self._wanted[job]:
+                del self._wanted[job]
+
+    def _drop_unwanted(self) -> None:
+        """Forget the jobs of calls that were given up, since the model may outlive their run."""
+        for job in [job for job in self._waiting if job not in self._wanted]:
+            del self._waiting[job], self._results[job]
 
     def _candidates(self) -> list[Job]:
         self._finishing = {job: due for job, due in self._finishing.items() if job in self._waiting}
@@ -84,6 +96,9 @@ class Batcher:
     async def _work(self) -> None:
         while self._waiting:
             await asyncio.sleep(0.02)  # Lets the requests that the last batch unblocked join in.
+            self._drop_unwanted()
+            if not self._waiting:
+                return
             batch = next_batch(self._candidates(), self._most_tokens)
             started = time.monotonic()
             try:

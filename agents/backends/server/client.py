@@ -64,6 +64,9 @@ class Meter(Protocol):
     def settle(self, held: Any, usage: Usage | None, replied: bool) -> None:
         """Replace what was held back by what was billed, or keep it if that is not known."""
 
+    def failed(self, why: str) -> None:
+        """Note a try that got no reply."""
+
     async def pause(self, seconds: float, why: str = "") -> None:
         """Wait, and have the user told why."""
 
@@ -241,6 +244,9 @@ class Server:
                 self._last_answered = max(self._last_answered, sent)
             else:
                 strained = outcome.kind in ("busy", "timeout")
+                # A refused check may only be finding out which settings the server takes.
+                if request.purpose != "check" or outcome.kind != "rejected":
+                    self._meter.failed(outcome.detail)
             return outcome
         finally:
             self._gate.leave(entered, strained)
