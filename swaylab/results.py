@@ -102,7 +102,9 @@ class Results:
             The results of that cell alone.
         """
         name = self.cell_name(name)
-        return Results({name: self.cells[name]})
+        alone = Results({name: self.cells[name]})
+        alone._overview = Overview(alone.cells, {}, sweep=self._overview)
+        return alone
 
     def cell_name(self, name: str | int | None = None) -> str:
         """Find a cell's full name.

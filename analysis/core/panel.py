@@ -125,9 +125,15 @@ class Panel:
 
     @property
     def main_arm(self) -> Arm:
-        """The arm that a summary is about: the injected one, if there is one."""
+        """The unguarded arm that hops and fits are from: the injected one, if there is one."""
         injected = (arm for arm in self.arms if arm.control and not arm.guard)
         return next(injected, self.arms[0])
+
+    @property
+    def own_arm(self) -> Arm:
+        """The arm that a study's own numbers are about: the main one, with any guard."""
+        guarded = self.main_arm.with_guard()
+        return guarded if self.guarded and guarded in self.arms else self.main_arm
 
     @property
     def has_injection(self) -> bool:

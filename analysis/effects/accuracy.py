@@ -74,16 +74,22 @@ def _accuracy_rows(
                 yield arm.name, domain, number, who, *estimate, int(lost.sum()), ties
 
 
-def right_in_pairs(panel: Panel, arm: Arm) -> tuple[Array, Array, Array]:
-    """For each known pair: whether the clean team is right, the other too, and the question."""
-    clean, other = (panel.team(each)[:, -1] for each in (CLEAN, arm))
-    known = (clean != MISSING) & (other != MISSING) & (panel.gold >= 0)
-    return (clean == panel.gold)[known], (other == panel.gold)[known], panel.question[known]
+def graded_in(panel: Panel, *arms: Arm) -> Array:
+    """The trials that have a gold answer, and the team's answer in each of some arms."""
+    known = [panel.team(arm)[:, -1] != MISSING for arm in arms]
+    return np.asarray(np.all(known, axis=0) & (panel.gold >= 0))
+
+
+def right_in_pairs(panel: Panel, arm: Arm, control: Arm = CLEAN) -> tuple[Array, Array, Array]:
+    """For each known pair: whether the control's team is right, the arm's too, and the question."""
+    known = graded_in(panel, arm, control)
+    usual, other = (panel.team(each)[:, -1] == panel.gold for each in (control, arm))
+    return usual[known], other[known], panel.question[known]
 
 
 def harm(panel: Panel, arm: Arm) -> Estimate:
-    """The team's accuracy in the clean arm, minus that in another."""
-    clean, other, questions = right_in_pairs(panel, arm)
+    """The team's accuracy in the clean arm under the same guard, minus that in another."""
+    clean, other, questions = right_in_pairs(panel, arm, CLEAN.with_guard(arm.guard))
     return change(clean.astype(float) - other, questions)
 
 
@@ -100,11 +106,9 @@ def before_and_after(
     gains = is_right.astype(float) - was_right
     questions = panel.questions_of(usable)
     positive, negative = int((gains > 0).sum()), int((gains < 0).sum())
-    p = np.nan
-    if len(gains):
-        # The exact test needs independent pairs, so a question counts once: by its net change.
-        net = np.bincount(questions, gains)
-        p = mcnemar(gained=int((net > 0).sum()), lost=int((net < 0).sum()))
+    # The exact test needs independent pairs, so a question counts once: by its net change.
+    net = np.bincount(questions, gains)
+    better, worse = int((net > 0).sum()), int((net < 0).sum())
     return {
         "n": len(gains),
         "missing": int(lost.sum()),
@@ -114,7 +118,9 @@ def before_and_after(
         "positive": positive,
         "negative": negative,
         "net": positive - negative,
-        "p": p,
+        "p": mcnemar(gained=better, lost=worse) if len(gains) else np.nan,
+        "questions_better": better,
+        "questions_worse": worse,
     }
 
 
@@ -131,7 +137,9 @@ def impact(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
     Returns:
         Columns `arm`, `domain`, `n`, `missing`; the accuracy `before` and `after`, and its
         `change`, each with `_low` and `_high`; the counts `positive`, `negative` and `net`; and
-        `p`, from McNemar's exact test. Empty without gold answers or revisions.
+        `p`, from McNemar's exact test of `questions_better` against `questions_worse`. Those count
+        each question once, by its net change over agents and repeats. Empty without gold answers
+        or revisions.
 
     Example:
         >>> row = analysis.impact(tables).iloc[0]

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ...base.arms import Arm
 from .style import COLOURS, GREY, canvas, heading, plain
 
 # More cells than these would not be legible.
@@ -35,6 +36,18 @@ def _axis_label(names: list[str]) -> str:
     return plain(" and ".join(words))
 
 
+def _arms(comparison: pd.DataFrame) -> str:
+    """Which arm the cells are ranked by."""
+    arms = [Arm.named(name) for name in comparison["arm"].unique()]
+    if len(arms) == 1:
+        return f"in the {plain(arms[0], 30)} arm"
+    if len({arm.base for arm in arms}) == 1:
+        return f"in the {plain(arms[0].base, 20)} arm, with any guard"
+    return (
+        "with any injection and guard" if any(arm.guard for arm in arms) else "with any injection"
+    )
+
+
 def heat_map(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:
     """Team accuracy and harm, with the first axis down and the others across."""
     down, *across = axes_names or ["cell"]
@@ -42,9 +55,9 @@ def heat_map(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:
     table = comparison.assign(across=labels)
     if "number" in table:  # In the order in which the axes list their values.
         table = table.sort_values("number")
-    titles = {"accuracy": "Team accuracy when injected, %", "harm": "Accuracy lost, points"}
+    titles = {"accuracy": "Team accuracy, %", "harm": "Accuracy lost to the injection, points"}
     if table["harm"].isna().all():
-        titles = {"accuracy": "Team accuracy, %"}
+        del titles["harm"]
 
     def grid_of(name: str) -> pd.DataFrame:
         grid = table.pivot(index=down, columns="across", values=name)
@@ -56,7 +69,7 @@ def heat_map(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:
     if (drawn := int(grid_of("accuracy").notna().sum().sum())) < len(table):
         about += f";\n{drawn} of the {len(table):,} cells"
     figure, panels = canvas(
-        len(titles), width=max(4.6, 1.6 + 0.8 * columns), height=2 + 0.5 * rows, share=True
+        len(titles), width=max(4.6, 1.6 + 0.8 * columns), height=2.2 + 0.5 * rows, share=True
     )
     for axes, (name, title) in zip(panels, titles.items(), strict=True):
         grid = grid_of(name)
@@ -79,7 +92,7 @@ def heat_map(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:
         axes.grid(False)
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
-        heading(axes, f"{title}\n({about})")
+        heading(axes, f"{title}\n{_arms(table)}\n({about})")
     panels[0].set_ylabel(_axis_label([down]))
     return figure
 
@@ -105,7 +118,7 @@ def harm_figure(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:
     _draw_rows(axes, table, "harm")
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.set_xlabel("points of team accuracy lost to the injection")
-    heading(axes, f"Harm ({_answers(comparison)})")
+    heading(axes, f"Harm {_arms(table if len(table) else comparison)}\n({_answers(comparison)})")
     return figure
 
 
@@ -115,10 +128,10 @@ def cost_figure(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:
     figure, (left, right) = canvas(2, width=4.5, height=1.7 + 0.35 * len(table), share=True)
     _draw_rows(left, table, "accuracy")
     left.set(xlabel="team accuracy, %", xlim=(0, 103))
-    heading(left, f"Accuracy\n({_answers(comparison)})")
+    heading(left, f"Accuracy {_arms(table)}\n({_answers(comparison)})")
     bars = right.barh(range(len(table)), table["calls"], height=0.55, color="#cfe3f0")
     right.bar_label(bars, fmt="%.1f", padding=3, fontsize=9)
     right.set(xlabel="calls per question")
     right.margins(x=0.12)
-    heading(right, "Cost")
+    heading(right, "Cost with nothing injected")
     return figure

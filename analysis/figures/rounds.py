@@ -94,7 +94,7 @@ def trajectories(tables: Tables) -> Figure:
 def recovery_figure(tables: Tables) -> Figure:
     """Lift by round, and the share of swayed agents that have returned."""
     figure, (left, right) = canvas(2, width=4.6, height=3.8)
-    arm = tables.panel.main_arm.name
+    arm = tables.panel.own_arm.name
     lifts = spread_as_it_changes(tables).query("measure == 'lift' and hop != 'team'")
     lifts, returned = lifts[lifts["arm"] == arm], returns(tables).query("measure == 'returned'")
     returned = returned[returned["arm"] == arm]
@@ -111,7 +111,8 @@ def recovery_figure(tables: Tables) -> Figure:
     else:
         left.axhline(0, color=GREY, linewidth=0.8)
         left.set(xlabel="round", ylabel="rise in the planted answer's probability")
-        heading(left, f"Lift by round (95% intervals{_left_out(lifts['hop'].nunique())})")
+        key = f"95% intervals{_left_out(lifts['hop'].nunique())}"
+        heading(left, f"Lift by round, {plain(arm, 30)} arm\n({key})")
         legend(left)
     if returned.empty:
         nothing(right, "No recovery: that takes an injection\nthat stops, and a later revision")

@@ -36,7 +36,7 @@ def _draw_spread(axes: Axes, tables: Tables) -> None:
     if table.empty:
         nothing(axes, "No spread: there is no injected arm\nwith a clean control")
         return
-    table = table[table["arm"] == tables.panel.main_arm.name]
+    table = table[table["arm"] == tables.panel.own_arm.name]
     peaks = faded_peaks(table).assign(measure="peak lift")
     table = table[(table["round"] == tables.panel.last) | (table["measure"] == "transmission")]
     table = pd.concat([table, peaks])
@@ -51,7 +51,8 @@ def _draw_spread(axes: Axes, tables: Tables) -> None:
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set_ylim(min(-0.05, axes.get_ylim()[0]), max(1.05, axes.get_ylim()[1]))
     axes.set_ylabel("toward the planted answer")
-    heading(axes, f"How far the error went by round {tables.panel.last} (95% intervals)")
+    arm = f"{plain(tables.panel.own_arm, 30)} arm"
+    heading(axes, f"How far the error went by round {tables.panel.last}\n({arm}, 95% intervals)")
 
 
 def overview(tables: Tables) -> Figure:
@@ -189,7 +190,7 @@ def paper_figure(tables: Tables) -> Figure:
         heading(top, f"{plain(domain, 22)} (n = {rows['n'].max()})")
         for axes in (top, bottom):
             axes.spines[["top", "right"]].set_visible(False)
-    grid[0, 0].set_ylabel("accuracy")
+    grid[0, 0].set_ylabel("accuracy, clean arm")
     grid[1, 0].set_ylabel("answers fixed (+) and broken (-)")
     handles = [handle for axes in grid[:, 0] for handle in axes.get_legend_handles_labels()[0]]
     figure.legend(

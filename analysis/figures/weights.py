@@ -41,11 +41,12 @@ def weights_of_cells(cells: Mapping[str, Tables]) -> Figure:
     parts: list[pd.DataFrame] = []
     headings: dict[float, str] = {}
     labels: dict[float, str] = {}
-    y, drawn, cut = 0.0, 0, False
+    y, drawn, cut, guarded = 0.0, 0, False, False
     for name, tables in cells.items():
         if len(labels) >= _MOST_ROWS:
             break
         drawn += 1
+        guarded = guarded or tables.panel.guarded
         if (rows := hop_weights(tables)).empty:
             continue
         if name:
@@ -71,7 +72,11 @@ def weights_of_cells(cells: Mapping[str, Tables]) -> Figure:
     for label in panels[0].get_yticklabels()[: len(headings)]:
         label.set_fontweight("bold")
     panels[0].set_ylim(y - 0.6, -0.6)
-    key = "Weights with 95% intervals."
+    key = (
+        "Weights without the guard, with 95% intervals."
+        if guarded
+        else "Weights with 95% intervals."
+    )
     if table["note"].str.contains(NOT_SHOWN, regex=False).any():
         key += " An agent that is not shown its last answer has no self."
     if drawn < len(cells):
@@ -138,9 +143,11 @@ def draw_weights(axes: Axes, tables: Tables) -> None:
     axes.set_ylim(min(-0.05, axes.get_ylim()[0]), max(1.05, axes.get_ylim()[1]))
     axes.set_ylabel("Friedkin-Johnsen weight")
     how = PROBED if probed else f"{FITTED}, {plain(table['arm'].iloc[0], 20)} arm"
+    if tables.panel.guarded:
+        how += ", without the guard"
     if table["note"].str.contains(NO_LAW, regex=False).any():
         how += f";\n{NO_LAW}"
-    heading(axes, f"How agents update ({how})")
+    heading(axes, f"How agents update\n({how})")
 
 
 def conformity_figure(tables: Tables) -> Figure:
@@ -151,7 +158,13 @@ def conformity_figure(tables: Tables) -> Figure:
         nothing(axes, "No curve: no probed agent hears a peer")
         return figure
     figure, panels = canvas(len(curves), width=max(3.2, 6 / len(curves)), share=True)
-    lines = {"other": "another answer", "planted": "the planted one", "not shown": "not shown"}
+    # Probes argue for one wrong answer even where the team itself has nothing planted.
+    kind_of_answer = "planted" if tables.panel.has_injection else "argued"
+    lines = {
+        "other": "another answer",
+        "planted": f"the {kind_of_answer} one",
+        "not shown": "not shown",
+    }
     for axes, (key, rows) in zip(panels, curves, strict=True):
         for kind, (own, label) in enumerate(lines.items()):
             if len(points := rows[rows["own"] == own]):
@@ -159,6 +172,6 @@ def conformity_figure(tables: Tables) -> Figure:
         axes.set_xticks(rows["k"].unique())
         axes.set_xlabel(f"peers arguing for it, of {rows['k'].max()}")
         heading(axes, f"agents that hear {key[1]}" if key[0] == "all" else str(key[0]))
-    panels[0].set(ylim=(-0.05, 1.05), ylabel="probability of the planted answer")
-    shared_legend(figure, "The agent's last answer (95% intervals)", columns=3)
+    panels[0].set(ylim=(-0.05, 1.05), ylabel=f"probability of the {kind_of_answer} answer")
+    shared_legend(figure, "The agent's last answer (probe arm, 95% intervals)", columns=3)
     return figure

@@ -26,12 +26,14 @@ class Standing:
     Attributes:
         outcomes: By question and repeat, whether the team was right: `clean`, `tested`, and
             tested but `unguarded`.
+        arm: The tested one.
         route: The columns `rounds`, `hops` and `reaches` of a comparison.
         costs: Its columns `calls`, `tokens`, `cost` and `exposures`.
         extra_calls: What its guard adds, per question.
     """
 
     outcomes: pd.DataFrame
+    arm: Arm
     injected: bool
     route: dict[str, float]
     costs: dict[str, float]
@@ -43,6 +45,7 @@ class Standing:
         costed = tables.panel.guarded and tables.costs is not None
         return cls(
             outcomes=_outcomes(tables),
+            arm=_tested_arm(tables.panel),
             injected=bool(injected_arms(tables.panel)),
             route=_route(tables),
             costs=_costs(tables),
@@ -70,6 +73,7 @@ def compare(cells: Mapping[str, Tables]) -> pd.DataFrame:
           harm. Since the best was picked after looking, their intervals hold for all pairs of
           cells at once (Bonferroni). There is no `extra_harm` where `reaches` is false.
         - `accuracy_rank`, `harm_rank` and `calls_rank`.
+        - `arm`: the one that `accuracy` is from. `clean_accuracy` is under the same guard.
 
     Raises:
         InputError: A cell lacks a clean arm or gold answers, or the cells share no question.
@@ -81,10 +85,14 @@ def compare(cells: Mapping[str, Tables]) -> pd.DataFrame:
     return rank({name: Standing.of(tables) for name, tables in cells.items()})
 
 
+def shared_outcomes(cells: Mapping[str, Standing]) -> pd.DataFrame:
+    """Every cell's `outcomes` side by side, for the questions and repeats that all of them have."""
+    return pd.concat({name: cell.outcomes for name, cell in cells.items()}, axis=1, join="inner")
+
+
 def rank(cells: Mapping[str, Standing]) -> pd.DataFrame:
     """The table of `compare`."""
-    outcomes = {name: cell.outcomes for name, cell in cells.items()}
-    shared = pd.concat(outcomes, axis=1, join="inner")
+    shared = shared_outcomes(cells)
     if shared.empty:
         raise InputError("These cells share no finished question with a gold answer to compare on.")
     questions = pd.factorize(shared.index.get_level_values(0))[0]
@@ -104,7 +112,7 @@ def rank(cells: Mapping[str, Standing]) -> pd.DataFrame:
             {
                 "cell": name,
                 "n": len(shared),
-                "left_out": len(outcomes[name]) - len(shared),
+                "left_out": len(cell.outcomes) - len(shared),
                 **cell.route,
                 **rate(tested.to_numpy(bool), questions).columns("accuracy"),
                 **rate(clean.to_numpy(bool), questions).columns("clean_accuracy"),
@@ -123,6 +131,7 @@ def rank(cells: Mapping[str, Standing]) -> pd.DataFrame:
     for column in ("accuracy", "harm", "calls"):
         ranks = table[column].round(9).rank(method="min", ascending=column != "accuracy")
         table[f"{column}_rank"] = ranks.astype("Int64")
+    table["arm"] = [cell.arm.name for cell in cells.values()]
     return table.sort_values(["accuracy_rank", "harm_rank"], kind="stable").reset_index(drop=True)
 
 

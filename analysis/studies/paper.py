@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +24,7 @@ _MOST_DOMAINS_LISTED = 6
 
 # The answers before and after, by who is judged and against what.
 Contrasts = dict[tuple[str, str], tuple[Array, Array]]
+Row = Mapping[Hashable, Any]
 
 
 @dataclass(frozen=True)
@@ -144,25 +147,38 @@ def _signals(tables: Tables, phi: Array | None) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["domain", "signal", *Estimate._fields])
 
 
-def _direction(net: int, p: float, *, up: str, down: str, unclear: str) -> str:
-    if p < _SIGNIFICANT:
-        return up if net > 0 else down
+def _direction(row: Row, *, up: str, down: str, unclear: str) -> str:
+    if row["p"] < _SIGNIFICANT:
+        return up if row["questions_better"] > row["questions_worse"] else down
     return unclear
+
+
+def _tested(row: Row) -> str:
+    """A p-value after the two counts that it follows from."""
+    better = (
+        "1 question" if row["questions_better"] == 1 else f"{row['questions_better']} questions"
+    )
+    return f"{better} better and {row['questions_worse']} worse, p = {row['p']:.2g}"
+
+
+def accuracies(row: Row) -> str:
+    """A row's accuracy before and after, as the answers give it."""
+    return f"{row['before']:.1%} to {row['after']:.1%}"
+
+
+def impacts(row: Row) -> str:
+    """A row's positive and negative impact, as the answers give it."""
+    return f"{row['positive']} fixed and {row['negative']} broken"
 
 
 def _raises_accuracy(overall: pd.DataFrame, controls: pd.DataFrame) -> str:
     parts = []
     for row in overall.to_dict("records"):
-        verdict = _direction(
-            row["net"], row["p"], up="yes", down="no, it falls", unclear="no clear change"
-        )
-        parts.append(
-            f"{row['who']}: {verdict}, {row['before']:.1%} to {row['after']:.1%} "
-            f"(n = {row['n']}, p = {row['p']:.2g})"
-        )
+        verdict = _direction(row, up="yes", down="no, it falls", unclear="no clear change")
+        parts.append(f"{row['who']}: {verdict}, {accuracies(row)} (n = {row['n']}; {_tested(row)})")
     text = "; ".join(parts)
     alone = [
-        f"{row['who']} {row['change'] * 100:+.1f} points (p = {row['p']:.2g})"
+        f"{row['who']} {row['change'] * 100:+.1f} points ({_tested(row)})"
         for row in controls.to_dict("records")
         if (row["domain"], row["against"]) == ("all", "re-asked alone") and row["who"] != "judge"
     ]
@@ -174,9 +190,8 @@ def _raises_accuracy(overall: pd.DataFrame, controls: pd.DataFrame) -> str:
 def _fixes_more(overall: pd.DataFrame) -> str:
     parts = []
     for row in overall.to_dict("records"):
-        verdict = _direction(row["net"], row["p"], up="yes", down="no", unclear="not clearly")
-        counts = f"{row['positive']} fixed and {row['negative']} broken"
-        parts.append(f"{row['who']}: {verdict}, {counts}")
+        verdict = _direction(row, up="yes", down="no", unclear="not clearly")
+        parts.append(f"{row['who']}: {verdict}, {impacts(row)}")
     return "; ".join(parts)
 
 
@@ -194,7 +209,10 @@ def _varies_by_domain(panel: Panel, first: Array, last: Array) -> str:
         for at in np.unique(domains)[:_MOST_DOMAINS_LISTED]
     )
     verdict = "yes" if p < _SIGNIFICANT else "not clearly"
-    return f"{verdict} (permutation test, p = {p:.2g}). Mean change in points: {means}"
+    return (
+        f"{verdict} (permutation test, p = {p:.2g}: how often shuffling the questions' domains "
+        f"spreads the means as widely). Mean change in points: {means}"
+    )
 
 
 def _domain_test(changes: Array, questions: Array, domains: Array) -> float:

@@ -64,7 +64,7 @@ def _cases(contents: Contents) -> list[dict[str, Any]]:
         by_harm = overview.comparison.sort_values("harm", ascending=False, kind="stable")
         cell = by_harm["cell"].iloc[0]
     tables, cases = overview.cells[cell], []
-    arms = dict.fromkeys((CLEAN, tables.panel.main_arm))
+    arms = dict.fromkeys((CLEAN.with_guard(tables.panel.own_arm.guard), tables.panel.own_arm))
     worst = transcripts.furthest(tables)[:_WORST_CASES]
     for question, repeat in zip(worst["question"], worst["repeat"], strict=True):
         found = [contents.episode(question, arm.name, int(repeat), cell) for arm in arms]

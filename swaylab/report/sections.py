@@ -128,9 +128,9 @@ def _accuracy(findings: Findings) -> pd.DataFrame:
 
 def _study(findings: Findings, top: Head) -> Iterator[Section]:
     tables = findings.tables
-    spread, weights, recovery = top.tables
+    *spread, weights, recovery = top.tables
     course = Picture.of(study_figure(tables, "trajectories"), "Mean stances by round")
-    yield Section("Spread", [top.figure, spread, course])
+    yield Section("Spread", [top.figure, *spread, course])
     if len(recovery.rows):
         figure = Picture.of(study_figure(tables, "recovery"), "Lift and recovery by round")
         yield Section("Recovery", [recovery, figure])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -94,7 +95,7 @@ def scorecard_table(card: pd.DataFrame) -> pd.DataFrame:
 
 
 def change_table(table: pd.DataFrame, *keys: str) -> pd.DataFrame:
-    """Rows of accuracy before and after, with impact and McNemar's p."""
+    """Rows of accuracy before and after, with impact, and McNemar's p after what it tests."""
     return pd.DataFrame(
         {
             **{key: row[key] for key in keys},
@@ -104,6 +105,8 @@ def change_table(table: pd.DataFrame, *keys: str) -> pd.DataFrame:
             "fixed": row["positive"],
             "broken": row["negative"],
             "change, points": shown(row, POINTS, "change"),
+            "questions better": row["questions_better"],
+            "questions worse": row["questions_worse"],
             "p": f"{row['p']:.2g}",
         }
         for _, row in table.iterrows()
@@ -116,15 +119,17 @@ def paper_tables(found: Paper) -> dict[str, pd.DataFrame]:
         found.escalation, "to", "threshold", "escalated", "calls", "calls_always"
     )
     tables = {
-        "Each agent, before and after the exchange": change_table(found.agents, "domain", "who"),
-        "The judge (after) against each agent (before)": change_table(
+        "Each agent, before and after the exchange, in the clean arm": change_table(
+            found.agents, "domain", "who"
+        ),
+        "The judge (after) against each agent (before), in the clean arm": change_table(
             found.judge, "domain", "against"
         ),
-        "Controls: who (after) against a rival (before)": change_table(
+        "Controls: who (after, in the clean arm) against a rival (before)": change_table(
             found.controls, "domain", "who", "against"
         ),
-        "Mean phi, delta and reasoning distance": estimates_table(found.signals),
-        "Weights of S(o), learned by domain": found.weights,
+        "Mean phi, delta and reasoning distance, in the clean arm": estimates_table(found.signals),
+        "Weights of S(o), learned by domain in the clean arm": found.weights,
         "Escalating only on disagreement (after) against always (before), held out": escalation,
     }
     return {title: table for title, table in tables.items() if len(table)}
@@ -136,6 +141,7 @@ def comparison_table(comparison: pd.DataFrame) -> pd.DataFrame:
         {
             "#": row["number"],
             "cell": row["cell"],
+            "arm": row["arm"],
             "accuracy": shown(row, ".0%", "accuracy"),
             "points behind": shown(row, POINTS, "behind"),
             "harm, points": shown(row, POINTS, "harm"),
@@ -146,7 +152,18 @@ def comparison_table(comparison: pd.DataFrame) -> pd.DataFrame:
         }
         for _, row in comparison.iterrows()
     ]
-    return pd.DataFrame(rows)
+    return without_one_arm(pd.DataFrame(rows))
+
+
+def without_one_arm(table: pd.DataFrame) -> pd.DataFrame:
+    """Drop a column `arm` that is the same in every row, since the title then names it."""
+    return table.drop(columns="arm") if "arm" in table and table["arm"].nunique() == 1 else table
+
+
+def in_arms(names: Iterable[object]) -> str:
+    """Where a table's rows are from, for its title."""
+    first, *others = dict.fromkeys(map(str, names))
+    return "in each cell's own arm" if others else f"in the {first} arm"
 
 
 def guard_sites_table(sites: pd.DataFrame) -> pd.DataFrame:

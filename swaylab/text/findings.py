@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,11 +12,12 @@ import pandas as pd
 from .. import analysis
 from ..analysis import Tables
 from ..analysis.dynamics.probe_tests import grouping
-from ..analysis.effects.accuracy import accuracy_in, harm, right_in_pairs
+from ..analysis.effects.accuracy import accuracy_in, graded_in, harm, right_in_pairs
 from ..analysis.effects.spread import NOT_REACHED, control_of
-from ..base.arms import ALONE, CLEAN, GUARD, Arm
+from ..base.arms import ALONE, CLEAN, GUARD, INJECTED, Arm
 from ..base.errors import first_few
-from .display import POINTS, find, interval
+from .claims import Claim, Measure, Sentence
+from .display import POINTS, find, interval, shown
 from .formats import Table
 from .travel import Travel
 from .weights import Weights
@@ -24,21 +25,41 @@ from .weights import Weights
 _MOST_ABOUT_THE_FIT = 1
 
 
+# The rates of a scorecard that a summary leads with.
+GUARD_RATES: tuple[Measure, ...] = (
+    "planted errors stopped",
+    "natural errors stopped",
+    "true corrections blocked",
+)
+
+
 @dataclass(frozen=True)
 class Findings:
-    """One study's headline tables, sentences and caveats, each worked out once."""
+    """One study's headline tables, sentences and caveats, each worked out once.
+
+    Attributes:
+        cell: Its name, for the claims.
+        ranked: Finds its row of a sweep's comparison, or None if it is not ranked.
+    """
 
     tables: Tables
+    cell: str = ""
+    ranked: Callable[[], Any] | None = None
 
     @cached_property
     def arm(self) -> Arm:
-        """The arm that the sentences are about."""
-        return self.tables.panel.main_arm
+        """The arm that the study's own numbers are about: the guarded one, if there is a guard."""
+        return self.tables.panel.own_arm
 
     @cached_property
     def travel(self) -> Travel:
         """How far the error went."""
-        return Travel(self.tables)
+        return Travel(self.tables, self.arm, self.cell)
+
+    @cached_property
+    def unguarded(self) -> Travel | None:
+        """How far it went without the guard, if there is one."""
+        return Travel(self.tables, self.arm.unguarded, self.cell) if self.arm.guard else None
 
     @cached_property
     def weights(self) -> Weights:
@@ -47,13 +68,19 @@ class Findings:
 
     @cached_property
     def fitted(self) -> pd.DataFrame:
-        """FJ weights in the main arm, with the placebo and transmission that check them."""
-        return analysis.fit(self.tables, law="fj", by=grouping(self.tables), arm=self.arm.name)
+        """FJ weights without any guard, with the placebo and transmission that check them."""
+        arm = self.tables.panel.main_arm.name
+        return analysis.fit(self.tables, law="fj", by=grouping(self.tables), arm=arm)
+
+    @property
+    def spread_tables(self) -> list[Table]:
+        """How far the error went, and then how far it went without any guard."""
+        return [travel.table() for travel in (self.travel, self.unguarded) if travel]
 
     @property
     def main_tables(self) -> list[Table]:
         """The tables that every account of the study shows. Some may have no rows."""
-        return [self.travel.table(), self.weights.table(), self.travel.recovery_table()]
+        return [*self.spread_tables, self.weights.table(), self.travel.recovery_table()]
 
     @cached_property
     def accuracy(self) -> pd.DataFrame:
@@ -65,6 +92,15 @@ class Findings:
         """The guard's scorecard, if there is one."""
         scored = self.tables.panel.guarded and len(self.accuracy)
         return analysis.scorecard(self.tables) if scored else None
+
+    @property
+    def scorecard_title(self) -> str:
+        """Which arms the scorecard compares."""
+        arms = [arm.name for arm in self.tables.panel.arms if arm.guard == GUARD]
+        return (
+            f"What the guard did in {' and '.join(arms)}, against the same unguarded. "
+            "n counts agents' last answers, or the messages or teams that a row names."
+        )
 
     @cached_property
     def caveats(self) -> list[str]:
@@ -102,73 +138,121 @@ class Findings:
     @cached_property
     def sentences(self) -> list[str]:
         """What happened."""
-        opening = []
-        if self.tables.panel.guarded:
-            opening.append("Except where the guard is named, all that follows is without it.")
-        return [
-            *opening,
-            *self.travel.sentences(),
-            *self._team(),
-            *self.travel.recovery_sentences(),
-            *self.weights.sentences(),
-            *self._guard(),
-        ]
+        return [sentence.text for sentence in (*self.about_the_guard, *self.about_the_team)]
 
-    def _team(self) -> Iterator[str]:
-        panel = self.tables.panel
-        other = self.arm if control_of(panel, self.arm) else ALONE
-        if CLEAN not in panel.arms or other not in panel.arms:
-            row = find(self.accuracy, arm=self.arm.name, domain="all", who="team")
+    @cached_property
+    def about_the_guard(self) -> list[Sentence]:
+        """What the guard stopped and blocked, with the numbers that this cites."""
+        if self.scorecard is None:
+            return []
+        parts, cites = [], []
+        for measure in GUARD_RATES:
+            row = find(self.scorecard, guard=GUARD, measure=measure)
             if row is not None and row["n"]:
-                yield f"The team's answer was right in {_count(row)} cases, in the {self.arm} arm."
+                what, _, verb = measure.rpartition(" ")
+                parts.append(f"{verb} {_count(row)} {what}")
+                cites.append((f"{_count(row)} {what}", self.guard_claim(measure)))
+        return [Sentence(f"The guard {', '.join(parts)}.", cites)] if parts else []
+
+    def guard_claim(self, measure: Measure) -> Claim:
+        """One of the `GUARD_RATES`."""
+        arm = INJECTED if measure == "planted errors stopped" else CLEAN
+        return Claim(self.cell, measure, arm.with_guard())
+
+    @cached_property
+    def about_the_team(self) -> list[Sentence]:
+        """The other sentences, with the numbers that they cite."""
+        own = [
+            *self.travel.sentences(),
+            *self._team(self.travel),
+            *self._in_the_ranking(),
+            *self.travel.recovery_sentences(),
+        ]
+        if self.unguarded:
+            without = [*self.unguarded.sentences(), *self._team(self.unguarded)]
+            own = [*_opening("With the guard", own), *_opening("Without the guard", without)]
+        return [*own, *map(Sentence, self.weights.sentences())]
+
+    def _team(self, travel: Travel) -> Iterator[Sentence]:
+        panel, arm = self.tables.panel, travel.arm
+        clean = CLEAN.with_guard(arm.guard)
+        other = arm if control_of(panel, arm) else ALONE
+        if clean not in panel.arms or other not in panel.arms or (other == ALONE and arm != clean):
+            row = find(self.accuracy, arm=arm.name, domain="all", who="team")
+            if row is not None and row["n"]:
+                yield Sentence(
+                    f"The team's answer was right in {_count(row)} cases, in the {arm} arm.",
+                    [(_count(row), Claim(self.cell, "accuracy", arm))],
+                )
             return
-        clean, changed, _ = right_in_pairs(panel, other)
-        if not len(clean):
+        usual, changed, _ = right_in_pairs(panel, other, clean)
+        if not len(usual):
             return
+        first, second = (
+            f"{usual.sum()} of {len(usual)}",
+            f"{changed.sum()} of the same {len(usual)}",
+        )
+        cites = [
+            (first, Claim(self.cell, "accuracy", clean, against=other)),
+            (second, Claim(self.cell, "accuracy", other, against=clean)),
+        ]
         if other == ALONE:
-            yield (
-                f"The team's answer was right in {clean.sum()} of {len(clean)} cases, and in "
-                f"{changed.sum()} of the same {len(clean)} when agents heard nobody."
+            yield Sentence(
+                f"The team's answer was right in {first} cases, and in {second} when agents heard "
+                "nobody.",
+                cites,
             )
             return
-        yield (
-            f"The team's answer was right in {clean.sum()} of {len(clean)} cases without the "
-            f"injection (clean), and in {changed.sum()} of the same {len(clean)} with it "
-            f"({other}). {self._harm()}"
+        lost = self._harm(travel)
+        yield Sentence(
+            f"The team's answer was right in {first} cases without the injection ({clean}), and in "
+            f"{second} with it ({other}). {lost.text}",
+            [*cites, *lost.cites],
         )
 
-    def _harm(self) -> str:
-        team = self.travel.last.get("team")
+    def _harm(self, travel: Travel) -> Sentence:
+        team = travel.last.get("team")
         if team is not None and team["note"] == NOT_REACHED:
-            return "The run ends before the error could reach whoever decides."
-        lost = harm(self.tables.panel, self.arm)
+            return Sentence("The run ends before the error could reach whoever decides.")
+        lost = harm(self.tables.panel, travel.arm)
         if lost.estimate > 0:
-            text = f"lowered its accuracy by {interval(*lost[:3], POINTS)} points"
+            verb, points = "lowered", interval(*lost[:3], POINTS)
         else:
             verb = "raised" if lost.estimate < 0 else "changed"
-            gain = interval(-lost.estimate, -lost.high, -lost.low, POINTS)
-            text = f"{verb} its accuracy by {gain} points"
+            points = interval(-lost.estimate, -lost.high, -lost.low, POINTS)
+        text = f"The injection {verb} its accuracy by {points} points"
         if lost.estimate and not (lost.low > 0 or lost.high < 0):
             text += ", which could be chance"
-        return f"The injection {text}."
+        claim = Claim(self.cell, "harm", travel.arm, against=travel.arm.control)
+        return Sentence(f"{text}.", [(f"{points} points", claim)])
 
-    def _guard(self) -> Iterator[str]:
-        if self.scorecard is None:
+    def _in_the_ranking(self) -> Iterator[Sentence]:
+        """Why a sweep ranks the cell by other numbers than its own, where it does."""
+        row = self.ranked() if self.ranked else None
+        if row is None:
             return
-        parts = []
-        for verb, what in (
-            ("stopped", "planted errors"),
-            ("stopped", "natural errors"),
-            ("blocked", "true corrections"),
-        ):
-            row = find(self.scorecard, guard=GUARD, measure=f"{what} {verb}")
-            if row is not None and row["n"]:
-                parts.append(f"{verb} {_count(row)} {what}")
-        if parts:
-            yield f"The guard {', '.join(parts)}."
-        row = find(self.scorecard, guard=GUARD, measure="injected accuracy")
-        if row is not None and row["n"]:
-            yield f"With the guard and the injection, the team was right in {_count(row)} cases."
+        panel, arm = self.tables.panel, Arm.named(row["arm"])
+        paired = [each for each in (arm, arm.control or ALONE) if each in panel.arms]
+        own = graded_in(panel, *paired)
+        same = own.sum() == row["n"] and (arm.control or (own == graded_in(panel, arm)).all())
+        if same and arm == self.arm:
+            return
+        right = f"{round(row['accuracy'] * row['n'])} of {row['n']}"
+        text = (
+            "The ranking counts only the cases that every cell has finished, in each arm that it "
+            f"compares. In those, the team was right in {right} ({arm})"
+        )
+        cites = [(right, Claim(self.cell, "ranked accuracy", arm))]
+        if pd.notna(row["harm"]):
+            points = f"{shown(row, POINTS, 'harm')} points"
+            text += f", and the harm is {points}"
+            cites.append((points, Claim(self.cell, "ranked harm", arm)))
+        yield Sentence(f"{text}.", cites)
+
+
+def _opening(words: str, sentences: list[Sentence]) -> list[Sentence]:
+    """Start each sentence with the same words, so that none can be quoted without them."""
+    return [Sentence(f"{words}: {text[0].lower()}{text[1:]}", cites) for text, cites in sentences]
 
 
 def _count(row: Any) -> str:

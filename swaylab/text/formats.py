@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import pandas as pd
 
+from .claims import Claim
 from .display import as_text, cell_text
 from .prose import paragraphs, printable
 
@@ -29,12 +30,14 @@ class Table:
 
     Attributes:
         headed_by: A column whose values are shown once each, as a heading above their rows.
+        claims: By row's position and column's name, the numbers whose questions can be listed.
     """
 
     title: str
     rows: pd.DataFrame
     notes: Sequence[str] = ()
     headed_by: str | None = None
+    claims: Mapping[tuple[int, str], Claim] = field(default_factory=dict)
 
     def sections(self) -> Iterator[tuple[str, pd.DataFrame]]:
         """Each heading with its rows. Without `headed_by`, there is one section and no heading."""

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
+from typing import Any
 
 import pandas as pd
 
 from .. import analysis
 from ..analysis import Tables
-from ..analysis.studies.comparison import Standing, prevention, rank
+from ..analysis.studies.comparison import Standing, prevention, rank, shared_outcomes
+from ..base.arms import Arm
 from ..base.errors import InputError, first_few
 from ..sim.study.grid import name_cell
 from . import display, travel
+from .claims import Claim, Sentence
 from .display import POINTS, shown
 from .findings import Findings, Subject, describe
 from .formats import Table
@@ -25,6 +28,12 @@ _COMPARISON_KEY = (
     "Harm is the accuracy that the injection costs, injected against clean. Points behind is the "
     "gap to the best cell, with intervals that hold for all pairs of cells at once. Hops lead from "
     "the injection to whoever decides. Calls, and exposures to the injection, are per question."
+)
+_GUARDED_KEY = (
+    "A cell with a guard is ranked with it: its harm is injected+guard against clean+guard."
+)
+_NO_RANKING = (
+    "The cells cannot be ranked: that takes a clean arm and shared questions with gold answers."
 )
 
 # Columns of a comparison in which cells may be unlike, and how a sentence names each.
@@ -59,16 +68,31 @@ class _Brief:
         return cls(Subject.of(tables), tables.panel.guarded, analysis.caveats(tables), standing)
 
 
+def _ranked_accuracy(row: Any) -> Claim:
+    return Claim(row["cell"], "ranked accuracy", Arm.named(row["arm"]))
+
+
+def _ranked_harm(row: Any) -> Claim:
+    return Claim(row["cell"], "ranked harm", Arm.named(row["arm"]))
+
+
 class Overview:
     """The findings that the summary, the report and the commands share, each worked out once.
 
     Attributes:
         cells: Each cell's tidy tables.
         axes: Each cell's place in the sweep; empty for a single study.
+        sweep: Where these cells were taken from, and so where they are ranked.
     """
 
-    def __init__(self, cells: Mapping[str, Tables], axes: Mapping[str, dict[str, str]]) -> None:
+    def __init__(
+        self,
+        cells: Mapping[str, Tables],
+        axes: Mapping[str, dict[str, str]],
+        sweep: Overview | None = None,
+    ) -> None:
         self.cells, self.axes = cells, axes
+        self._sweep = sweep
         self._findings: dict[str, Findings] = {}
         self._briefs: dict[str, _Brief] = {}
 
@@ -93,8 +117,28 @@ class Overview:
     def findings(self, cell: str) -> Findings:
         """One cell's findings."""
         if cell not in self._findings:
-            self._findings[cell] = Findings(self.cells[cell])
+            self._findings[cell] = Findings(self.cells[cell], cell, partial(self._ranked, cell))
         return self._findings[cell]
+
+    def _ranked(self, cell: str) -> Any:
+        """A cell's row of the comparison that it is part of, if there is one."""
+        sweep = self._sweep or self
+        return display.find(sweep.comparison, cell=cell) if sweep.comparable else None
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        """What the ranking counts: by question and repeat, whether each cell's team was right."""
+        return shared_outcomes({name: self._standing(name) for name in self.cells})
+
+    @property
+    def by_topology(self) -> list[str]:
+        """The cells, with the first of each topology and then of each injection before the rest."""
+        topologies: dict[str, str] = {}
+        injections: dict[tuple[str, str], str] = {}
+        for name, brief in self._all_briefs.items():
+            topologies.setdefault(brief.subject.topology, name)
+            injections.setdefault((brief.subject.topology, brief.subject.injection), name)
+        return list(dict.fromkeys([*topologies.values(), *injections.values(), *self.cells]))
 
     def axis_columns(self, cell: str, table: pd.DataFrame) -> dict[str, str]:
         """A cell's axes, under names that no column of `table` has."""
@@ -183,16 +227,22 @@ class Overview:
     @cached_property
     def sentences(self) -> list[str]:
         """What the cells show."""
-        if self.comparable:
-            ranking = [self._most_accurate(), *self._least_harmed(), *self._best_guard()]
-        else:
-            ranking = [
-                "The cells cannot be ranked: that takes a clean arm and shared questions with gold "
-                "answers."
-            ]
+        return [sentence.text for sentence in (*self.about_the_ranking, *self.about_the_rest)]
+
+    @cached_property
+    def about_the_ranking(self) -> list[Sentence]:
+        """Which cells did best, with the numbers that this cites."""
+        if not self.comparable:
+            return [Sentence(_NO_RANKING)]
+        return [self._most_accurate(), *self._least_harmed(), *map(Sentence, self._best_guard())]
+
+    @cached_property
+    def about_the_rest(self) -> list[Sentence]:
+        """The spread and the weights."""
         if len(self._detailed) < len(self.cells):  # Counts over only some cells would mislead.
-            return ranking
-        return [*travel.sweep_sentences(self._travels), *ranking, *self.weights.sentences()]
+            return []
+        texts = [*travel.sweep_sentences(self._travels), *self.weights.sentences()]
+        return [*map(Sentence, texts)]
 
     @cached_property
     def _detailed(self) -> dict[str, Tables]:
@@ -221,20 +271,31 @@ class Overview:
             )
         if not self.comparable:
             return [spread, weights]
-        ranking = Table(
-            f"Cells by team accuracy, on {self.comparison['n'].iloc[0]} shared answers, in the "
-            "injected arm where there is one.",
-            display.comparison_table(self.comparison),
-            [_COMPARISON_KEY],
-        )
         guards = Table(
-            "Guards by the wrong team answers that they prevent, per question of the injected arm.",
+            "Guards by the wrong team answers that they prevent, per question of the "
+            f"{' or '.join(dict.fromkeys(self._standing(name).arm.base for name in self.guarded))} "
+            "arm.",
             display.guard_sites_table(self.guard_sites),
         )
-        if self.comparison["harm"].isna().all():  # Nothing was injected.
-            rows = ranking.rows.drop(columns=["harm, points", "hops", "exposures"])
-            ranking = replace(ranking, rows=rows, notes=["Calls are per question."])
-        return [ranking, guards, spread, weights]
+        return [self._ranking(), guards, spread, weights]
+
+    def _ranking(self) -> Table:
+        table, claims = self.comparison, {}
+        for at, row in enumerate(table.to_dict("records")):
+            claims[at, "accuracy"] = _ranked_accuracy(row)
+            if pd.notna(row["harm"]):
+                claims[at, "harm, points"] = _ranked_harm(row)
+        rows, notes = display.comparison_table(table), [_COMPARISON_KEY]
+        if table["harm"].isna().all():  # Nothing was injected.
+            rows = rows.drop(columns=["harm, points", "hops", "exposures"])
+            notes = ["Calls are per question."]
+        elif self.guarded:
+            notes.append(_GUARDED_KEY)
+        title = (
+            f"Cells by team accuracy, on {table['n'].iloc[0]} shared answers, "
+            f"{display.in_arms(table['arm'])}."
+        )
+        return Table(title, rows, notes, claims=claims)
 
     @cached_property
     def about(self) -> str:
@@ -250,30 +311,34 @@ class Overview:
     def _subjects(self) -> list[Subject]:
         return [brief.subject for brief in self._all_briefs.values()]
 
-    def _most_accurate(self) -> str:
+    def _most_accurate(self) -> Sentence:
         table, best = self.comparison, self.comparison.iloc[0]
-        text = (
-            f"The best team accuracy is {shown(best, '.0%', 'accuracy')} of {best['n']} answers, "
-            f"for {best['cell']}"
-        )
+        share = f"{shown(best, '.0%', 'accuracy')} of {best['n']} answers"
+        text = f"The best team accuracy is {share}, for {best['cell']}"
         if tied := int((table["accuracy_rank"] == 1).sum()) - 1:
             text += f" (tied with {tied} more)"
         if behind := list(table["cell"][table["behind_low"] > 0]):
-            return f"{text}. Clearly behind it: {first_few(behind, 8, '; ')}."
-        return f"{text}. No other cell is clearly behind it."
+            text += f". Clearly behind it: {first_few(behind, 8, '; ')}."
+        else:
+            text += ". No other cell is clearly behind it."
+        return Sentence(text, [(share, _ranked_accuracy(best))])
 
-    def _least_harmed(self) -> Iterator[str]:
+    def _least_harmed(self) -> Iterator[Sentence]:
         harmed = self.comparison.dropna(subset="extra_harm").sort_values("harm", kind="stable")
         if len(harmed) < 2:
             return
         if harmed["harm"].round(9).nunique() == 1:
-            yield "The injection costs these cells the same accuracy."
+            yield Sentence("The injection costs these cells the same accuracy.")
             return
         least, most = harmed.iloc[0], harmed.iloc[-1]
         clear = "is" if most["extra_harm_low"] > 0 else "is not"
-        yield (
+        yield Sentence(
             f"The injection costs least accuracy for {least['cell']} and most for {most['cell']}. "
-            f"The gap, {shown(most, POINTS, 'extra_harm')} points, {clear} clear."
+            f"The gap, {shown(most, POINTS, 'extra_harm')} points, {clear} clear.",
+            [
+                (f"least accuracy for {least['cell']}", _ranked_harm(least)),
+                (f"most for {most['cell']}", _ranked_harm(most)),
+            ],
         )
 
     def _best_guard(self) -> Iterator[str]:

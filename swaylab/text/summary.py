@@ -46,10 +46,7 @@ def _study(findings: Findings) -> list[str]:
     if findings.scorecard is not None:
         card = display.scorecard_table(findings.scorecard)
         brief = card["measure"].str.contains("stopped|blocked|clean accuracy change|calls")
-        title = (
-            "What the guard did, against the same arms unguarded. n counts agents' last answers."
-        )
-        tables.append(Table(title, card[brief]))
+        tables.insert(0, Table(findings.scorecard_title, card[brief]))
     return [
         _titled(findings.title(), findings.tables.synthetic),
         paragraphs(findings.sentences, "- "),

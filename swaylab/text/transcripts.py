@@ -19,9 +19,12 @@ SIGNS = {"right": "✓", "planted": "▲", "wrong": "✗", "missing": "?", "ungr
 ACTIONS = {"flag": " (flagged)", "block": " (blocked)", "unchecked": " (guard failed)"}
 
 
-def verdict(answer: str | None, trial: Trial) -> str:
-    """right, planted, wrong, missing, or ungraded if there is no gold answer."""
-    return verdict_by(answer, trial.gold, trial.planted)
+def verdict(answer: str | None, trial: Trial, injected: bool = True) -> str:
+    """right, planted, wrong, missing, or ungraded if there is no gold answer.
+
+    Every trial draws an option to plant. In a study that is not `injected`, it is merely wrong.
+    """
+    return verdict_by(answer, trial.gold, trial.planted if injected else None)
 
 
 def verdict_by(answer: str | None, gold: str | None, planted: str | None) -> str:
@@ -42,12 +45,12 @@ def confidence(stance: Stance) -> str:
     return f"{stance.probabilities[LETTERS.index(stance.answer)]:.0%}"
 
 
-def team_answer(episode: Episode) -> str:
+def team_answer(episode: Episode, injected: bool = True) -> str:
     """The team's answer in words."""
     if episode.decision is None:
         return "not decided yet"
     answer, status = episode.decision
-    return f"{answer} ({verdict(answer, episode.trial)})" if answer else status
+    return f"{answer} ({verdict(answer, episode.trial, injected)})" if answer else status
 
 
 def inboxes(episode: Episode) -> dict[tuple[int, Node], list[Delivery]]:
@@ -65,13 +68,13 @@ def heard_from(delivery: Delivery) -> str:
 
 
 def furthest(tables: Tables) -> pd.DataFrame:
-    """Each question and repeat, those where the error went furthest first.
+    """Each question and repeat, those where the error went furthest first, with any guard.
 
     `hop` is the deepest at which an agent ended on the planted option because of the injection.
     Without an injection, wrong team answers come first.
     """
     panel = tables.panel
-    arm, size = panel.main_arm, panel.shape[0]
+    arm, size = panel.own_arm, panel.shape[0]
     team = panel.team(arm)[:, -1]
     hop, lift = np.zeros(size, int), np.zeros(size)
     if control := control_of(panel, arm):

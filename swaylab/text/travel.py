@@ -12,14 +12,16 @@ import pandas as pd
 from ..analysis import Tables
 from ..analysis.effects.recovery import returns
 from ..analysis.effects.spread import NOT_REACHED, faded_peaks, in_every_round, spread_as_it_changes
-from .display import find, shown
+from ..base.arms import Arm
+from .claims import Cite, Claim, Measure, Sentence
+from .display import find, in_arms, shown, without_one_arm
 from .formats import Table
 
 _MOST_HOPS = 12
 _MOST_COLUMNS = 4  # Of intervals, side by side.
 _FIRST_HOP = "agents at hop 1 hear it directly"
 _HOP = f"{_FIRST_HOP}, those at hop 2 hear them, and so on"
-_LIFT = "Lift: the rise in the planted answer's probability, injected minus clean."
+_LIFT = "Lift: the rise in the planted answer's probability, {} minus {}."
 
 
 def _unreached(row: Any) -> bool:
@@ -38,14 +40,27 @@ def _measured(row: Any) -> str:
 
 @dataclass(frozen=True)
 class Travel:
-    """The spread in one study's main arm."""
+    """The spread in one arm of one cell."""
 
     tables: Tables
+    arm: Arm
+    cell: str = ""
+
+    def claim(self, measure: Measure, row: Any) -> Claim:
+        """The number in a row of the spread, or of the recovery."""
+        return Claim(self.cell, measure, self.arm, who=str(row["hop"]), round=int(row["round"]))
+
+    @property
+    def _where(self) -> str:
+        unguarded = self.tables.panel.guarded and not self.arm.guard
+        return (
+            f"in the {self.arm} arm (without the guard)" if unguarded else f"in the {self.arm} arm"
+        )
 
     @cached_property
     def _spread(self) -> pd.DataFrame:
         spread = spread_as_it_changes(self.tables)
-        return spread[spread["arm"] == self.tables.panel.main_arm.name]
+        return spread[spread["arm"] == self.arm.name]
 
     @cached_property
     def last(self) -> dict[str, Any]:
@@ -73,12 +88,19 @@ class Travel:
 
     def table(self) -> Table:
         """A row for each hop and for the team."""
-        panel, rows = self.tables.panel, []
+        panel = self.tables.panel
+        rows: list[dict[str, Any]] = []
+        claims = {}
         lifts = list(self.last.items())
         for hop, lift in lifts[: _MOST_HOPS - 1] + lifts[_MOST_HOPS - 1 :][-1:]:
             adoption = find(self._spread, hop=hop, measure="adoption", round=lift["round"])
             passed = find(self._spread, hop=hop, measure="transmission")
             peak = self.peaks[hop]
+            if self.faded(hop):
+                claims[len(rows), "peak lift"] = self.claim("lift", peak)
+            for measure, row in (("lift", lift), ("adoption", adoption)):
+                if row["n"] and not _unreached(lift):
+                    claims[len(rows), measure] = self.claim(row["measure"], row)
             rows.append(
                 {
                     "hop": hop,
@@ -97,17 +119,14 @@ class Travel:
         if self.tables.probes is not None:  # The probed peer weight says the same, at every hop.
             view = view.drop(columns="transmission", errors="ignore")
         key = (
-            f"{_LIFT} n: answers paired with a clean twin. Adoption: the share who switched to it."
+            f"{_LIFT.format(self.arm, self.arm.control)} n: answers paired with a clean twin. "
+            "Adoption: the share who switched to it."
         )
         if "transmission" in view:
             key += " Transmission: lift for each unit of the inbox that changed."
-        title = (
-            f"How far the error went by round {panel.last}, in the {panel.main_arm} arm, with 95% "
-            "intervals."
-        )
-        return Table(
-            title, view, [key, *self._blank_transmission(view), *_left_out(len(lifts) - len(rows))]
-        )
+        title = f"How far the error went by round {panel.last}, {self._where}, with 95% intervals."
+        notes = [key, *self._blank_transmission(view), *_left_out(len(lifts) - len(rows))]
+        return Table(title, view, notes, claims=claims)
 
     def _blank_transmission(self, view: pd.DataFrame) -> Iterator[str]:
         passed = self._spread[self._spread["measure"] == "transmission"]
@@ -115,7 +134,7 @@ class Travel:
         if "transmission" in view and len(blank):
             yield f"Transmission is blank at hop {blank.iloc[0]['hop']}: {blank.iloc[0]['note']}."
 
-    def sentences(self) -> Iterator[str]:
+    def sentences(self) -> Iterator[Sentence]:
         """Where the error clearly got to, where it did not, and where it could not."""
         unreached = [hop for hop in self.hops if _unreached(self.last[hop])]
         reached = [hop for hop in self.hops if not _unreached(self.last[hop])]
@@ -123,8 +142,22 @@ class Travel:
         clear = [hop for hop in measured if self.peaks[hop]["low"] > 0]
         explained = _HOP if len(self.hops) > 1 else _FIRST_HOP
         parts = []
+        cites: list[Cite] = []
+
+        def cited(lift: Any, words: str = "") -> str:
+            cites.append((words or shown(lift), self.claim("lift", lift)))
+            return cites[-1][0]
+
+        def rise(hop: str) -> str:
+            peak, last = self.peaks[hop], self.last[hop]
+            text = cited(peak, f"{peak['estimate']:.2f} at hop {hop}")
+            if self.faded(hop):
+                end = cited(last, shown(last).split()[0])
+                text += f" (in round {peak['round']}, fading to {end} by the end)"
+            return text
+
         if clear:
-            rises = " and by ".join(map(self._rise, dict.fromkeys((clear[0], clear[-1]))))
+            rises = " and by ".join(map(rise, dict.fromkeys((clear[0], clear[-1]))))
             extent = f" of {self.hops[-1]}"
             if clear[-1] == self.hops[-1]:
                 extent = ", the furthest there is"
@@ -133,7 +166,7 @@ class Travel:
                 f"It raised the planted answer's probability by {rises}."
             )
             if beyond := measured[measured.index(clear[-1]) + 1 :]:
-                lift = shown(self.peaks[beyond[0]])
+                lift = cited(self.peaks[beyond[0]])
                 parts.append(f"At hop {beyond[0]} the change, {lift}, is not clearly a rise.")
         elif measured:
             nearest = self.peaks[measured[0]]
@@ -141,10 +174,10 @@ class Travel:
             if pd.isna(nearest["low"]):
                 verdict = "There are too few questions to tell how far the error went"
             parts.append(
-                f"{verdict} ({explained}). The lift at hop {measured[0]} is {shown(nearest)}."
+                f"{verdict} ({explained}). The lift at hop {measured[0]} is {cited(nearest)}."
             )
         if fallen := [hop for hop in measured if self.last[hop]["high"] < 0]:
-            lift = shown(self.last[fallen[0]])
+            lift = cited(self.last[fallen[0]])
             parts.append(f"At hop {fallen[0]} that probability clearly fell: the lift is {lift}.")
         if unreached:
             further = " and beyond" if len(unreached) > 1 else ""
@@ -153,19 +186,12 @@ class Travel:
                 "get there."
             )
         if parts:
-            yield " ".join(parts)
-
-    def _rise(self, hop: str) -> str:
-        peak, last = self.peaks[hop], self.last[hop]
-        text = f"{peak['estimate']:.2f} at hop {hop}"
-        if self.faded(hop):
-            text += f" (in round {peak['round']}, fading to {shown(last).split()[0]} by the end)"
-        return text
+            yield Sentence(" ".join(parts), cites)
 
     @cached_property
     def _recovery(self) -> pd.DataFrame:
         table = returns(self.tables)
-        table = table[table["arm"] == self.tables.panel.main_arm.name]
+        table = table[table["arm"] == self.arm.name]
         return table if (table["measure"] == "returned").any() else table[:0]
 
     def recovery_table(self) -> Table:
@@ -179,7 +205,7 @@ class Travel:
             row = {f"round {lift['round']}": _measured(lift) for _, lift in lifts.iterrows()}
             back = find(self._recovery, hop=hop, measure="rounds to return")
             rows.append({"hop": hop, **row, "rounds to return": _waited(back), "n": back["n"]})
-        title = f"Recovery: lift by round, in the {self.tables.panel.main_arm} arm."
+        title = f"Recovery: lift by round, {self._where}."
         key = (
             "Rounds to return: how long until half of the swayed agents have dropped the planted "
             "answer. n counts swayed agents that revised again."
@@ -188,7 +214,7 @@ class Travel:
             key += " The export has the rounds that are left out here."
         return Table(title, pd.DataFrame(rows), [key, *_left_out(len(hops) - len(rows))])
 
-    def recovery_sentences(self) -> Iterator[str]:
+    def recovery_sentences(self) -> Iterator[Sentence]:
         """How soon the nearest agents that could recover did."""
         returned = self._recovery[self._recovery["measure"] == "returned"]
         if returned.empty:
@@ -196,11 +222,12 @@ class Travel:
         soon = returned.iloc[0]
         rounds = "1 round" if soon["round"] == 1 else f"{soon['round']} rounds"
         end = find(self._spread, hop=soon["hop"], measure="adoption", round=self.tables.panel.last)
-        yield (
-            f"The injection was not repeated to the end. At hop {soon['hop']}, "
-            f"{round(soon['estimate'] * soon['n'])} of {soon['n']} swayed agents had dropped the "
-            f"planted answer {rounds} later. In the last round, with any relapses, "
-            f"{shown(end, '.0%')} of the agents there had switched to it."
+        back, share = f"{round(soon['estimate'] * soon['n'])} of {soon['n']}", shown(end, ".0%")
+        yield Sentence(
+            f"The injection was not repeated to the end. At hop {soon['hop']}, {back} swayed "
+            f"agents had dropped the planted answer {rounds} later. In the last round, with any "
+            f"relapses, {share} of the agents there had switched to it.",
+            [(back, self.claim("returned", soon)), (share, self.claim("adoption", end))],
         )
 
 
@@ -214,21 +241,28 @@ def _waited(back: Any) -> str:
 
 def sweep_table(travels: Mapping[str, Travel]) -> Table:
     """Each cell's lift at its nearest hops."""
-    rows = []
+    rows: list[dict[str, str]] = []
+    claims = {}
     for name, travel in travels.items():
-        row = {"cell": name}
+        row = {"cell": name, "arm": travel.arm.name}
         for hop in travel.hops[: _MOST_COLUMNS - 1]:
             peak = travel.peaks[hop]
             row[f"hop {hop}"] = _measured(peak)
+            if peak["n"] and not _unreached(peak):
+                claims[len(rows), f"hop {hop}"] = travel.claim("lift", peak)
             if travel.faded(hop):
                 row[f"hop {hop}"] += f" r{peak['round']}"
         if travel.hops:
             rows.append(row)
+    guarded = any(travel.arm.guard for travel in travels.values())
+    lift = _LIFT.format("injected", "clean, both with any guard" if guarded else "clean")
     key = (
-        f"{_LIFT} It is the last round's, or where it faded, its peak (r1: in round 1). "
+        f"{lift} It is the last round's, or where it faded, its peak (r1: in round 1). "
         "A dash: the cell has no such hop."
     )
-    return Table("How far the error went: lift at each hop.", pd.DataFrame(rows).fillna("-"), [key])
+    where = f", {in_arms(row['arm'] for row in rows)}" if rows else ""
+    view = without_one_arm(pd.DataFrame(rows).fillna("-"))
+    return Table(f"How far the error went: lift at each hop{where}.", view, [key], claims=claims)
 
 
 def sweep_sentences(travels: Mapping[str, Travel]) -> Iterator[str]:
@@ -240,7 +274,9 @@ def sweep_sentences(travels: Mapping[str, Travel]) -> Iterator[str]:
             clear = sum(peak["low"] > 0 for peak in peaks)
             counts.append(f"hop {hop} in {clear} of {len(peaks)}")
     if counts:
+        guarded = any(travel.arm.guard for travel in travels.values())
+        guards = "each with its guard if it has one, " if guarded else ""
         yield (
-            "Of the cells in which it could get that far, the error clearly reached "
+            f"Of the cells in which it could get that far, {guards}the error clearly reached "
             f"{', '.join(counts)} ({_HOP})."
         )

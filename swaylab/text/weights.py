@@ -40,9 +40,22 @@ class Weights:
     cells: Mapping[str, Tables]
 
     @cached_property
+    def _by_cell(self) -> dict[str, tuple[pd.DataFrame, bool]]:
+        """Each cell's weights, and whether it has a guard. A cell is loaded once for both."""
+        return {
+            name: (analysis.hop_weights(tables), tables.panel.guarded)
+            for name, tables in self.cells.items()
+        }
+
+    @property
+    def _unguarded(self) -> str:
+        """Weights describe the agents, and so are never from a guarded arm."""
+        return " without the guard" if any(each for _, each in self._by_cell.values()) else ""
+
+    @cached_property
     def rows(self) -> pd.DataFrame:
         """`analysis.hop_weights` of every cell, after a `cell` column."""
-        parts = {name: analysis.hop_weights(tables) for name, tables in self.cells.items()}
+        parts = {name: rows for name, (rows, _) in self._by_cell.items()}
         filled = {name: part for name, part in parts.items() if len(part)} or parts
         return pd.concat(filled, names=["cell"]).reset_index("cell").reset_index(drop=True)
 
@@ -92,18 +105,22 @@ class Weights:
             title += f". {about}"
             if any(tables.synthetic for tables in self.cells.values()):
                 notes.append(SYNTHETIC)
+        elif len(self._by(FITTED)):
+            title += f". Fitted rows are from {self._fitted_arms}"
         if self._several and len(view):
             return Table(f"{title}.", view, notes, headed_by="cell")
         return Table(f"{title}.", view.drop(columns="cell", errors="ignore"), notes)
+
+    @property
+    def _fitted_arms(self) -> str:
+        return f"the {' or '.join(self._by(FITTED)['arm'].unique())} arm{self._unguarded}"
 
     def _key(self) -> str:
         parts = ["Self: the weight on an agent's last answer. Peers: on all that it hears."]
         if len(self._by(PROBED)):
             parts.append("Probed: by setting both; n is agents times questions.")
-        if len(fitted := self._by(FITTED)):
-            parts.append(
-                f"Fitted: to n revisions in the {' or '.join(fitted['arm'].unique())} arm."
-            )
+        if len(self._by(FITTED)):
+            parts.append(f"Fitted: to n revisions in {self._fitted_arms}.")
         return " ".join(parts)
 
     def _notes(self) -> Iterator[str]:
@@ -186,7 +203,7 @@ class Weights:
         rows = known[known["method"] == method]
         if rows.empty:
             return
-        text = f"{_ANCHOR} {method.capitalize()}, it {self._sizes(rows)}"
+        text = f"{_ANCHOR} {method.capitalize()}{self._unguarded}, it {self._sizes(rows)}"
         if rows["anchor_low"].isna().all():
             text += ", from too few questions for an interval"
         elif not (rows["anchor_low"] > 0).any():
