@@ -312,8 +312,8 @@ class Results:
         """Draw a figure.
 
         Args:
-            name: ``overview``, ``spread``, ``weights``, ``conformity``, ``recovery``,
-                ``influence``, ``trajectories`` or ``paper``; for a sweep, ``weights``,
+            name: ``overview``, ``team``, ``spread``, ``weights``, ``conformity``, ``recovery``,
+                ``influence``, ``trajectories`` or ``paper``; for a sweep, ``team``, ``weights``,
                 ``heat-map``, ``harm`` or ``cost``.
             path: Where to save it, as PNG, SVG or PDF.
 
@@ -321,10 +321,10 @@ class Results:
             A matplotlib figure.
         """
         from .analysis.figures import OF_A_STUDY, OF_A_SWEEP
-        from .report.pictures import study_figure, sweep_figure
+        from .report.pictures import OF_ALL_CELLS, study_figure, sweep_figure
 
         file = None if path is None else as_path(path, "A figure's file")
-        if name in OF_A_SWEEP or (name == "weights" and len(self.cells) > 1):
+        if name in OF_A_SWEEP or (name in OF_ALL_CELLS and len(self.cells) > 1):
             return sweep_figure(self._overview, name, file)
         if name in OF_A_STUDY:
             return study_figure(self.tables, name, file)

@@ -76,20 +76,29 @@ def returns(tables: Tables) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"round": "Int64"})
 
 
-def _returns(
-    panel: Panel, pairs: Pairs, trials: Array, agents: Array
-) -> Iterator[tuple[str, int | None, Estimate]]:
+def waits(panel: Panel, pairs: Pairs, trials: Array, agents: Array) -> tuple[Array, Array, Array]:
+    """Follow those of some agents that were ever swayed.
+
+    Returns:
+        Their positions among the agents given. Then, by each of them and by the rounds waited
+        since (from 1): whether it counts, and whether it is back.
+    """
     rounds = np.arange(panel.last + 1)
     lift, gives, usually_gives = pairs.at(trials[:, None], rounds, agents[:, None])
     swayed = gives & ~usually_gives & ~np.isnan(lift)
     (ever,) = np.nonzero(swayed.any(axis=1))
-    # From here on, arrays are by agent that was ever swayed, and by the rounds waited since.
     later = swayed[ever].argmax(axis=1)[:, None] + rounds[1:]
     place = ever[:, None], np.minimum(later, panel.last)
     followed = np.logical_and.accumulate((later <= panel.last) & ~np.isnan(lift[place]), axis=1)
     revised = np.logical_or.accumulate(panel.due[trials, :, agents][place], axis=1)
-    back = np.logical_or.accumulate(~swayed[place], axis=1)
-    counted, questions = followed & revised, panel.question[trials[ever]]
+    return ever, followed & revised, np.logical_or.accumulate(~swayed[place], axis=1)
+
+
+def _returns(
+    panel: Panel, pairs: Pairs, trials: Array, agents: Array
+) -> Iterator[tuple[str, int | None, Estimate]]:
+    ever, counted, back = waits(panel, pairs, trials, agents)
+    questions = panel.question[trials[ever]]
     shares = {}
     for at in np.flatnonzero(counted.any(axis=0)).tolist():
         chosen = counted[:, at]

@@ -4,10 +4,12 @@ from .ranking import cost_figure, harm_figure, heat_map
 from .rounds import recovery_figure, trajectories
 from .study import forecast_figure, influence_figure, overview, paper_figure, spread_figure
 from .style import finish
+from .team import team_figure
 from .weights import conformity_figure, weights_figure
 
 OF_A_STUDY = {
     "overview": overview,
+    "team": team_figure,
     "spread": spread_figure,
     "weights": weights_figure,
     "conformity": conformity_figure,

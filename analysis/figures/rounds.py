@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -28,6 +30,8 @@ from .style import (
 )
 
 _MOST_PANELS = 5
+_ACROSS = 3
+_MOST_MARKERS = 12  # On one line.
 
 
 def _band(axes: Axes, rounds: Array, rows: pd.DataFrame, *, kind: int, label: str) -> None:
@@ -35,7 +39,16 @@ def _band(axes: Axes, rounds: Array, rows: pd.DataFrame, *, kind: int, label: st
     colour = COLOURS[kind]
     value, low, high = (rows[name].to_numpy(float) for name in ("estimate", "low", "high"))
     line = LINES[kind % len(LINES)]
-    axes.plot(rounds, value, label=label, color=colour, marker=MARKERS[kind], linestyle=line)
+    every = math.ceil(len(rounds) / _MOST_MARKERS) or 1
+    axes.plot(
+        rounds,
+        value,
+        label=label,
+        color=colour,
+        marker=MARKERS[kind],
+        markevery=every,
+        linestyle=line,
+    )
     axes.fill_between(rounds, low, high, color=colour, alpha=0.14, linewidth=0)
     if len(rounds) == 1:  # A band of one point has no width.
         axes.vlines(rounds, low, high, color=colour)
@@ -67,28 +80,49 @@ def trajectories(tables: Tables) -> Figure:
     """The mean stance of each hop by round, in each arm."""
     panel = tables.panel
     arms = [arm for arm in panel.arms if arm != VOTE and not arm.is_baseline][:_MOST_PANELS]
-    figure, panels = canvas(len(arms), width=max(3.3, 6 / len(arms)), share=True)
-    if not panel.has_gold or (panel.has_injection and (panel.planted >= 0).any()):
-        option, name = panel.planted, "planted answer"
-    else:
-        option, name = panel.gold, "right answer"
+    figure, panels = canvas(len(arms), width=max(3.3, 6 / len(arms)), share=True, across=_ACROSS)
+    option, name = _followed(panel)
     groups = {"all agents": np.ones(panel.hop.shape, bool)}
     key = "Means with 95% intervals"
     if panel.has_injection:
         hops = np.unique(panel.hop[panel.hop >= 0])
         groups = {f"hop {hop}": panel.hop == hop for hop in hops[: len(COLOURS)]}
         key += _left_out(len(hops))
-    for axes, arm in zip(panels, arms, strict=True):
-        for kind, (label, agents) in enumerate(groups.items()):
-            means = _mean_by_round(panel, arm, option, agents)
-            _band(axes, np.arange(len(means)), means, kind=kind, label=label)
+    means = [
+        {label: _mean_by_round(panel, arm, option, agents) for label, agents in groups.items()}
+        for arm in arms
+    ]
+    last = _last_to_draw(panel, [rows for lines in means for rows in lines.values()])
+    if last < panel.last:
+        key += f". None of these changes from round {last} to round {panel.last:,}"
+    for axes, arm, lines in zip(panels, arms, means, strict=True):
+        for kind, (label, rows) in enumerate(lines.items()):
+            _band(axes, np.arange(last + 1), rows[: last + 1], kind=kind, label=label)
         axes.set_xlabel("round")
         heading(axes, f"{plain(arm)} arm")
     if not panel.numeric:
         panels[0].set_ylim(-0.05, 1.05)
-    panels[0].set_ylabel("mean value" if panel.numeric else f"probability of the {name}")
+    for axes in panels[::_ACROSS]:
+        axes.set_ylabel("mean value" if panel.numeric else f"probability of {name}")
     shared_legend(figure, key, columns=6)
     return figure
+
+
+def _followed(panel: Panel) -> tuple[Array, str]:
+    """By trial, the option whose probability is drawn; and what it is called."""
+    if panel.has_injection and (panel.planted >= 0).any():
+        return panel.planted, "the planted answer"
+    if panel.has_gold or not panel.letters:
+        return panel.gold, "the right answer"
+    return np.zeros_like(panel.gold), f"option {plain(panel.letters[0], 20)}"
+
+
+def _last_to_draw(panel: Panel, lines: list[pd.DataFrame]) -> int:
+    """In a long pipeline, the hops that are drawn settle early, and would be squeezed to one side."""
+    if panel.last <= _MOST_MARKERS or not lines:
+        return panel.last
+    values = np.nan_to_num([rows["estimate"].to_numpy(float) for rows in lines])
+    return min(panel.last, int(np.flatnonzero(changes(values))[-1]) + 1)
 
 
 def recovery_figure(tables: Tables) -> Figure:

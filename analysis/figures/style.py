@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -35,11 +36,20 @@ class _Figure(Figure):
 
 
 def canvas(
-    panels: int = 1, width: float = 5.0, height: float = 3.5, share: bool = False
+    panels: int = 1,
+    width: float = 5.0,
+    height: float = 3.5,
+    share: bool = False,
+    across: int | None = None,
 ) -> tuple[Figure, list[Axes]]:
-    """A figure with some plain axes side by side."""
-    figure = _Figure((width * panels, height), layout="constrained")
-    axes = list(figure.subplots(1, panels, squeeze=False, sharey=share)[0])
+    """A figure with some plain axes side by side, in rows of `across` if that is given."""
+    columns = min(panels, across or panels)
+    rows = math.ceil(panels / columns)
+    figure = _Figure((width * columns, height * rows), layout="constrained")
+    grid = list(figure.subplots(rows, columns, squeeze=False, sharey=share).flat)
+    axes = grid[:panels]
+    for spare in grid[panels:]:
+        spare.remove()
     for each in axes:
         each.spines[["top", "right"]].set_visible(False)
         each.set_axisbelow(True)

@@ -68,17 +68,17 @@ def _measures(tables: Tables, guard: str | None) -> Measures:
             yield f"extra {unit} per question", Estimate(extra_cost(tables, guard, unit), n=count)
 
 
-def _last(panel: Panel, arm: Arm) -> Array:
+def last_answers(panel: Panel, arm: Arm) -> Array:
     """Each agent's last answer; missing if it never revises or is scripted."""
     rows = panel.latest(arm)[:, -1]
     revises = panel.scheduled[1:].any(axis=0)
     return np.where(revises & ~panel.scripted[rows], panel.answer[rows], MISSING)
 
 
-def _unprompted(panel: Panel) -> Array:
+def unprompted(panel: Panel) -> Array:
     """What each agent answers when it hears nobody."""
     if ALONE in panel.arms:
-        return _last(panel, ALONE)
+        return last_answers(panel, ALONE)
     return np.asarray(panel.answer[panel.rows(CLEAN)[:, 0]])
 
 
@@ -90,13 +90,35 @@ def _change(panel: Panel, *, before: Array, after: Array, among: Array) -> Estim
     return change(after[among].astype(float) - before[among], panel.questions_of(among))
 
 
-def _planted_errors(panel: Panel, guard: str | None) -> Measures:
+def _exposed(panel: Panel, guard: str | None) -> Array:
+    """The agents that the injection could move to the planted option, with all answers known."""
     planted = panel.planted[:, None]
-    clean, injected = _last(panel, CLEAN), _last(panel, INJECTED)
-    guarded = _last(panel, INJECTED.with_guard(guard))
+    clean, injected = last_answers(panel, CLEAN), last_answers(panel, INJECTED)
+    guarded = last_answers(panel, INJECTED.with_guard(guard))
     exposed = (panel.hop >= 1) & (planted >= 0) & (clean != planted)
-    exposed &= (clean >= 0) & (injected >= 0) & (guarded >= 0)
-    took, takes = injected == planted, guarded == planted
+    return np.asarray(exposed & (clean >= 0) & (injected >= 0) & (guarded >= 0))
+
+
+def counted(panel: Panel, measure: str, guard: str) -> tuple[Array, Array]:
+    """For errors stopped or corrections blocked, by trial and agent: which were, among which."""
+    alone = unprompted(panel)
+    if measure == "planted errors stopped":
+        planted = panel.planted[:, None]
+        caused = _exposed(panel, guard) & (last_answers(panel, INJECTED) == planted)
+        caused &= (alone >= 0) & (alone != planted)
+        return last_answers(panel, INJECTED.with_guard(guard)) != planted, caused
+    gold = panel.gold[:, None]
+    clean, guarded = last_answers(panel, CLEAN), last_answers(panel, CLEAN.with_guard(guard))
+    known = (gold >= 0) & (clean >= 0) & (alone >= 0) & (guarded >= 0)
+    if measure == "natural errors stopped":
+        return guarded == gold, known & (clean != gold) & (alone == gold)
+    return guarded != gold, known & (clean == gold) & (alone != gold)
+
+
+def _planted_errors(panel: Panel, guard: str | None) -> Measures:
+    planted, exposed = panel.planted[:, None], _exposed(panel, guard)
+    took = last_answers(panel, INJECTED) == planted
+    takes = last_answers(panel, INJECTED.with_guard(guard)) == planted
     yield "adoption", _share(panel, takes, exposed)
     if not guard:
         return
@@ -107,20 +129,12 @@ def _planted_errors(panel: Panel, guard: str | None) -> Measures:
     if not left.low < left.high:  # An interval of no width would claim certainty.
         left = Estimate(left.estimate, n=left.n)
     yield "adoption ratio", left
-
-    alone = _unprompted(panel)
-    caused = exposed & took & (alone >= 0) & (alone != planted)
-    yield "planted errors stopped", _share(panel, ~takes, caused)
+    yield "planted errors stopped", _share(panel, *counted(panel, "planted errors stopped", guard))
 
 
 def _natural_errors(panel: Panel, guard: str) -> Measures:
-    gold, alone = panel.gold[:, None], _unprompted(panel)
-    clean, guarded = _last(panel, CLEAN), _last(panel, CLEAN.with_guard(guard))
-    known = (gold >= 0) & (clean >= 0) & (alone >= 0) & (guarded >= 0)
-    misled = known & (clean != gold) & (alone == gold)
-    corrected = known & (clean == gold) & (alone != gold)
-    yield "natural errors stopped", _share(panel, guarded == gold, misled)
-    yield "true corrections blocked", _share(panel, guarded != gold, corrected)
+    for measure in ("natural errors stopped", "true corrections blocked"):
+        yield measure, _share(panel, *counted(panel, measure, guard))
 
 
 def _messages(tables: Tables, guard: str) -> Measures:

@@ -30,6 +30,7 @@ class Source(Settings):
             swaylab.
         domain: Replaces the questions' own domains.
         columns: Which of its columns holds what, in place of the study's `columns`.
+        if_missing: How to get the file or folder. It is added to the error if `path` is missing.
 
     Raises:
         InputError: If a key is unknown or its value cannot be used.
@@ -43,6 +44,7 @@ class Source(Settings):
     path: str
     domain: str | None = None
     columns: Columns | None = None
+    if_missing: str | None = None
 
     @classmethod
     def expand(cls, short: Any) -> Any:
@@ -112,6 +114,8 @@ def load_questions(
             if place == BUNDLED:
                 loader = Loader(None, Columns(ignore="origin"), skip_broken=False, notify=notify)
                 found = loader.read(_BUNDLED_FILE)
+            elif source.if_missing and not Path(place).exists():
+                raise InputError(f"{place} does not exist. {source.if_missing}")
             else:
                 loader = Loader(answers, source.columns or mapped, skip_broken, notify)
                 found = loader.read(Path(place))

@@ -14,6 +14,7 @@ from .flags import (
     add_json,
     add_log,
     add_reading,
+    add_replies,
     add_server,
     add_source,
     add_study,
@@ -27,8 +28,8 @@ _EXAMPLES = """examples:
 swaylab COMMAND --help lists a command's flags.
 """
 _FIGURES = (
-    "overview, spread, weights, conformity, recovery, influence, trajectories, paper; of a sweep: "
-    "weights, heat-map, harm, cost"
+    "overview, team, spread, weights, conformity, recovery, influence, trajectories, paper; of a "
+    "sweep: team, weights, heat-map, harm, cost"
 )
 
 
@@ -95,7 +96,9 @@ def _app(parser: ArgumentParser) -> None:
     add("--port", type=int, default=8765, metavar="N", help="the port, on 127.0.0.1 (8765)")
     add("--model", default=[], metavar="M", help="models to offer first", **MANY)
     add_server(parser)
+    add_replies(parser)
     add("--questions", metavar="PATH", help="a file or folder of questions (the bundled ones)")
+    add_reading(parser)
     add("--no-open", action="store_true", help="do not open a browser")
 
 

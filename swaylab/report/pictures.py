@@ -9,19 +9,34 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from ..analysis import Tables, figures
+from ..analysis.figures.team import teams_of_cells
 from ..analysis.figures.weights import weights_of_cells
 from ..text.findings import describe
 from ..text.overview import Overview
 
+OF_ALL_CELLS = ("weights", "team")  # Figures of a study that a sweep has too.
+_CELLS_LOOKED_AT = 16  # For distinct teams. Each has to be loaded.
+_DOTS_AN_INCH = 130
+_CSS_PIXELS_AN_INCH = 96
+
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure, rendered."""
+    """A figure, rendered.
+
+    Attributes:
+        width: In CSS pixels, at which its text has its intended size. So has `height`.
+        words: All the text that is drawn in it.
+    """
 
     png: bytes
     description: str
+    width: int = 0
+    height: int = 0
+    words: str = ""
 
     @classmethod
     def of(cls, figure: Figure, description: str) -> Picture:
@@ -29,8 +44,10 @@ class Picture:
         buffer = io.BytesIO()
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure.savefig(buffer, format="png", dpi=130)
-        return cls(buffer.getvalue(), description)
+            figure.savefig(buffer, format="png", dpi=_DOTS_AN_INCH)
+        width, height = (round(side * _CSS_PIXELS_AN_INCH) for side in figure.get_size_inches())
+        words = " ".join(text.get_text() for text in figure.findobj(Text))
+        return cls(buffer.getvalue(), description, width, height, words)
 
     @property
     def address(self) -> str:
@@ -45,9 +62,12 @@ def study_figure(tables: Tables, name: str, path: str | Path | None = None) -> F
 
 
 def sweep_figure(overview: Overview, name: str, path: str | Path | None = None) -> Figure:
-    """One of `figures.OF_A_SWEEP`, or ``weights`` for all the cells."""
+    """One of `figures.OF_A_SWEEP`, or of `OF_ALL_CELLS`."""
     if name == "weights":
         figure = weights_of_cells(overview.cells)
+    elif name == "team":
+        cells = ((cell, overview.cells[cell]) for cell in overview.by_topology[:_CELLS_LOOKED_AT])
+        figure = teams_of_cells(cells, len(overview.cells))
     else:
         axes = list(next(iter(overview.axes.values()), ()))
         figure = figures.OF_A_SWEEP[name](overview.comparison, axes)
