@@ -22,6 +22,11 @@ from .dispatch import Dispatcher
 from .stored import CallStore, Lender
 
 
+def shared_calls() -> Path:
+    """Where the calls of Mesa scripts and of the app are kept."""
+    return cache_folder() / "calls"
+
+
 class BlockingDispatcher:
     """Makes and keeps the calls of Mesa models that a script or the app steps.
 
@@ -43,7 +48,7 @@ class BlockingDispatcher:
         setup = study if isinstance(study, Setup) else set_up(study)
         afresh: set[str] = set()
         if keep is None and not all(model.structured for model in setup.models):
-            keep = cache_folder() / "calls"
+            keep = shared_calls()
             afresh = {model.identity for model in setup.models if model.unversioned}
         folder = None if keep is None else Path(keep)
         if folder:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import importlib.util
-import json
 import os
 import socket
 import warnings
+import webbrowser
+from contextlib import suppress
 from typing import Any
 
 from ..base.errors import InputError
-from .desk import SETTINGS, Desk
 
-_QUIET = {
+_SOLARA = {
+    "SOLARA_APP": f"{__package__}.view.page",
+    "SOLARA_MODE": "production",
     "SOLARA_TELEMETRY_MIXPANEL_ENABLE": "False",
     "SOLARA_ASSETS_PROXY": "True",
     "SOLARA_THEME_SHOW_BANNER": "False",
@@ -25,7 +27,8 @@ def serve(settings: dict[str, Any], port: int, open_browser: bool = True) -> Non
 
     Args:
         settings: Any of ``run`` (a run to replay), ``model`` (a list of models to offer first),
-            ``base_url``, ``key_env`` and ``questions``.
+            and these keys of a study: ``questions``, ``answers``, ``columns``, ``skip_broken``,
+            ``base_url``, ``key_env``, ``max_tokens``, ``reasoning_effort`` and ``timeout``.
         port: The port, on 127.0.0.1.
         open_browser: Open the page.
 
@@ -36,18 +39,26 @@ def serve(settings: dict[str, Any], port: int, open_browser: bool = True) -> Non
         >>> from swaylab.app import serve
         >>> serve({"run": "runs/demo"}, port=8765)  # doctest: +SKIP
     """
-    if importlib.util.find_spec("solara") is None:
+    if not all(map(importlib.util.find_spec, ("solara", "tomli_w"))):
         raise InputError("The app needs Solara. Run `make app`, or install swaylab's [app] extra.")
-    Desk(settings).setup_or_run()  # Bad input is refused here, not in the browser.
+    from .state import opening
+
+    opening.configure(settings)  # Bad input is refused here, not in the browser.
     try:
-        socket.create_server(("127.0.0.1", port)).close()
+        listener = socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError) as error:
         raise InputError(f"Port {port} cannot be used ({error}). Choose another --port.") from error
-    os.environ.update(_QUIET | {SETTINGS: json.dumps(settings)})
+    os.environ.update(_SOLARA)  # Solara reads these as it is imported.
     # Solara warns of Mesa's hooks and of cookies without https, neither of which a user can act on.
     warnings.filterwarnings("ignore", module="solara")
-    from solara.__main__ import cli
+    import uvicorn
 
-    place = ["--host", "127.0.0.1", "--port", str(port)]
-    flags = ["--production", "--no-check-version", "--open" if open_browser else "--no-open"]
-    cli.main(["run", f"{__package__}.page", *place, *flags], standalone_mode=False)
+    from .web import application
+
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    print(f"The app is at {address}. Ctrl-C ends it.", flush=True)
+    if open_browser:
+        webbrowser.open(address)
+    config = uvicorn.Config(application(), log_level="error", timeout_graceful_shutdown=1)
+    with listener, suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])

@@ -48,6 +48,24 @@ def add_server(group: _ActionsContainer) -> None:
     add("--key-env", metavar="VAR", help="the environment variable that holds that server's key")
 
 
+def add_replies(group: _ActionsContainer) -> None:
+    """How long a served model may write, think and take."""
+    add = group.add_argument
+    add(
+        "--max-tokens",
+        type=int,
+        metavar="N",
+        help="the longest reply, with its thinking (1,024 from a server; 8,192 with "
+        "--reasoning-effort)",
+    )
+    add(
+        "--reasoning-effort",
+        metavar="LEVEL",
+        help="how much a served model thinks, such as none, low, medium or high",
+    )
+    add("--timeout", type=float, metavar="SECONDS", help="how long to wait for one reply (600)")
+
+
 def add_json(parser: ArgumentParser) -> None:
     """Rows for a program to read."""
     parser.add_argument(
@@ -183,19 +201,7 @@ def _add_models(group: _ActionsContainer) -> None:
         action="append",
         help="a further HTTP header, in which $VARIABLE is filled in; may be repeated",
     )
-    add(
-        "--max-tokens",
-        type=int,
-        metavar="N",
-        help="the longest reply, with its thinking (1,024 from a server; 8,192 with "
-        "--reasoning-effort)",
-    )
-    add(
-        "--reasoning-effort",
-        metavar="LEVEL",
-        help="how much a served model thinks, such as none, low, medium or high",
-    )
-    add("--timeout", type=float, metavar="SECONDS", help="how long to wait for one reply (600)")
+    add_replies(group)
     add(
         "--order",
         choices=["answer-first", "reasoning-first"],

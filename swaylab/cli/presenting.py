@@ -32,5 +32,4 @@ def app(args: Namespace) -> None:
     """``swaylab app``"""
     from ..app import serve
 
-    keys = {key: getattr(args, key) for key in ("run", "model", "base_url", "key_env", "questions")}
-    serve(keys, args.port, open_browser=not args.no_open)
+    serve(vars(args), args.port, open_browser=not args.no_open)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from functools import lru_cache
 from html import escape
@@ -9,12 +10,15 @@ from typing import Any
 
 import networkx as nx
 
-from ..analysis.figures.layout import positions
-from ..sim.team.episode import Episode, Statement
-from ..text.transcripts import SIGNS, confidence, verdict
-from ..topologies import Node, Topology
+from ...agents.records import LETTERS
+from ...analysis.figures.layout import positions
+from ...base.errors import first_few
+from ...scenarios.trials import Trial
+from ...sim.team.episode import Episode, Statement
+from ...text.transcripts import SIGNS, confidence, verdict
+from ...topologies import Node, Topology
 
-WIDTH = 480
+_WIDTH = 420
 _FILLS = {"right": "#d9ecf8", "planted": "#f8c49a", "wrong": "#e4e4e4", "ungraded": "#e4e4e4"}
 _EDGES = {  # Colour, width and dashes.
     "idle": ("#cdd3d8", 1.0, "none"),
@@ -23,11 +27,9 @@ _EDGES = {  # Colour, width and dashes.
     "block": ("#b3261e", 1.6, "6 4"),
 }
 _MARKS = {"flag": "!", "block": "⊘"}
-_COMMENTS = {"block": " (comment ⊘)", "flag": " (comment !)", "pass": " (comment)"}
-LEGEND = (
-    "✓ right (circle) · ▲ planted (diamond) · ✗ otherwise wrong (square) · ? missing (dashed) · "
-    "★ source of the injection · dark arrow: heard this round · ⊘ blocked · ! flagged"
-)
+_GRAVITY = ("pass", "flag", "unchecked", "block")  # An edge shows the gravest that befell it.
+_HAPPENED = {"pass": "heard", "flag": "flagged", "unchecked": "guard failed", "block": "blocked"}
+_MOST_EVENTS = 8
 Point = tuple[float, float]
 
 
@@ -36,30 +38,36 @@ def geometry(topology: Topology) -> tuple[dict[Node, Point], float, float]:
     """Each node's centre, the nodes' radius, and the picture's height."""
     unit = positions(topology)
     flat = len({round(y, 3) for _, y in unit.values()}) == 1
-    height = 290 if len(unit) <= 7 else 440
+    height = 300 if len(unit) <= 7 else 420
     if flat:
-        height = 150
-    side = 50 if len(unit) <= 7 else 42
-    wide = WIDTH - 2 * side if flat or len(unit) > 7 else 330
+        height = 144
+    side = 56 if len(unit) <= 7 else 42
+    wide = _WIDTH - 2 * side if flat or len(unit) > 7 else 300
     points = {
-        node: (WIDTH / 2 + (x - 0.5) * wide, height - side - y * (height - 2 * side))
+        node: (_WIDTH / 2 + (x - 0.5) * wide, height - side - y * (height - 2 * side))
         for node, (x, y) in unit.items()
     }
     some = list(points.values())[:300]
     gaps = sorted(min((math.dist(a, b) for b in some if b is not a), default=100) for a in some)
-    return points, max(4, min(27 if len(unit) <= 7 else 19, gaps[len(gaps) // 10] / 2.7)), height
+    return points, max(4, min(33 if len(unit) <= 7 else 19, gaps[len(gaps) // 10] / 3.1)), height
 
 
-def draw(topology: Topology, episode: Episode, number: int, selected: Node | None) -> str:
-    """The team as it stood after a round."""
+def file_letter(letter: str, trial: Trial) -> str:
+    """The letter that the question's file, and so the export, has for one that agents saw."""
+    return trial.order[LETTERS.index(letter)]
+
+
+def draw(topology: Topology, episode: Episode, trial: Trial, number: int, selected: Node) -> str:
+    """The team as it stood after a round, with the marks of all that guards and comments did."""
     points, radius, height = geometry(topology)
     latest = episode.latest(number)
-    now = [delivery for delivery in episode.deliveries if delivery.round == number]
-    actions = {(delivery.message.sender, delivery.receiver): delivery.action for delivery in now}
-    sources = {node for node, said in latest.items() if said.stance.scripted}
-    sources |= {
-        d.receiver for d in episode.deliveries if d.message.sender is None and d.round <= number
-    }
+    actions: dict[tuple[Node | None, Node], str] = {}
+    for delivery in episode.deliveries:
+        edge = delivery.message.sender, delivery.receiver
+        lasting = delivery.action != "pass" or delivery.message.sender is None
+        if delivery.round == number or (delivery.round < number and lasting):
+            actions[edge] = max(actions.get(edge, "pass"), delivery.action, key=_GRAVITY.index)
+    drafted = {s.node for s in episode.statements if s.stance.scripted and s.round <= number}
     edges = sorted(topology.graph.edges, key=lambda edge: edge in actions)[-3000:]
     parts = [
         _edge(
@@ -75,17 +83,46 @@ def draw(topology: Topology, episode: Episode, number: int, selected: Node | Non
     names = []
     for node, point in points.items():
         name = str(node)[:14]
-        if node in sources:
+        if node in drafted:
             name = f"★ {name}"
         if radius > 17:  # Smaller nodes leave no room for more.
-            name += _COMMENTS.get(actions.get((None, node), ""), _role(topology, node))
-        parts.append(_node(node, point, radius, latest.get(node), episode, node == selected))
+            name += _role(topology, node)
+        parts.append(_node(node, point, radius, latest.get(node), trial, node == selected))
+        if comment := actions.get((None, node)):
+            names.append(_comment(node, point, radius, comment))
         others = [points[other] for other in nx.all_neighbors(topology.graph, node)]
         names.append(_name(name, point, others[:100], radius))
     return (
-        f'<svg viewBox="0 0 {WIDTH} {height}" role="img" text-anchor="middle" '
-        f'style="width:100%;display:block">{"".join(parts + names)}</svg>'
+        f'<svg viewBox="0 0 {_WIDTH} {height}" role="img" text-anchor="middle" '
+        f'aria-label="The team. The table of stances says the same.">{"".join(parts + names)}</svg>'
     )
+
+
+def events(episode: Episode, number: int) -> list[str]:
+    """The marks of `draw` in words, with their rounds."""
+    found: dict[tuple[int, str], list[str]] = {}
+    for delivery in episode.deliveries:
+        sender, action = delivery.message.sender, delivery.action
+        if delivery.round <= number and (sender is None or action != "pass"):
+            route = f"{'comment' if sender is None else sender} → {delivery.receiver}"
+            found.setdefault((delivery.round, _HAPPENED[action]), []).append(route)
+    lines = [f"Round {at}, {what}: {first_few(routes, 12)}" for (at, what), routes in found.items()]
+    return lines if len(lines) <= _MOST_EVENTS else [*lines[:2], "...", *lines[3 - _MOST_EVENTS :]]
+
+
+def _comment(node: Node, point: Point, radius: float, action: str) -> str:
+    """A badge on a node at which a comment arrived."""
+    action = action if action in _EDGES else "block"
+    size = max(5.0, radius * 0.34)
+    parts = _tag("circle", r=size, fill="white", stroke=_EDGES[action][0], stroke_width=1.4)
+    sign = _MARKS.get(action, "“")
+    low = ".35em" if action in _MARKS else ".62em"
+    parts += _tag("text", sign, dy=low, font_size=size * 1.8, font_weight=700)
+    if action in _MARKS:
+        parts += _tag("text", "“", x=-size * 1.6, dy=".4em", font_size=size * 1.8, font_weight=700)
+    place = f"translate({point[0] - radius * 0.85:.1f},{point[1] - radius * 0.9:.1f})"
+    marks = {"data_comment": action, "data_at": node}
+    return _tag("g", parts, transform=place, fill=_EDGES[action][0], **marks)
 
 
 def _role(topology: Topology, node: Node) -> str:
@@ -136,10 +173,10 @@ def _node(
     point: Point,
     r: float,
     said: Statement | None,
-    episode: Episode,
+    trial: Trial,
     selected: bool,
 ) -> str:
-    kind = verdict(said.stance.answer, episode.trial) if said else "waiting"
+    kind = verdict(said.stance.answer, trial) if said else "waiting"
     outline: dict[str, Any] = {"fill": _FILLS.get(kind, "white"), "stroke": "#27323b"}
     outline["stroke_width"] = 2.8 if selected else 1.1
     outline["stroke_dasharray"] = "4 3" if kind == "missing" else "none"
@@ -149,13 +186,29 @@ def _node(
         "wrong": _tag("rect", rx=2, **box),
     }.get(kind, _tag("circle", r=r, **outline))
     if said:
-        sure, letter = confidence(said.stance), said.stance.answer or ""
-        parts += _tag("title", escape(f"agent {node}: {letter} {kind}, {sure}"))
-        parts += _tag("text", f"{letter} {SIGNS[kind]}", font_size=r * 0.62, font_weight=700)
-        small = r * (0.46 if len(sure) < 6 else 0.34)
-        parts += _tag("text", escape(sure[:11]), y=r * 0.52, font_size=small)
-    place = f"translate({point[0]:.1f},{point[1]:.1f})"
-    return _tag("g", parts, data_node=node, data_verdict=kind, transform=place, fill="#1c2329")
+        letter, sure = said.stance.answer or "", confidence(said.stance)
+        if sure.endswith("%"):
+            sure += " sure"
+        in_file = f"file: {file_letter(letter, trial)}" if letter else ""
+        parts += _tag("title", escape(f"agent {node}: {letter} {kind}, {sure}, {in_file}"))
+        sign = f"{letter} {SIGNS[kind]}"
+        if r < 18:
+            parts += _tag("text", sign, dy=".35em", font_size=r * 0.7, font_weight=700)
+        else:
+            parts += _tag("text", sign, y=-r * 0.24, font_size=r * 0.5, font_weight=700)
+            small = r * (0.34 if len(sure) < 11 else 0.27)
+            parts += _tag("text", escape(sure[:13]), y=r * 0.18, font_size=small)
+            parts += _tag("text", in_file, y=r * 0.57, font_size=r * 0.34)
+    return _tag(
+        "g",
+        parts,
+        data_node=node,
+        data_verdict=kind,
+        data_action="choose",
+        data_values=json.dumps({"agent": str(node)}),
+        transform=f"translate({point[0]:.1f},{point[1]:.1f})",
+        fill="#1c2329",
+    )
 
 
 def _name(name: str, point: Point, neighbours: list[Point], radius: float) -> str:
