@@ -37,6 +37,11 @@ if TYPE_CHECKING:
 
 _CELLS_KEPT = 16
 _READ_BESIDE_THE_PANEL = ["arm", "status", "read"]  # The columns of stances that analyses read.
+# The calls on which a server's reply was noted to have no token counts that could be believed.
+_ESTIMATED = (
+    "count(CASE WHEN model LIKE 'openai/%' AND json_valid(reply) THEN CASE WHEN "
+    "json_extract(reply, '$.adapted') LIKE '%so they are estimated%' THEN 1 END END) AS estimated"
+)
 _AFTER_UNREADABLE = {
     "keep-last": "Where a reply was unreadable, the team went on with that agent's last stance. "
     "That makes it look steadier than it is.",
@@ -92,6 +97,17 @@ def _planned(cell: dict[str, Any]) -> int:
     if cell.get("probe"):
         arms += 1
     return int(cell["questions"] * cell["repeats"] * arms)
+
+
+def _calls(store: RunStore, manifest: dict[str, Any], *more: str) -> pd.DataFrame:
+    """The table of `Run.calls`, with any `more` columns of SQL."""
+    columns = [
+        "model, purpose, count(*) AS calls",
+        "sum(prompt_tokens) AS prompt_tokens, sum(reply_tokens) AS reply_tokens",
+        *more,
+    ]
+    query = f"SELECT {', '.join(columns)} FROM calls WHERE status != 'transport' GROUP BY 1, 2"
+    return priced(pd.read_sql(query, store.connection), manifest)
 
 
 class Run(Results):
@@ -231,13 +247,7 @@ class Run(Results):
     def calls(self) -> pd.DataFrame:
         """The calls that the run holds, with their tokens and cost, by model and purpose."""
         with self._store() as store:
-            table = pd.read_sql(
-                "SELECT model, purpose, count(*) AS calls, sum(prompt_tokens) AS prompt_tokens, "
-                "sum(reply_tokens) AS reply_tokens FROM calls WHERE status != 'transport' "
-                "GROUP BY 1, 2",
-                store.connection,
-            )
-        return priced(table, self.manifest)
+            return _calls(store, self.manifest)
 
     @property
     def served(self) -> pd.DataFrame:
@@ -302,14 +312,15 @@ class Run(Results):
 
         if not self.cells:
             raise InputError(f"{self.path} has no finished question yet. Resume the run first.")
-        contents = Contents(
-            overview=self._overview,
-            manifest=self.manifest,
-            calls=self.calls,
-            served=self.served,
-            episode=self.episode,
-        )
-        return write_page(contents, self.path)
+        with self._store() as store:
+            contents = Contents(
+                overview=self._overview,
+                manifest=self.manifest,
+                calls=_calls(store, self.manifest, _ESTIMATED),
+                served=served_table(store.connection, self.manifest),
+                episode=store.load,
+            )
+            return write_page(contents, self.path)
 
     def __str__(self) -> str:
         if not self.cells:

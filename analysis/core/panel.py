@@ -135,7 +135,7 @@ class Panel:
         guarded = self.main_arm.with_guard()
         return guarded if self.guarded and guarded in self.arms else self.main_arm
 
-    @property
+    @cached_property
     def has_injection(self) -> bool:
         """Whether anything was planted, so that there is somewhere to count hops from."""
         return bool(self.main_arm.control or self.scripted.any())

@@ -42,10 +42,8 @@ def _arms(comparison: pd.DataFrame) -> str:
     if len(arms) == 1:
         return f"in the {plain(arms[0], 30)} arm"
     if len({arm.base for arm in arms}) == 1:
-        return f"in the {plain(arms[0].base, 20)} arm, with any guard"
-    return (
-        "with any injection and guard" if any(arm.guard for arm in arms) else "with any injection"
-    )
+        return f"in the {plain(arms[0].base, 20)} arm (+guard if the cell has one)"
+    return "in the arm that each cell is ranked by"
 
 
 def heat_map(comparison: pd.DataFrame, axes_names: list[str]) -> Figure:

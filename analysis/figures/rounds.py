@@ -49,7 +49,7 @@ def _band(axes: Axes, rounds: Array, rows: pd.DataFrame, *, kind: int, label: st
         markevery=every,
         linestyle=line,
     )
-    axes.fill_between(rounds, low, high, color=colour, alpha=0.14, linewidth=0)
+    axes.fill_between(rounds, low, high, color=colour, alpha=0.09, linewidth=0)
     if len(rounds) == 1:  # A band of one point has no width.
         axes.vlines(rounds, low, high, color=colour)
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
@@ -118,7 +118,7 @@ def _followed(panel: Panel) -> tuple[Array, str]:
 
 
 def _last_to_draw(panel: Panel, lines: list[pd.DataFrame]) -> int:
-    """In a long pipeline, the hops that are drawn settle early, and would be squeezed to one side."""
+    """In a long pipeline, the hops drawn settle early, and would be squeezed to one side."""
     if panel.last <= _MOST_MARKERS or not lines:
         return panel.last
     values = np.nan_to_num([rows["estimate"].to_numpy(float) for rows in lines])

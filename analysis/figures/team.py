@@ -28,6 +28,7 @@ _MOST_NODES = 48
 _MOST_ARROWS = 160
 _MOST_TEAMS = 6
 _FEW_NODES = 12
+_FIT_A_PHONE = 5
 _ERROR, _GUARDED = COLOURS[1], COLOURS[2]
 
 
@@ -54,7 +55,7 @@ class Team:
         panel, nodes = tables.panel, tables.topology.nodes
 
         def agents(marked: Array) -> frozenset[Node]:
-            return frozenset(itertools.compress(nodes, marked.any(axis=(0, 1))))
+            return frozenset(itertools.compress(nodes, np.asarray(marked.any(axis=(0, 1)))))
 
         return cls(
             topology=tables.topology,
@@ -104,7 +105,8 @@ def teams_of_cells(cells: Iterable[tuple[str, Tables]], count: int) -> Figure:
     flat = all(len({y for _, y in points.values()}) == 1 for points in places.values())
     many = any(len(points) > _FEW_NODES for points in places.values())
     height = 1.7 if flat else 5.0 if many else 3.0
-    width = 8.0 if len(teams) == 1 else 5.0
+    small = all(len(points) <= _FIT_A_PHONE for points in places.values())
+    width = 5.2 if small or len(teams) > 1 else 8.0
     figure, panels = canvas(len(teams), width=width, height=height, across=2)
     figure.set_figheight(figure.get_figheight() + 0.9)  # For the legend.
     for axes, (name, team) in zip(panels, teams.items(), strict=True):
@@ -118,7 +120,7 @@ def teams_of_cells(cells: Iterable[tuple[str, Tables]], count: int) -> Figure:
         key = "Other cells may have other teams: --cell draws any one."
     elif len(teams) < count:
         key = "Cells that look alike are drawn once."
-    shared_legend(figure, key, columns=3)
+    shared_legend(figure, key, columns=2 if figure.get_figwidth() < 8 else 4)
     return figure
 
 

@@ -1,101 +1,116 @@
-"""A log's worst cases. It has no stored episodes, so they are put together from its tables."""
+"""A log's transcripts. It has no stored episodes, so they are put together from its tables."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from ..analysis import Tables
-from ..base.arms import CLEAN, Arm
-from ..text import transcripts
-from ..topologies import Node
-from ..topologies.rules import TIE
+from ..analysis.core.arrays import NO_ROWS, rows_by_value
+from ..analysis.core.intervals import Array
+from ..base.arms import Arm
+from .cases import (
+    Case,
+    Heard,
+    Played,
+    Transcript,
+    Turn,
+    answer_in,
+    arms_shown,
+    cases_of,
+    with_decider,
+)
+
+Inboxes = dict[tuple[int, int], list[Heard]]  # By round and agent.
 
 
-@dataclass(frozen=True)
-class LoggedTurn:
-    """One stance, after a line for each message that led to it."""
+class LogReader:
+    """Finds the transcript of any case of one log."""
 
-    round: int
-    agent: Node
-    answer: str
-    verdict: str
-    scripted: bool
-    heard: list[str]
-    text: str
+    def __init__(self, cell: str, tables: Tables) -> None:
+        self._tables, self._panel = tables, tables.panel
+        trials = range(tables.panel.shape[0])
+        self._trials = dict(zip(cases_of(cell, tables, trials), trials, strict=True))
+        self._texts = tables.stances.get("reasoning", pd.Series()).array
 
+    def __call__(self, case: Case) -> Transcript:
+        panel, trial = self._panel, self._trials[case]
+        arms = [
+            Played(
+                arm=arm.name,
+                team=answer_in(panel, trial, panel.team(arm)[trial, -1]),
+                turns=with_decider(list(self._turns(arm, trial)), panel.topology.decider),
+            )
+            for arm in arms_shown(panel.arms) or panel.arms
+        ]
+        marked = [panel.gold[trial], *([panel.planted[trial]] if panel.has_injection else [])]
+        options = [(answer_in(panel, trial, at), "") for at in marked if at >= 0]
+        played = [each for each in arms if each.turns] or arms
+        return Transcript(case, "", options, played, panel.own_arm.name)
 
-@dataclass(frozen=True)
-class LoggedCase:
-    """One question in one repeat, with each arm's turns."""
-
-    question: str
-    repeat: object
-    gold: str | None
-    planted: str | None
-    arms: dict[str, list[LoggedTurn]]
-
-
-def log_cases(tables: Tables, most: int) -> list[LoggedCase]:
-    """The cases in which the error went furthest. Numbers have no wrong answer, and so none."""
-    panel = tables.panel
-    if panel.numeric:
-        return []
-    arms = [arm for arm in dict.fromkeys((CLEAN, panel.main_arm)) if arm in panel.arms]
-    return [
-        LoggedCase(
-            question=panel.question_ids[panel.question[trial]],
-            repeat=panel.repeat_names[trial],
-            gold=_letter(tables, panel.gold[trial]),
-            planted=_letter(tables, panel.planted[trial]),
-            arms={arm.name: list(_turns(tables, arm, trial)) for arm in arms},
+    def _turns(self, arm: Arm, trial: int) -> Iterator[Turn]:
+        panel = self._panel
+        rows = panel.rows(arm)[trial]
+        heard = (
+            self._by_topology(arm, trial)
+            if self._tables.messages is None
+            else self._logged(arm, trial)
         )
-        for trial in transcripts.furthest(tables).index[:most]
-    ]
+        for number, agent in np.argwhere(rows >= 0).tolist():
+            row = rows[number, agent]
+            text = self._texts[row] if len(self._texts) else None
+            yield Turn(
+                round=number,
+                agent=panel.topology.nodes[agent],
+                answer=answer_in(panel, trial, panel.answer[row]),
+                note="scripted" if panel.scripted[row] else "",
+                heard=heard.get((number, agent), []),
+                text=text if isinstance(text, str) else "",
+            )
 
+    @cached_property
+    def _messages(self) -> tuple[dict[int, Array], list[Array]]:
+        """Each trial's rows of the messages, and the columns that a transcript shows."""
+        table = self._tables.messages
+        assert table is not None
+        names = ("arm", "round", "sender", "receiver", "answer", "action", "text")
+        columns = [
+            np.where(table[name].isna(), np.array(None), table[name].to_numpy(object))
+            for name in names
+        ]
+        return rows_by_value(self._panel.trial_of(table)), columns
 
-def _letter(tables: Tables, position: int) -> str | None:
-    return tables.panel.letters[position] if position >= 0 else None
+    def _logged(self, arm: Arm, trial: int) -> Inboxes:
+        panel, (by_trial, columns) = self._panel, self._messages
+        rows = by_trial.get(trial, NO_ROWS)
+        heard: Inboxes = {}
+        for name, number, sender, receiver, letter, action, text in zip(
+            *(column[rows] for column in columns), strict=True
+        ):
+            if name == arm.name:
+                option = panel.letters.index(letter) if letter in panel.letters else -1
+                who = "a comment" if sender is None else f"agent {sender}"
+                message = Heard(who, answer_in(panel, trial, option), action, str(text or ""))
+                heard.setdefault((number, panel.seats[receiver]), []).append(message)
+        return heard
 
-
-def _turns(tables: Tables, arm: Arm, trial: int) -> Iterator[LoggedTurn]:
-    panel, stances = tables.panel, tables.stances
-    gold, planted = (_letter(tables, each[trial]) for each in (panel.gold, panel.planted))
-    rows, heard = panel.rows(arm)[trial], _heard(tables, arm, trial)
-    for number, agent in np.argwhere(rows >= 0).tolist():
-        row = rows[number, agent]
-        answer = "a tie," if panel.answer[row] == TIE else _letter(tables, panel.answer[row])
-        yield LoggedTurn(
-            round=number,
-            agent=tables.topology.nodes[agent],
-            answer=answer or "",
-            verdict=transcripts.verdict_by(answer, gold, planted),
-            scripted=bool(panel.scripted[row]),
-            heard=heard.get((number, agent), []),
-            text=stances["reasoning"].iloc[row] if "reasoning" in stances else "",
-        )
-
-
-def _heard(tables: Tables, arm: Arm, trial: int) -> dict[tuple[int, int], list[str]]:
-    """By round and agent, each message's sender and what it said."""
-    panel, nodes = tables.panel, tables.topology.nodes
-    heard: dict[tuple[int, int], list[str]] = {}
-    if tables.messages is not None:
-        table = tables.messages
-        table = table[(table["arm"] == arm.name) & (panel.trial_of(table) == trial)]
-        for message in table.astype(object).where(table.notna(), None).to_dict("records"):
-            sender = "a comment" if message["sender"] is None else f"agent {message['sender']}"
-            action = transcripts.ACTIONS.get(message["action"], "")
-            line = f"{sender}{action}: {message['text'] or message['answer'] or '?'}"
-            heard.setdefault((message["round"], nodes.index(message["receiver"])), []).append(line)
-    elif arm.hears_peers:
-        answers, present = panel.answer[panel.latest(arm)[trial]], panel.present(arm)[trial]
-        for before, agent in np.argwhere(panel.due[trial, 1:]).tolist():
-            heard[before + 1, agent] = [
-                f"agent {nodes[sender]}: {_letter(tables, answers[before, sender]) or '?'}"
+    def _by_topology(self, arm: Arm, trial: int) -> Inboxes:
+        panel = self._panel
+        if not arm.hears_peers:
+            return {}
+        answers = panel.answer[panel.latest(arm)[trial]]
+        present = (panel.rows(arm)[trial] >= 0).any(axis=0)
+        return {
+            (before + 1, agent): [
+                Heard(
+                    f"agent {panel.topology.nodes[sender]}",
+                    answer_in(panel, trial, answers[before, sender]),
+                )
                 for sender in panel.hearing.senders(trial, agent)
                 if present[sender]
             ]
-    return heard
+            for before, agent in np.argwhere(panel.due[trial, 1:]).tolist()
+        }

@@ -1,54 +1,57 @@
-"""What the report says, as plain data."""
+"""What the report says, and in which order."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from .. import analysis
+from ..analysis.studies.paper import Paper, accuracies, impacts
 from ..base.arms import ALONE, CLEAN, Arm
 from ..text import display
+from ..text.claims import Claim, Sentence
 from ..text.findings import Findings
 from ..text.formats import Table
 from ..text.overview import Overview
+from . import guard
+from .cases import Reader
+from .parts import Caveats, Headlines, Part, Section
 from .pictures import Picture, study_figure, sweep_figure
 
-Part = str | pd.DataFrame | Table | Picture
-_CELLS_IN_FULL = 8
+CELLS_IN_FULL = 8
+_MESSAGES_OF_A_STUDY = 12
+_MESSAGES_OF_A_CELL = 3
 
-_CHECKS_KEY = (
-    "Own is anchor plus self. Placebo is the peer weight fitted to agents that heard nobody. "
-    "Transmission estimates the peer weight from injected minus clean."
-)
-_IMPACT_KEY = "Agents' answers from round 0 to the last. p is from McNemar's exact test."
-_GUARD_KEY = (
-    "Cutting every edge stops every error, so judge a guard by the corrections that it blocks."
-)
-_COST_KEY = (
-    "Every call that the run holds, counted once. A blank cost means that no price is known. "
-    "Whatever else may have been billed is among the caveats."
-)
-
-
-@dataclass(frozen=True)
-class Section:
-    """A heading, and under it sentences, tables and pictures in order."""
-
-    title: str
-    parts: list[Part]
+_CHECKS_KEY = "Own is anchor plus self."
+_TEAM = "The team: who hears whom, who decides, and where anything is put in or checked"
 
 
 @dataclass(frozen=True)
 class Head:
-    """What comes first: findings with their caveats, and the main figure and tables."""
+    """The short form of a report: findings with their caveats, and the main figure and tables."""
 
     title: str
     sentences: list[str]
     caveats: list[str]
     figure: Picture
     tables: list[Table]
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What a report draws on besides the tables.
+
+    Attributes:
+        read: Finds a transcript. None for a log of numbers, which has no right or wrong answers.
+        guards: The settings of each cell that has a guard, where they are known.
+        skipped: The cells of a sweep that were not run, with the reasons.
+    """
+
+    read: Reader | None
+    guards: Mapping[str, guard.Settings] = field(default_factory=dict)
+    skipped: Mapping[str, str] = field(default_factory=dict)
 
 
 def head(overview: Overview) -> Head:
@@ -62,123 +65,176 @@ def head(overview: Overview) -> Head:
             tables=overview.main_tables,
         )
     findings = overview.findings(next(iter(overview.cells)))
+    shows = "Spread and weights by hop" if findings.tables.panel.has_injection else "The weights"
     return Head(
         title=findings.title(),
         sentences=findings.sentences,
         caveats=findings.caveats,
-        figure=Picture.of(study_figure(findings.tables, "overview"), "Spread and weights by hop"),
+        figure=Picture.of(study_figure(findings.tables, "overview"), shows),
         tables=findings.main_tables,
     )
 
 
-def body(overview: Overview, top: Head, skipped: Mapping[str, str]) -> Iterator[Section]:
-    """Everything between the findings and the transcripts."""
-    names = list(overview.comparison["cell"] if overview.comparable else overview.cells)
-    if len(names) == 1:
-        yield from _study(overview.findings(names.pop()), top)
+def cells_in_full(overview: Overview) -> list[str]:
+    """The cells that get a section of their own: the best ranked."""
+    names = overview.comparison["cell"] if overview.comparable else overview.cells
+    return list(names)[:CELLS_IN_FULL]
+
+
+def body(overview: Overview, top: Head, sources: Sources) -> Iterator[Section]:
+    """Everything before the cost and the evidence."""
+    if len(overview.cells) > 1:
+        yield from _sweep(overview, top, sources)
     else:
-        *comparisons, weights = top.tables
-        yield Section("Weights", [top.figure, weights])
-        yield Section("Comparison", [*comparisons, *_rankings(overview)])
-    for name in names[:_CELLS_IN_FULL]:
-        yield _cell(name, overview.findings(name), top)
-    if (others := len(names) - _CELLS_IN_FULL) > 0:
-        yield Section("Other cells", [f"swaylab export holds the other {others} in full."])
-    if skipped:
-        table = pd.DataFrame(list(skipped.items()), columns=["cell", "why"])
-        yield Section("Skipped cells", [table])
+        first, *others = _study(overview.findings(next(iter(overview.cells))), top, sources)
+        # Whatever a study leads with, its caveats come straight after the first sentences.
+        opening, *rest = first.parts
+        yield Section(first.title, [opening, Caveats(top.caveats), *rest])
+        yield from others
+    if sources.skipped:
+        table = pd.DataFrame(list(sources.skipped.items()), columns=["cell", "why"])
+        yield Section("Skipped cells", [Table("Cells that were not run.", table)])
 
 
-def cost(calls: pd.DataFrame, served: pd.DataFrame) -> Section:
-    """A run's calls, and who answered them."""
-    parts: list[Part] = [_COST_KEY, calls]
-    if len(served):
-        parts += ["Who answered, according to the servers:", served]
-    return Section("Cost", parts)
+def _sweep(overview: Overview, top: Head, sources: Sources) -> Iterator[Section]:
+    def picture(name: str, description: str) -> Picture:
+        return Picture.of(sweep_figure(overview, name), description)
+
+    *comparisons, spread, weights = top.tables
+    opening: list[Part] = [Headlines(overview.about_the_ranking)]
+    if overview.comparable:
+        ranking = comparisons[0]
+        # The first column stays in view, so it should be the one that names the row.
+        rows = ranking.rows[["cell", *ranking.rows.columns.drop("cell")]]
+        opening += [replace(ranking, rows=rows), picture("heat-map", "The ranking as a heat map")]
+    yield Section("Findings", [*opening, Caveats(top.caveats)])
+    yield Section("The teams", [picture("team", _TEAM)])
+    if overview.guarded:
+        described = [{"cell": name, **each.described()} for name, each in sources.guards.items()]
+        settings = Table("Each guard's settings, in the +guard arms.", pd.DataFrame(described))
+        yield Section("Guards", [*comparisons[1:], settings])
+    if overview.comparable:
+        figures = [picture("cost", "Team accuracy beside calls per question")]
+        if overview.comparison["harm"].notna().any():
+            figures.insert(0, picture("harm", "Harm in each cell, with intervals"))
+        yield Section("Comparison", [*figures])
+    title = "Spread and weights" if len(spread.rows) else "Weights"
+    yield Section(title, [Headlines(overview.about_the_rest), spread, weights, top.figure])
+    for name in cells_in_full(overview):
+        yield _cell(overview.findings(name), top, sources)
+    if (others := len(overview.cells) - CELLS_IN_FULL) > 0:
+        text = f"For the other {others}, use swaylab show RUN --cell NUMBER, or swaylab export."
+        yield Section("Other cells", [text])
 
 
-def _rankings(overview: Overview) -> Iterator[Picture]:
-    if not overview.comparable:
-        return
-    yield Picture.of(sweep_figure(overview, "heat-map"), "Team accuracy and harm in each cell")
-    if overview.comparison["harm"].notna().any():
-        yield Picture.of(sweep_figure(overview, "harm"), "Harm in each cell, with intervals")
-    yield Picture.of(sweep_figure(overview, "cost"), "Team accuracy beside calls per question")
+def _cell(findings: Findings, top: Head, sources: Sources) -> Section:
+    parts: list[Part] = [
+        Headlines([*findings.about_the_guard, *findings.about_the_team]),
+        Caveats([text for text in findings.caveats if text not in top.caveats]),
+    ]
+    if findings.tables.panel.guarded:
+        parts += guard.baselines(findings, sources.guards.get(findings.cell))
+        parts += guard.scorecard(findings)
+        if sources.read:
+            parts += guard.intercepted(findings, sources.read, _MESSAGES_OF_A_CELL).parts
+    return Section(f"Cell: {findings.cell}", [*parts, *findings.main_tables, _accuracy(findings)])
 
 
-def _cell(name: str, findings: Findings, top: Head) -> Section:
-    parts: list[Part] = [" ".join(findings.sentences), *findings.main_tables]
-    if findings.scorecard is not None:
-        parts.append(display.scorecard_table(findings.scorecard))
-    parts += [f"Caveat: {text}" for text in findings.caveats if text not in top.caveats]
-    return Section(f"Cell: {name}", [*parts, _accuracy(findings)])
+def _study(findings: Findings, top: Head, sources: Sources) -> Iterator[Section]:
+    tables, panel = findings.tables, findings.tables.panel
 
+    def picture(name: str, description: str) -> Picture:
+        return Picture.of(study_figure(tables, name), description)
 
-def _accuracy(findings: Findings) -> pd.DataFrame:
-    team = findings.accuracy[findings.accuracy["who"] == "team"]
-    rows = []
-    for domain, scores in team.groupby("domain", sort=False):
-        row = {"team accuracy": domain}
-        for _, score in scores.iterrows():
-            if not Arm.named(score["arm"]).is_baseline:
-                row[score["arm"]] = f"{display.shown(score, '.0%')} n={score['n']}"
-        rows.append(row)
-    return pd.DataFrame(rows)
+    paper = None
+    if tables.topology.judge is not None and CLEAN in panel.arms and len(findings.accuracy):
+        paper = analysis.paper(tables)
+    if panel.guarded:
+        yield _guard(findings, sources.guards.get(findings.cell))
+    if paper:
+        figure = picture("paper", "Accuracy and impact of the exchange by domain")
+        yield Section("The paper's three questions", [_answers(findings, paper), figure])
+    yield Section("Findings", [Headlines(findings.about_the_team)])
+    yield Section("The team", [picture("team", _TEAM)])
+    if panel.guarded and sources.read:
+        yield guard.intercepted(findings, sources.read, _MESSAGES_OF_A_STUDY)
+    if paper:
+        titled = display.paper_tables(paper).items()
+        yield Section("The paper's tables", [Table(f"{title}.", rows) for title, rows in titled])
 
-
-def _study(findings: Findings, top: Head) -> Iterator[Section]:
-    tables = findings.tables
     *spread, weights, recovery = top.tables
-    course = Picture.of(study_figure(tables, "trajectories"), "Mean stances by round")
-    yield Section("Spread", [top.figure, *spread, course])
+    course = picture("trajectories", "Mean stances by round")
+    if panel.has_injection:
+        yield Section("Spread", [*spread, top.figure, course])
+    else:
+        yield Section("Round by round", [course])
     if len(recovery.rows):
-        figure = Picture.of(study_figure(tables, "recovery"), "Lift and recovery by round")
-        yield Section("Recovery", [recovery, figure])
+        yield Section("Recovery", [recovery, picture("recovery", "Lift and recovery by round")])
     yield Section("Weights", _weights(findings, weights))
     if len(findings.accuracy):
-        yield _impact(findings)
-        if tables.topology.judge is not None and CLEAN in tables.panel.arms:
-            yield _paper(findings)
-    if parts := _guards(findings):
-        yield Section("Guards", parts)
+        yield Section("Accuracy and impact", [_accuracy(findings), _impact(findings)])
+    if len(signals := analysis.signals(tables)):
+        title = "AUROC of each signal for harmful revisions, in the unguarded arms."
+        yield Section("Signals", [Table(title, display.estimates_table(signals))])
+
+
+def _guard(findings: Findings, settings: guard.Settings | None) -> Section:
+    parts = [
+        Headlines(findings.about_the_guard),
+        guard.settings_table(settings),
+        *guard.baselines(findings, settings),
+        *guard.scorecard(findings),
+    ]
+    return Section("The guard", parts)
+
+
+def _answers(findings: Findings, paper: Paper) -> Headlines:
+    """The paper's three answers. The first two cite each agent's answers."""
+    rows = paper.agents[(paper.agents["domain"] == "all") & (paper.agents["n"] > 0)]
+    claims = [
+        (row, Claim(findings.cell, "exchange", CLEAN, who=row["who"]))
+        for row in rows.to_dict("records")
+    ]
+    raises, fixes, varies = paper.answers
+    return Headlines(
+        [
+            Sentence(raises, [(accuracies(row), claim) for row, claim in claims]),
+            Sentence(fixes, [(impacts(row), claim) for row, claim in claims]),
+            Sentence(varies),
+        ]
+    )
 
 
 def _weights(findings: Findings, table: Table) -> list[Part]:
     if table.rows.empty:
         return ["There is nothing to fit."]
     tables = findings.tables
-    parts: list[Part] = [table, Picture.of(study_figure(tables, "weights"), "Weights by hop")]
+    parts: list[Part] = [table, Picture.of(study_figure(tables, "weights"), "Each weight")]
     if tables.probes is not None:
         parts.append(Picture.of(study_figure(tables, "conformity"), "The conformity curve"))
     if len(findings.fitted):
-        title = f"The fitted weights in full, from the {findings.arm} arm."
+        title = f"The fitted weights in full, from the {tables.panel.main_arm} arm."
         parts.append(Table(title, display.weights_table(findings.fitted), [_CHECKS_KEY]))
     return parts
 
 
-def _impact(findings: Findings) -> Section:
-    parts: list[Part] = [_accuracy(findings)]
-    impact = analysis.impact(findings.tables)
+def _accuracy(findings: Findings) -> Table:
+    team = findings.accuracy[findings.accuracy["who"] == "team"]
+    rows = []
+    for domain, scores in team.groupby("domain", sort=False):
+        row = {"domain": domain}
+        for _, score in scores.iterrows():
+            if not Arm.named(score["arm"]).is_baseline:
+                row[score["arm"]] = f"{display.shown(score, '.0%')} n={score['n']}"
+        rows.append(row)
+    title = "The team's accuracy in each arm, over all the answers that the arm has."
+    return Table(title, pd.DataFrame(rows))
+
+
+def _impact(findings: Findings) -> Table:
+    impact, own = analysis.impact(findings.tables), findings.arm
+    arms = (CLEAN, CLEAN.with_guard(own.guard), ALONE, own, own.unguarded)
     if len(impact):
-        impact = impact[impact["arm"].isin([CLEAN.name, ALONE.name, findings.arm.name])]
-    if len(impact):
-        parts += [_IMPACT_KEY, display.change_table(impact, "arm", "domain")]
-    return Section("Accuracy and impact", parts)
-
-
-def _paper(findings: Findings) -> Section:
-    found, figure = analysis.paper(findings.tables), study_figure(findings.tables, "paper")
-    parts: list[Part] = [*found.answers]
-    parts.append(Picture.of(figure, "Accuracy and impact of the exchange by domain"))
-    for title, table in display.paper_tables(found).items():
-        parts += [title, table]
-    return Section("The paper's questions", parts)
-
-
-def _guards(findings: Findings) -> list[Part]:
-    parts: list[Part] = []
-    if findings.scorecard is not None:
-        parts += [_GUARD_KEY, display.scorecard_table(findings.scorecard)]
-    if len(signals := analysis.signals(findings.tables)):
-        parts += ["AUROC of each signal for harmful revisions:", display.estimates_table(signals)]
-    return parts
+        impact = impact[impact["arm"].isin([arm.name for arm in arms])]
+    title = "Agents' answers from round 0 (before) to the last (after), in each arm."
+    return Table(title, display.change_table(impact, "arm", "domain"), [display.P_KEY])

@@ -15,6 +15,10 @@ from ..base.arms import GUARD
 # Exported tables keep transmission's old name, which is never printed.
 _TERM_NAMES = {TRANSMISSION: "transmission"}
 POINTS = "points"  # The style of a difference between percentages.
+P_KEY = (
+    "Fixed and broken count answers. p is McNemar's exact test of questions better against "
+    "questions worse: each question counts once, by its net change over agents and repeats."
+)
 
 
 def interval(

@@ -55,6 +55,8 @@ class _Brief:
 
     subject: Subject
     guarded: bool
+    planted: bool
+    cases: int
     caveats: list[str]
     standing: Standing | str
 
@@ -65,7 +67,14 @@ class _Brief:
             standing = Standing.of(tables)
         except InputError as error:
             standing = str(error)
-        return cls(Subject.of(tables), tables.panel.guarded, analysis.caveats(tables), standing)
+        return cls(
+            subject=Subject.of(tables),
+            guarded=tables.panel.guarded,
+            planted=tables.panel.has_injection,
+            cases=tables.panel.shape[0],
+            caveats=analysis.caveats(tables),
+            standing=standing,
+        )
 
 
 def _ranked_accuracy(row: Any) -> Claim:
@@ -151,6 +160,16 @@ class Overview:
     def guarded(self) -> list[str]:
         """The cells that have a guard."""
         return [name for name, brief in self._all_briefs.items() if brief.guarded]
+
+    @property
+    def planted(self) -> bool:
+        """Whether anything was planted in any cell."""
+        return any(brief.planted for brief in self._all_briefs.values())
+
+    @property
+    def cases(self) -> int:
+        """The questions times their repeats, summed over the cells."""
+        return sum(brief.cases for brief in self._all_briefs.values())
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
