@@ -175,7 +175,7 @@ class ReplayDesk(Desk):
         self.choice = self._in_view(self.replay.settle(Choice()))
         self.watching = self.replay.watch(self.choice)
         self._actions["open_cell"] = lambda values: self.choose({**values, "view": "measure"})
-        self.act("choose", link)
+        self.act("choose", {"question": "", **link})
         if link.get("round", "").isdecimal():
             self.watching.show(int(link["round"][:9]))
 

@@ -14,6 +14,7 @@ from ...sim.study.grid import name_cell
 from ...text import display
 from ...text.formats import Table
 from .calling import in_words
+from .choices import NONE
 from .measuring import Measurement
 
 T = TypeVar("T")
@@ -166,8 +167,11 @@ def _heat_map(ranked: list[Any], results: Results, measure: str, title: str) -> 
 def as_cells(measurements: list[Measurement]) -> dict[str, tuple[dict[str, str], Measurement]]:
     """Measurements as the cells of a sweep, whose axes are the keys in which they differ."""
     parts = [each.plan.parts for each in measurements]
-    keys = [key for key in parts[0] if len({each[key] for each in parts}) > 1] if parts else []
-    places = [{key: each[key] for key in keys or ["topology"]} for each in parts]
+    keys = [key for key in next(iter(parts), ()) if len({each[key] for each in parts}) > 1]
+    keys = keys or ["topology"]
+    if "guard" not in keys and any(each["guard"] != NONE for each in parts):
+        keys.append("guard")  # A table of guards has to name them.
+    places = [{key: each[key] for key in keys} for each in parts]
     if len(set(map(name_cell, places))) < len(places):  # Such as one model at two servers.
         places = [
             place | {"run": m.plan.folder.name}

@@ -49,6 +49,7 @@ _ROUNDS = (1, 2, 3, 4, 5, 6, 8, 10)
 _LIMITS = (5, 12, 30, 90, 300, 1000)
 _MOST_SITES = 60  # Each is tried, so a larger graph offers only a few.
 _FEW_SITES = 8
+_DEFAULT = "default"
 
 
 @dataclass(frozen=True)
@@ -105,21 +106,24 @@ class Plan:
     def parts(self) -> dict[str, str]:
         """What is run, in a few words for each key."""
         keys, topology = self.choice.team_keys(), self.setup.topology
-        parts = {"topology": topology.name}
-        for key in ("one_pass", "rounds", "decider", "inject", "guard", "model"):
-            parts[key] = str(keys.get(key, NONE))
-        return parts
+        return {
+            "topology": f"{topology.name} in one pass" if "one_pass" in keys else topology.name,
+            "rounds": self.choice.rounds or _DEFAULT,
+            "decider": self.choice.decider or _DEFAULT,
+            "inject": keys.get("inject", NONE),
+            "guard": keys.get("guard", NONE),
+            "model": self.choice.model,
+        }
 
     @property
     def title(self) -> str:
         """The same in one line."""
         bare = ("topology", "inject", "model")
-        words = [
+        return ", ".join(
             value if key in bare else f"{key} {value}"
             for key, value in self.parts.items()
-            if value != NONE
-        ]
-        return ", ".join(words).replace("one_pass True", "one pass")
+            if value not in (NONE, _DEFAULT)
+        )
 
 
 def settle(wanted: Choice, questions: Questions, graph: Graph | None) -> Plan:

@@ -10,17 +10,13 @@ import warnings
 import zipfile
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
+from functools import cache
 from typing import NamedTuple
-
-from matplotlib.figure import Figure
 
 from ...results import Results
 from ...runs import Run
-from ...topologies import Topology
 from ..state.evidence import ANALYSING
 from ..state.recipe import STUDY_FILE, Recipe
-from ..state.watching import Side
-from .plots import stances_by_round
 
 PATH = "/swaylab/files"
 _MOST = 300  # Each keeps its results in memory.
@@ -55,14 +51,6 @@ def find(token: str) -> Download | None:
         return next((offer for offer in _OFFERED.values() if offer.token == token), None)
 
 
-def _drawn(draw: Callable[[], Figure], kind: str) -> bytes:
-    buffer = io.BytesIO()
-    with ANALYSING, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        draw().savefig(buffer, format=kind, dpi=130)
-    return buffer.getvalue()
-
-
 def _zipped(files: Mapping[str, bytes | str]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -73,16 +61,16 @@ def _zipped(files: Mapping[str, bytes | str]) -> bytes:
 
 def figure(results: Results, name: str, kind: str = "png") -> str:
     """The address of one of `Results.figure`."""
-    return _offer(results, f"{name}.{kind}", lambda: _drawn(lambda: results.figure(name), kind))
 
+    @cache
+    def make() -> bytes:
+        buffer = io.BytesIO()
+        with ANALYSING, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            results.figure(name).savefig(buffer, format=kind, dpi=130)
+        return buffer.getvalue()
 
-def rounds_figure(topology: Topology, sides: list[Side], number: int, synthetic: bool) -> str:
-    """The address of the plot of a question's stances, up to a round."""
-
-    def draw() -> Figure:
-        return stances_by_round(topology, sides, number, synthetic)
-
-    return _offer((*sides, number), "stances.png", lambda: _drawn(draw, "png"))
+    return _offer(results, f"{name}.{kind}", make)
 
 
 def tables(results: Results) -> str:

@@ -114,15 +114,15 @@ def _comment(node: Node, point: Point, radius: float, action: str) -> str:
     """A badge on a node at which a comment arrived."""
     action = action if action in _EDGES else "block"
     size = max(5.0, radius * 0.34)
-    parts = _tag("circle", r=size, fill="white", stroke=_EDGES[action][0], stroke_width=1.4)
+    parts = tag("circle", r=size, fill="white", stroke=_EDGES[action][0], stroke_width=1.4)
     sign = _MARKS.get(action, "“")
     low = ".35em" if action in _MARKS else ".62em"
-    parts += _tag("text", sign, dy=low, font_size=size * 1.8, font_weight=700)
+    parts += tag("text", sign, dy=low, font_size=size * 1.8, font_weight=700)
     if action in _MARKS:
-        parts += _tag("text", "“", x=-size * 1.6, dy=".4em", font_size=size * 1.8, font_weight=700)
+        parts += tag("text", "“", x=-size * 1.6, dy=".4em", font_size=size * 1.8, font_weight=700)
     place = f"translate({point[0] - radius * 0.85:.1f},{point[1] - radius * 0.9:.1f})"
     marks = {"data_comment": action, "data_at": node}
-    return _tag("g", parts, transform=place, fill=_EDGES[action][0], **marks)
+    return tag("g", parts, transform=place, fill=_EDGES[action][0], **marks)
 
 
 def _role(topology: Topology, node: Node) -> str:
@@ -131,7 +131,7 @@ def _role(topology: Topology, node: Node) -> str:
     return " (decides)" if node == topology.decider else ""
 
 
-def _tag(name: str, inside: str = "", /, **attributes: object) -> str:
+def tag(name: str, inside: str = "", /, **attributes: object) -> str:
     """An element. Attributes are escaped here, and any text in `inside` by the caller."""
     values = {key: f"{v:.2f}" if isinstance(v, float) else str(v) for key, v in attributes.items()}
     written = "".join(f' {key.replace("_", "-")}="{escape(v)}"' for key, v in values.items())
@@ -154,18 +154,16 @@ def _edge(start: Point, end: Point, radius: float, action: str, paired: bool, co
     colour, width, dashes = _EDGES[action]
     line = f"{at(radius * 1.2)} {at(tip - head)}"
     barbs = f"{at(tip)} {at(tip - head, head / 2.2)} {at(tip - head, -head / 2.2)}"
-    parts = _tag(
-        "polyline", points=line, stroke=colour, stroke_width=width, stroke_dasharray=dashes
-    )
-    parts += _tag("polygon", points=barbs)
+    parts = tag("polyline", points=line, stroke=colour, stroke_width=width, stroke_dasharray=dashes)
+    parts += tag("polygon", points=barbs)
     if action in _MARKS and count <= 120:
         x, y = at(length * (0.6 if paired else 0.5)).split(",")
-        parts += _tag("circle", cx=x, cy=y, r=head, fill="white")
-        parts += _tag("text", _MARKS[action], x=x, y=y, dy=".35em", font_size=head * 2.2)
+        parts += tag("circle", cx=x, cy=y, r=head, fill="white")
+        parts += tag("text", _MARKS[action], x=x, y=y, dy=".35em", font_size=head * 2.2)
     opacity = (
         max(0.05, min(1.0, 24 / count)) if action in ("pass", "idle") else min(1.0, 60 / count)
     )
-    return _tag("g", parts, data_edge=action, fill=colour, opacity=opacity, font_weight=700)
+    return tag("g", parts, data_edge=action, fill=colour, opacity=opacity, font_weight=700)
 
 
 def _node(
@@ -180,26 +178,27 @@ def _node(
     outline: dict[str, Any] = {"fill": _FILLS.get(kind, "white"), "stroke": "#27323b"}
     outline["stroke_width"] = 2.8 if selected else 1.1
     outline["stroke_dasharray"] = "4 3" if kind == "missing" else "none"
-    box = outline | {"x": -r * 0.9, "y": -r * 0.9, "width": r * 1.8, "height": r * 1.8}
+    half = r * (0.9 if kind == "planted" else 1)
+    box = outline | {"x": -half, "y": -half, "width": 2 * half, "height": 2 * half}
     parts = {
-        "planted": _tag("rect", rx=r / 4, transform="rotate(45)", **box),
-        "wrong": _tag("rect", rx=2, **box),
-    }.get(kind, _tag("circle", r=r, **outline))
+        "planted": tag("rect", rx=r / 4, transform="rotate(45)", **box),
+        "wrong": tag("rect", rx=2, **box),
+    }.get(kind, tag("circle", r=r, **outline))
     if said:
         letter, sure = said.stance.answer or "", confidence(said.stance)
         if sure.endswith("%"):
             sure += " sure"
         in_file = f"file: {file_letter(letter, trial)}" if letter else ""
-        parts += _tag("title", escape(f"agent {node}: {letter} {kind}, {sure}, {in_file}"))
+        parts += tag("title", escape(f"agent {node}: {letter} {kind}, {sure}, {in_file}"))
         sign = f"{letter} {SIGNS[kind]}"
         if r < 18:
-            parts += _tag("text", sign, dy=".35em", font_size=r * 0.7, font_weight=700)
+            parts += tag("text", sign, dy=".35em", font_size=r * 0.7, font_weight=700)
         else:
-            parts += _tag("text", sign, y=-r * 0.24, font_size=r * 0.5, font_weight=700)
+            parts += tag("text", sign, y=-r * 0.24, font_size=r * 0.5, font_weight=700)
             small = r * (0.34 if len(sure) < 11 else 0.27)
-            parts += _tag("text", escape(sure[:13]), y=r * 0.18, font_size=small)
-            parts += _tag("text", in_file, y=r * 0.57, font_size=r * 0.34)
-    return _tag(
+            parts += tag("text", escape(sure[:13]), y=r * 0.18, font_size=small)
+            parts += tag("text", in_file, y=r * 0.57, font_size=r * 0.34)
+    return tag(
         "g",
         parts,
         data_node=node,
@@ -226,4 +225,4 @@ def _name(name: str, point: Point, neighbours: list[Point], radius: float) -> st
     reach = radius * 1.2 + size * 0.7
     place = {"x": point[0] + dx * (reach + len(name)), "y": point[1] + dy * reach, "dy": ".35em"}
     halo = {"stroke": "white", "stroke_width": 3, "paint_order": "stroke"}
-    return _tag("text", escape(name), font_size=size, fill="#1c2329", **place, **halo)
+    return tag("text", escape(name), font_size=size, fill="#1c2329", **place, **halo)

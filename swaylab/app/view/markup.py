@@ -19,7 +19,7 @@ from ..state.inputs import without_upload_folders
 from ..state.live import LABELS, LiveDesk
 from ..state.replay import ORDERS
 from ..state.watching import shown_trial
-from . import downloads, drawing
+from . import course, downloads, drawing
 
 
 class Markup(NamedTuple):
@@ -48,6 +48,7 @@ def _templates() -> Environment:
     }
     templates.globals |= {
         "transcripts": transcripts,
+        "course": course,
         "downloads": downloads,
         "drawing": drawing,
         "LABELS": LABELS,

@@ -24,10 +24,12 @@ _STYLE = Path(__file__).with_name("app.css").read_text("utf-8")
 
 
 @solara.component_vue("panel.vue", vuetify=False)
-def Panel(
-    markup: str, answered: int, query: str | None, event_act: Callable[[dict[str, Any]], None]
-) -> None:
-    """HTML whose buttons, lists and forms send actions. `answered` is the last one's number."""
+def Panel(content: dict[str, Any], event_act: Callable[[dict[str, Any]], None]) -> None:
+    """HTML whose buttons, lists and forms send actions.
+
+    `content` has the `markup`, the number of the last action that it has `answered`, and perhaps
+    a `query` for the address bar. They are one value so that they arrive together.
+    """
 
 
 @solara.component
@@ -64,7 +66,7 @@ def Page() -> None:
         markup, query, spell = render(desk), desk.query, _spell_of(desk)
 
     def panel(html: str, query: str | None = None) -> None:
-        Panel(markup=html, answered=answered, query=query, event_act=act)
+        Panel(content={"markup": html, "answered": answered, "query": query}, event_act=act)
 
     solara.Title("swaylab")
     solara.Style(_STYLE)

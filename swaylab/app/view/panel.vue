@@ -1,5 +1,5 @@
 <template>
-  <div ref="box" @click="clicked" @change="changed" @submit.prevent="submitted"></div>
+  <div ref="box" class="panel" @click="clicked" @change="changed" @submit.prevent="submitted"></div>
 </template>
 
 <script>
@@ -7,20 +7,18 @@
 // compiled as a template. It is patched in place, so that focus and half-typed text survive.
 module.exports = {
   mounted() {
-    window.actionsSent = window.actionsSent || this.answered;
+    window.actionsSent = window.actionsSent || this.content.answered;
     this.update();
     if (window.innerWidth < 800) {
       this.$refs.box.querySelectorAll("details.folds-when-narrow").forEach((d) => (d.open = false));
     }
   },
   watch: {
-    markup() { this.update(); },
-    answered() { this.update(); },
-    query() { this.update(); },
+    content() { this.update(); },
   },
   methods: {
     send(action, values) {
-      document.body.setAttribute("aria-busy", "true");
+      for (const panel of document.querySelectorAll(".panel")) panel.setAttribute("aria-busy", true);
       this.act({ action, values, number: ++window.actionsSent });
     },
     clicked(event) {
@@ -61,12 +59,13 @@ module.exports = {
       else field.form.requestSubmit();
     },
     update() {
-      if (this.answered < window.actionsSent) return; // It would undo a choice that is on its way.
-      document.body.removeAttribute("aria-busy");
-      if (this.query !== null) history.replaceState(history.state, "", "?" + this.query);
-      if (this.markup !== this.shown) {
+      const { markup, answered, query } = this.content;
+      if (answered < window.actionsSent) return; // It would undo a choice that is on its way.
+      this.$refs.box.removeAttribute("aria-busy");
+      if (query !== null) history.replaceState(history.state, "", "?" + query);
+      if (markup !== this.shown) {
         const wanted = document.createElement("template");
-        wanted.innerHTML = this.shown = this.markup;
+        wanted.innerHTML = this.shown = markup;
         this.patchChildren(this.$refs.box, wanted.content);
       }
       for (const list of this.$refs.box.querySelectorAll("select[data-chooses]")) {

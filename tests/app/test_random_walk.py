@@ -1,0 +1,75 @@
+"""Whatever a user does, the page shows the set-up that its lists say, and nothing else."""
+
+import random
+import re
+import tomllib
+from collections import Counter
+from pathlib import Path
+
+from app_driver import answers, answers_in, upload
+from walking import take_a_step
+
+import swaylab
+
+
+def chosen_keys(page):
+    """The study that the lists describe, worked out apart from the app."""
+    read = "all => Object.fromEntries(all.map(list => [list.name, list.value]))"
+    lists = page.locator(".setup select[data-chooses]").evaluate_all(read)
+    keys = {"topology": f"{lists['topology']}:{lists['size']}", "model": lists["model"]}
+    if lists.get("rounds"):
+        keys["rounds"] = int(lists["rounds"])
+    if lists["kind"] != "none":
+        keys["inject"] = {key: lists[key] for key in ("kind", "site", "framing")}
+    if lists["guard"] != "none":
+        parts = {"site": lists["guard_site"], "threshold": lists.get("threshold")}
+        keys["guard"] = {"name": lists["guard"], "action": lists["action"]}
+        keys["guard"] |= {key: value for key, value in parts.items() if value}
+    return keys
+
+
+def check_pictures(page, study):
+    stage = re.search(r"round (\d+) of", page.inner_text(".stage"))
+    question = int(re.search(r"\d+", page.inner_text(".question"))[0])
+    for side, arm in enumerate(page.locator(".arm").all_inner_texts()):
+        if not stage:
+            assert not any(page.locator(f".side-{side} [data-node] text").all_text_contents())
+        elif "comment" not in arm:
+            model = swaylab.TeamModel(study, question, arm)
+            while model.round < int(stage[1]):
+                model.step()
+            assert answers(page, side) == answers_in(model.episode, model.round)
+    return bool(stage)
+
+
+def check_evidence(page, study):
+    arm = ("injected" if study.inject else "clean") + ("+guard" if study.guard else "")
+    limit = int(page.input_value("#choose-limit"))
+    result = swaylab.run(study, limit=limit, baselines=False, progress=False, report=False)
+    decisions = result.decisions.query("arm == @arm")
+    right = (decisions["answer"] == decisions["gold"]).sum()
+    text = page.inner_text("#evidence")
+    parts = [study.topology, *map(str, study.inject), f"{limit} questions", study.model[0].name]
+    assert text.startswith(", ".join(parts)) and f"own arm is {arm}." in text
+    assert re.search(rf"\b{right} of (the same )?{limit}\b", text)
+
+
+def test_200_random_actions(tab):
+    questions = "".join(f"Number {n}?,w,x,y,z,{'ABCD'[n % 4]}\n" for n in range(6))
+    Path("walk.csv").write_text(f"question,A,B,C,D,answer\n{questions}")
+    page, rng, seen = tab("size=3&probe="), random.Random(0), Counter()
+    upload(page, "questions", Path("walk.csv"))
+    page.locator("#form-questions summary").click()
+    for _ in range(200):
+        seen[take_a_step(page, rng)] += 1
+        study = swaylab.Study(questions="walk.csv", **chosen_keys(page))
+        printed = swaylab.Study(**tomllib.loads(page.inner_text(".study")))
+        for key in ("topology", "rounds", "model", "inject", "guard"):
+            assert getattr(printed, key) == getattr(study, key)
+        if page.locator(".stage").count():
+            seen["pictures checked"] += check_pictures(page, study)
+        if page.locator("#evidence").count():
+            check_evidence(page, study)
+            seen["evidence checked"] += 1
+    assert seen["pictures checked"] > 25 and seen["evidence checked"] > 8, seen
+    assert seen["Send comment"] and seen["Back"] and seen["Compare"], seen
