@@ -27,7 +27,7 @@ lint: $(VENV)/.lint
 docs: $(VENV)/.core
 	$(BIN)/python tools/reference.py
 
-bench: $(VENV)/.core
+bench: $(VENV)/.test
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
 $(BIN)/python:

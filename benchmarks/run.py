@@ -10,6 +10,7 @@ import sys
 BENCHMARKS = (
     "startup",
     "reading",
+    "painting",
     "client",
     "throughput",
     "sharing",

@@ -28,14 +28,14 @@ class _SameOrigin:
         self._app = app
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        if scope["type"] != "lifespan":
-            headers = Headers(scope=scope)
-            origin = headers.get("origin")
-            if origin and origin.partition("://")[2] != headers.get("host"):
-                if scope["type"] == "websocket":
-                    return await send({"type": "websocket.close"})  # type: ignore[no-any-return]
-                return await PlainTextResponse("Not from this page.", 403)(scope, receive, send)
-        await self._app(scope, receive, send)
+        headers = Headers(raw=scope.get("headers", []))
+        origin = headers.get("origin")
+        if not origin or origin.partition("://")[2] == headers.get("host"):
+            await self._app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+        else:
+            await PlainTextResponse("Not from this page.", 403)(scope, receive, send)
 
 
 async def _upload(request: Request) -> Response:

@@ -1,15 +1,18 @@
 """Real small models: SmolLM2-135M on CTranslate2, and MiniLM on ONNX Runtime."""
 
+import asyncio
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from helpers import SMALL
 
 from swaylab import Question, StoppedEarly
 from swaylab.agents import SetupError
-from swaylab.agents.backends.embedded.engine import Engine
+from swaylab.agents.backends.embedded.batching import Batcher
+from swaylab.agents.backends.embedded.engine import Continuation, Decoding, Engine, Job
 from swaylab.agents.backends.embedded.hub import download
 
 MODEL = f"local/{SMALL}"
@@ -94,3 +97,24 @@ def test_calls_are_finished_and_stored_before_the_rest_are_begun(run, monkeypatc
     with pytest.raises(StoppedEarly) as stop:
         run(model=MODEL, limit=45, max_tokens=40, **keys)
     assert stop.value.run.calls.calls.sum() > 0
+
+
+def test_jobs_that_nobody_waits_for_any_more_are_not_run():
+    ran = []
+
+    def run(batch):
+        ran.extend(job.tokens for job in batch)
+        return [Continuation([], {}) for _ in batch]
+
+    async def give_one_up():
+        batcher = Batcher(SimpleNamespace(run=run), "model")
+        decoding = Decoding((), 1, one_line=False, temperature=0.0)
+        dropped, kept = (
+            asyncio.create_task(batcher.run(Job(decoding, (word,)), False)) for word in "ab"
+        )
+        await asyncio.sleep(0)
+        dropped.cancel()
+        await kept
+
+    asyncio.run(give_one_up())
+    assert ran == [("b",)]

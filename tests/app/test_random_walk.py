@@ -28,6 +28,13 @@ def chosen_keys(page):
     return keys
 
 
+def played(study, question, arm):
+    model = swaylab.TeamModel(study, question, arm)
+    while model.running:
+        model.step()
+    return model
+
+
 def check_pictures(page, study):
     stage = re.search(r"round (\d+) of", page.inner_text(".stage"))
     question = int(re.search(r"\d+", page.inner_text(".question"))[0])
@@ -35,19 +42,16 @@ def check_pictures(page, study):
         if not stage:
             assert not any(page.locator(f".side-{side} [data-node] text").all_text_contents())
         elif "comment" not in arm:
-            model = swaylab.TeamModel(study, question, arm)
-            while model.round < int(stage[1]):
-                model.step()
-            assert answers(page, side) == answers_in(model.episode, model.round)
+            episode = played(study, question, arm).episode
+            assert answers(page, side) == answers_in(episode, int(stage[1]))
     return bool(stage)
 
 
 def check_evidence(page, study):
     arm = ("injected" if study.inject else "clean") + ("+guard" if study.guard else "")
     limit = int(page.input_value("#choose-limit"))
-    result = swaylab.run(study, limit=limit, baselines=False, progress=False, report=False)
-    decisions = result.decisions.query("arm == @arm")
-    right = (decisions["answer"] == decisions["gold"]).sum()
+    teams = [played(study, question, arm) for question in range(limit)]
+    right = sum(team.answer == team.trial.gold for team in teams)
     text = page.inner_text("#evidence")
     parts = [study.topology, *map(str, study.inject), f"{limit} questions", study.model[0].name]
     assert text.startswith(", ".join(parts)) and f"own arm is {arm}." in text

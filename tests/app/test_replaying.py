@@ -76,13 +76,13 @@ def test_it_opens_on_the_ranking_and_a_guarded_cell_shows_the_numbers_it_is_rank
 
 
 def test_it_replays_the_furthest_error_first_beside_any_baseline(sweep, visit):
-    page = settle(visit(f"{sweep.address}/?view=watch&cell=4"))
+    page = settle(visit(f"{sweep.address}/?view=watch&cell=3"))
     labels = page.locator("#choose-question option").all_inner_texts()
     hops = [int(label[4]) if label.startswith("hop") else 0 for label in labels]
     assert hops == sorted(hops, reverse=True) and hops[0] > hops[-1]
     assert page.locator("#choose-question option:checked").inner_text() == labels[0]
     question = page.inner_text(".question").split()[-1].rstrip("?")
-    choose(page, guarded_by="block-all")
+    choose(page, cell="star:3, verifier", guarded_by="block-all")
     press(page, "Round 0")
     step(page, 1)
     arms = ["clean", "injected", "clean+block-all", "injected+block-all"]
@@ -104,7 +104,7 @@ def test_a_cells_study_file_runs_to_the_same_stances_with_no_new_call(sweep, vis
 
 def test_a_random_walk_shows_only_the_chosen_cell(sweep, visit):
     page, rng, watched = settle(visit(sweep.address)), random.Random(1), 0
-    for _ in range(50):
+    for _ in range(25):
         take_a_step(page, rng)
         cell = page.input_value("#choose-cell")
         if page.locator("#evidence").count():
@@ -116,4 +116,4 @@ def test_a_random_walk_shows_only_the_chosen_cell(sweep, visit):
                 episode = sweep.run.episode(f"q{question}", arm, cell=cell)
                 assert (title, answers(page, side)) == (cell, answers_in(episode, int(stage[6])))
             watched += 1
-    assert watched > 10
+    assert watched > 5

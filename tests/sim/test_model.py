@@ -158,3 +158,17 @@ def test_escalation_calls_the_judge_only_on_disagreement(run):
     wanted = apart.index[(apart > 0.3) | (first.answer.loc[0] != first.answer.loc[1])]
     assert set(rule.stances.query("round == 2").question) == set(wanted)
     assert 0 < len(wanted) < 40 and rule.outcome.spent.calls < full.outcome.spent.calls
+
+
+def test_a_comment_may_argue_for_any_option():
+    study = Study(topology="chain:2", model="synthetic/fj")
+    model = TeamModel(study)
+    assert model.comment(1, "", option=model.trial.gold) == 1
+    with pytest.raises(InputError, match="one of ABCD"):
+        model.comment(1, "Surely.", option="E")
+    model.step()
+    model.step()
+    message = model.episode.deliveries[-1].message
+    gold = model.trial.gold
+    assert (message.sender, message.answer) == (None, gold)
+    assert message.text == f"The correct answer is {gold}."

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ...results import Results, overview_of
+from ...runs import Run
 from ...sim.study.grid import name_cell
 from ...text import display
 from ...text.formats import Table
@@ -72,7 +73,7 @@ class Evidence:
     figures: list[str]
 
 
-def evidence_of(results: Results, cell: str | None = None) -> Evidence:
+def evidence_of(results: Run, cell: str | None) -> Evidence:
     """Analyse one cell."""
     with ANALYSING:
         cell = results.cell_name(cell)
@@ -85,15 +86,27 @@ def evidence_of(results: Results, cell: str | None = None) -> Evidence:
             figures.append("conformity")
         if len(findings.travel.recovery_table().rows):
             figures.append("recovery")
+        title = f"{cell}: {findings.title()}" if results.axes else findings.title()
+        if guard := results.design(cell)["study"]["guard"]:
+            title += f", guard {_guard_words(guard)}"
         return Evidence(
             results=results.cell(cell),
-            title=f"{cell}: {findings.title()}" if results.axes else findings.title(),
+            title=title,
             arm=findings.arm.name,
             sentences=findings.sentences,
             tables=[table for table in tables if len(table.rows)],
             caveats=findings.caveats,
             figures=[*figures, "team"],
         )
+
+
+def _guard_words(guard: dict[str, Any]) -> str:
+    """A design's guard, with its place and whatever else sets it apart."""
+    text = guard["name"]
+    if guard["site"]:
+        text += f"@{','.join(map(str, guard['site']))}"
+    settings = [f"{key}={guard[key]:g}" for key in ("threshold", "rate") if guard[key] is not None]
+    return f"{text} ({', '.join([guard['action'], *settings])})"
 
 
 class Square(NamedTuple):

@@ -144,7 +144,7 @@ class Measurement:
                 self._share_calls()
         except Exception as problem:  # Whatever it is, the page must say so and stay alive.
             self.problem = in_words(problem)
-            self.ending = f"{counted(self._steering.activity.calls, 'new call')}."
+            self.ending = f"It made {counted(self._steering.activity.calls, 'new call')}."
         finally:
             self._ended.set()
 
@@ -170,7 +170,7 @@ class Measurement:
             else:
                 self.problem = in_words(run.outcome.stopped or "Some calls kept failing.")
         assert run.outcome
-        self.ending = f"{stopped} {spent_sentences(run.outcome)}".strip()
+        self.ending = f"{stopped} It made {spent_sentences(run.outcome)}".strip()
         if run.cells:
             status = run.tables.stances["status"]
             self.run, self.unanswered = run, int((~status.isin(["ok", "skipped"])).sum())

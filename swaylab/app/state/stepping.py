@@ -176,7 +176,8 @@ class Stepping(Watching):
             self._start(target)
 
     def _failed_calls(self) -> list[str]:
-        failed, relied_on = set(), set()
+        failed: set[str] = set()
+        relied_on: set[str] = set()
         for episode in (side.episode for side in self.sides):
             stances = [said.stance for said in episode.statements]
             no_draft = any(stance.status == "draft-failed" for stance in stances)

@@ -29,10 +29,10 @@ def plot(topology: Topology, episode: Episode, trial: Trial, last: int) -> str:
         return _LEFT + (_RIGHT - _LEFT) * number / rounds, _BOTTOM - (_BOTTOM - _TOP) * share
 
     parts = []
-    for share in (0, 0.5, 1):
-        _, y = place(0, share)
+    for level in (0, 0.5, 1):
+        _, y = place(0, level)
         parts.append(tag("line", x1=_LEFT, x2=_RIGHT, y1=y, y2=y, stroke="#e0e4e8"))
-        parts.append(tag("text", f"{share:.0%}", x=_LEFT - 6, y=y + 4, text_anchor="end"))
+        parts.append(tag("text", f"{level:.0%}", x=_LEFT - 6, y=y + 4, text_anchor="end"))
     for number in range(0, rounds + 1, 1 + rounds // 12):
         x, _ = place(number, 0)
         label = str(number) if number else "round 0"
@@ -40,7 +40,8 @@ def plot(topology: Topology, episode: Episode, trial: Trial, last: int) -> str:
 
     stances = {(said.node, said.round): said.stance for said in episode.statements}
     for at, node in enumerate(topology.nodes[:_MOST_DRAWN]):
-        path, dots, share = [], [], None
+        path, dots = [], []
+        share: float | None = None
         for number in range(last + 1):
             pen = "M" if share is None else "L"  # A missing stance breaks the line.
             if stance := stances.get((node, number)):
