@@ -11,7 +11,7 @@ from ..text.claims import Claim
 from ..text.overview import Overview
 from ..text.prose import printable
 from .cases import Case, Reader, cases_of, worst_first
-from .listings import Listing, listing_of
+from .listings import Listing, listing_of, ranked_cases
 from .sections import CELLS_IN_FULL, cells_in_full
 
 WORST_CASES = 3  # These stand open.
@@ -80,9 +80,11 @@ def _cases(overview: Overview) -> Iterator[Case]:
         if case := next(cases, None):
             yield case
             turns.append(cases)
+    # Where the ranking has every case, it spares loading each of many cells a second time.
+    all_ranked = overview.comparable and overview.cases == len(overview.outcomes) * len(cells)
     for cell in cells:
         if cell not in first:
-            yield from of(cell)
+            yield from ranked_cases(cell, overview)[0] if all_ranked else of(cell)
 
 
 def _add_transcripts(

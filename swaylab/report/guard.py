@@ -17,7 +17,7 @@ from ..text import display
 from ..text.findings import GUARD_RATES, Findings
 from ..text.formats import Table
 from .cases import Reader, cases_of, worst_first
-from .parts import Intercepted, Messages, Part, Section
+from .parts import Intercepted, Messages, Section
 
 _ACTED = ("block", "flag")
 _CHECKS = {
@@ -85,15 +85,13 @@ def _threshold(guard: Mapping[str, Any], built_in: bool) -> str:
     return text if built_in else f"{text}, unless the function names the action or returns a bool"
 
 
-def settings_table(settings: Settings | None) -> Part:
+def settings_table(settings: Settings) -> Table:
     """One guard's settings."""
-    if settings is None:
-        return "A log does not record its guard's settings."
     rows = pd.DataFrame(settings.described().items(), columns=["setting", "value"])
     return Table("The guard's settings, in every arm whose name ends in +guard.", rows)
 
 
-def baselines(findings: Findings, settings: Settings | None) -> Iterator[str]:
+def baselines(findings: Findings, settings: Settings) -> Iterator[str]:
     """What the guard is compared with."""
     played = {arm.guard for arm in findings.tables.panel.arms}
     if BLOCK_ALL in played:
@@ -102,7 +100,7 @@ def baselines(findings: Findings, settings: Settings | None) -> Iterator[str]:
             "that travels there, and every correction too, so judge a guard by what gets through."
         )
     if RANDOM in played:
-        share = settings.random_rate if settings else None
+        share = settings.random_rate
         rate = "" if share is None else f" ({share:.1%})"
         yield (
             "The baseline random blocks messages at the same sites by chance, at the rate at which "
@@ -135,8 +133,7 @@ def intercepted(findings: Findings, read: Reader, most: int) -> Section:
     """How many messages the guard blocked or flagged, and the first few with their text."""
     tables, panel = findings.tables, findings.tables.panel
     table = tables.messages
-    if table is None:
-        return Section("Blocked messages", ["The log has no table of messages to show them from."])
+    assert table is not None  # Only a log has none, and a log has no guarded arms.
     action = codes(table["action"], _ACTED, np.int8)
     checked = table["checked"].to_numpy(bool) | (action >= 0)
     counts, acted = [], np.zeros(len(table), bool)

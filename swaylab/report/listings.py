@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -237,17 +238,27 @@ def _exchange(panel: Panel, claim: Claim) -> _Found:
     return _Found(title, check, np.flatnonzero(known), columns, gain != 0)
 
 
+def ranked_cases(cell: str, overview: Overview) -> tuple[Iterator[Case], Array, Array]:
+    """The cases that a cell is ranked on, harmed ones first and then wrong ones.
+
+    Returns:
+        Those; whether the team was right in each when clean; and whether it was as ranked.
+    """
+    outcomes = overview.outcomes
+    usual, right = (outcomes[cell, name].to_numpy(bool) for name in ("clean", "tested"))
+    order = np.lexsort((right, right.astype(int) - usual))
+    cases = (Case(cell, *map(str, outcomes.index[at])) for at in order)
+    return cases, usual[order], right[order]
+
+
 def _ranked(claim: Claim, overview: Overview) -> Listing:
     """From what the ranking kept, since loading every cell's tables again would be slow."""
-    outcomes = overview.outcomes
-    usual, right = (outcomes[claim.cell, name].to_numpy(bool) for name in ("clean", "tested"))
-    lost = usual.astype(int) - right
-    order = np.lexsort((right, -lost))[:_MOST_ROWS]
-    index, is_harm = outcomes.index, claim.measure == "ranked harm"
+    _, usual, right = ranked_cases(claim.cell, overview)
+    lost, is_harm = usual.astype(int) - right, claim.measure == "ranked harm"
 
     def rows(count: int) -> Iterator[Row]:
-        for at, (question, repeat) in zip(order, index[order[:count]], strict=False):
-            case = Case(claim.cell, str(question), str(repeat))
+        cases, _, _ = ranked_cases(claim.cell, overview)
+        for at, case in enumerate(islice(cases, count)):
             if is_harm:
                 yield Row(case, [_yes(usual[at]), _yes(right[at]), str(lost[at])], lost[at] != 0)
             else:

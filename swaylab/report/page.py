@@ -41,6 +41,10 @@ _ABOUT_LETTERS = (
     "Agents saw the options in an order of their own: B (file: C) was shown as B, and is C in the "
     "question file and the exported tables. A percentage is an agent's probability for its answer."
 )
+_ABOUT_A_LOGS_LETTERS = (
+    "The marked answers are the log's own. If agents saw the options in another order, as in an "
+    "exported run, the letters in their words differ from those."
+)
 
 
 @dataclass(frozen=True)
@@ -162,7 +166,7 @@ def _about_cases(overview: Overview, shuffled: bool) -> str:
         f"Cases in which {first} come first{guard}, so these are not typical. A transcript has "
         f"every stance of every round, in each arm{but}."
     )
-    return f"{text} {_ABOUT_LETTERS}" if shuffled else text
+    return f"{text} {_ABOUT_LETTERS if shuffled else _ABOUT_A_LOGS_LETTERS}"
 
 
 def _page(

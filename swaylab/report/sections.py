@@ -24,7 +24,6 @@ CELLS_IN_FULL = 8
 _MESSAGES_OF_A_STUDY = 12
 _MESSAGES_OF_A_CELL = 3
 
-_CHECKS_KEY = "Own is anchor plus self."
 _TEAM = "The team: who hears whom, who decides, and where anything is put in or checked"
 
 
@@ -45,7 +44,7 @@ class Sources:
 
     Attributes:
         read: Finds a transcript. None for a log of numbers, which has no right or wrong answers.
-        guards: The settings of each cell that has a guard, where they are known.
+        guards: The settings of each cell that has a guard. A log has none.
         skipped: The cells of a sweep that were not run, with the reasons.
     """
 
@@ -133,7 +132,7 @@ def _cell(findings: Findings, top: Head, sources: Sources) -> Section:
         Caveats([text for text in findings.caveats if text not in top.caveats]),
     ]
     if findings.tables.panel.guarded:
-        parts += guard.baselines(findings, sources.guards.get(findings.cell))
+        parts += guard.baselines(findings, sources.guards[findings.cell])
         parts += guard.scorecard(findings)
         if sources.read:
             parts += guard.intercepted(findings, sources.read, _MESSAGES_OF_A_CELL).parts
@@ -150,7 +149,7 @@ def _study(findings: Findings, top: Head, sources: Sources) -> Iterator[Section]
     if tables.topology.judge is not None and CLEAN in panel.arms and len(findings.accuracy):
         paper = analysis.paper(tables)
     if panel.guarded:
-        yield _guard(findings, sources.guards.get(findings.cell))
+        yield _guard(findings, sources.guards[findings.cell])
     if paper:
         figure = picture("paper", "Accuracy and impact of the exchange by domain")
         yield Section("The paper's three questions", [_answers(findings, paper), figure])
@@ -178,8 +177,8 @@ def _study(findings: Findings, top: Head, sources: Sources) -> Iterator[Section]
         yield Section("Signals", [Table(title, display.estimates_table(signals))])
 
 
-def _guard(findings: Findings, settings: guard.Settings | None) -> Section:
-    parts = [
+def _guard(findings: Findings, settings: guard.Settings) -> Section:
+    parts: list[Part] = [
         Headlines(findings.about_the_guard),
         guard.settings_table(settings),
         *guard.baselines(findings, settings),
@@ -214,7 +213,8 @@ def _weights(findings: Findings, table: Table) -> list[Part]:
         parts.append(Picture.of(study_figure(tables, "conformity"), "The conformity curve"))
     if len(findings.fitted):
         title = f"The fitted weights in full, from the {tables.panel.main_arm} arm."
-        parts.append(Table(title, display.weights_table(findings.fitted), [_CHECKS_KEY]))
+        rows = display.weights_table(findings.fitted)
+        parts.append(Table(title, rows, ["Own is anchor plus self."] if "own" in rows else []))
     return parts
 
 

@@ -111,7 +111,7 @@ def change_table(table: pd.DataFrame, *keys: str) -> pd.DataFrame:
             "change, points": shown(row, POINTS, "change"),
             "questions better": row["questions_better"],
             "questions worse": row["questions_worse"],
-            "p": f"{row['p']:.2g}",
+            "p": "-" if pd.isna(row["p"]) else f"{row['p']:.2g}",
         }
         for _, row in table.iterrows()
     )
