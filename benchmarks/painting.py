@@ -27,7 +27,8 @@ _CLICK = """async ([name, number]) => {
     const frame = () => new Promise(requestAnimationFrame);
     const start = performance.now();
     buttons.find(button => button.innerText.trim() == name).click();
-    while (!document.querySelector(".stage").innerText.includes(`round ${number} of`)) await frame();
+    const stage = () => document.querySelector(".stage").innerText;
+    while (!stage().includes(`round ${number} of`)) await frame();
     await frame();
     await frame();
     return (performance.now() - start) / 1000;

@@ -167,7 +167,8 @@ def test_it_works_by_keyboard_alone_at_400_pixels(app, visit):
 
     def fits():
         assert page.evaluate("document.documentElement.scrollWidth") <= 400
-        beyond = """[...document.querySelectorAll('.swaylab :is(button, select, input, svg, pre, p)')]
+        beyond = """[...document
+            .querySelectorAll('.swaylab :is(button, select, input, svg, pre, p)')]
             .filter(e => e.checkVisibility() && !e.closest('.scroll'))
             .filter(e => e.getBoundingClientRect().right > 400).length"""
         assert page.evaluate(beyond) == 0
