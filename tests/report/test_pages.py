@@ -309,7 +309,7 @@ def test_past_5_mb_a_logs_report_keeps_the_worst_cases_and_says_what_it_left_out
     kept = page.locator(".case > summary b").all_inner_texts()
     notice = follow(page.locator("header a")).inner_text()
     assert f"{400 - len(kept)} of the 400 transcripts" in notice and "swaylab export" in notice
-    last = played.stances.query("round == 2 and hop == 2")
+    last = played.stances.query("round == 2 and hop == 1")  # It gets no further.
     last = last.pivot(index=["question", "agent", "planted"], columns="arm", values="answer")
     furthest = last.reset_index().query("injected == planted and clean != planted").question
     assert set(kept) <= set(furthest) < set(table.question)

@@ -2,7 +2,7 @@
 
 import re
 
-from app_driver import settle
+from app_driver import button, settle
 from playwright.sync_api import expect
 
 # Play is left out, since the page would change while it is checked. So are models that download.
@@ -16,7 +16,8 @@ _OFFERS = """() => [...document.querySelectorAll('.swaylab :is(button, select[da
         options: [...element.options ?? []].filter(o => !o.value.startsWith('local/'))
             .filter(o => !(+o.value > 7 && element.name != 'limit')).map(o => o.index),
     }))"""
-_WEIGHTS = {"Step": 14, "Start measuring": 14, "Watch": 5, "Measure": 3, "Send comment": 2}
+_WEIGHTS = {"Step": 14, "Start measuring": 7, "Watch": 5, "Measure": 3}
+_WEIGHTS |= dict.fromkeys(("Send comment", "Back", "Compare"), 2)
 
 
 def take_a_step(page, rng):
@@ -42,6 +43,8 @@ def take_a_step(page, rng):
             page.select_option("#comment-option", index=rng.randrange(3))
         control.click()
     settle(page).wait_for_function("!document.querySelector('.banner')")
+    if page.locator("#start").count():  # The page's parts are drawn one after another.
+        expect(button(page, "Start measuring")).to_be_enabled()
     text = settle(page).inner_text("body")
     assert "Traceback" not in text and "fault of its own" not in text, text
     assert not page.locator(".problem").all_inner_texts()
@@ -49,6 +52,4 @@ def take_a_step(page, rng):
     if page.locator(".stage").count():
         ended = re.search(r"round (\d+) of \1$", page.inner_text(".stage"))
         assert ("Step" in names) != bool(ended) and "Reset" in names
-    if page.locator("#start").count():
-        assert "Start measuring" in names
     return offer["name"]
