@@ -23,6 +23,7 @@ NO_LAW = "no linear law fits"
 ONLY_THE_SUM = "anchor and self cannot be told apart"
 HEARS = {Inputs.COMMENT: "comment", Inputs.BOTH: "peers and comment", Inputs.PEERS: "peers"}
 _SUFFIXES = {"comment": " (comment)", "peers and comment": " + comment", "peers": ""}
+_WITHOUT_HOPS = {"all": "all agents", "all judge": "the judge"}
 COLUMNS = [
     "group",
     "hears",
@@ -65,7 +66,7 @@ def _hop_weights(tables: Tables) -> pd.DataFrame:
 
 def place_of(group: str, hears: str) -> str:
     """What a row is called, such as ``hop 1 + comment``."""
-    return ("all agents" if group == "all" else group) + _SUFFIXES[hears]
+    return _WITHOUT_HOPS.get(group, group) + _SUFFIXES[hears]
 
 
 def _order(row: dict[str, object]) -> tuple[float, str, int]:

@@ -16,7 +16,7 @@ from ..guards.built_in import GUARDS
 from ..text import display
 from ..text.findings import GUARD_RATES, Findings
 from ..text.formats import Table
-from .cases import Reader, cases_of, worst_first
+from .cases import Case, Played, Reader, cases_of, worst_first
 from .parts import Intercepted, Messages, Section
 
 _ACTED = ("block", "flag")
@@ -150,21 +150,26 @@ def intercepted(findings: Findings, read: Reader, most: int) -> Section:
     trials = worst_first(tables)
     trials = trials[np.isin(trials, panel.trial_of(table)[acted])]
     found = (
-        Intercepted(case, played.arm, turn.round, str(turn.agent), message)
+        message
         for case in cases_of(findings.cell, tables, trials)
         if (transcript := read(case))
         for played in transcript.arms
         if played.arm in arms
-        for turn in played.turns
-        for message in turn.heard
-        if message.action in _ACTED
+        for message in islice(_acted_on(case, played), 1)  # The rest often repeat it.
     )
     shown = list(islice(found, most))
     if len(shown) < acted.sum():
         counts.append(
-            f"Here are {len(shown)} of those {acted.sum():,}, from the worst cases. Transcripts "
-            "mark each one, and swaylab export writes them all to messages.csv."
+            f"Here are {len(shown)} of those {acted.sum():,}: the first in each arm of the worst "
+            "cases. Transcripts mark each one, and swaylab export writes them all to messages.csv."
         )
     only_flags = acted.any() and (action[acted] == _ACTED.index("flag")).all()
     title = "Flagged messages" if only_flags else "Blocked messages"
     return Section(title, [" ".join(counts), Messages(shown)])
+
+
+def _acted_on(case: Case, played: Played) -> Iterator[Intercepted]:
+    for turn in played.turns:
+        for message in turn.heard:
+            if message.action in _ACTED:
+                yield Intercepted(case, played.arm, turn.round, str(turn.agent), message)

@@ -351,8 +351,14 @@ class Overview:
             return
         least, most = harmed.iloc[0], harmed.iloc[-1]
         clear = "is" if most["extra_harm_low"] > 0 else "is not"
+
+        def with_ties(row: pd.Series) -> str:
+            tied = int((harmed["harm"].round(9) == round(row["harm"], 9)).sum()) - 1
+            return f"{row['cell']} (tied with {tied} more)" if tied else str(row["cell"])
+
         yield Sentence(
-            f"The injection costs least accuracy for {least['cell']} and most for {most['cell']}. "
+            f"The injection costs least accuracy for {with_ties(least)} "
+            f"and most for {with_ties(most)}. "
             f"The gap, {shown(most, POINTS, 'extra_harm')} points, {clear} clear.",
             [
                 (f"least accuracy for {least['cell']}", _ranked_harm(least)),

@@ -196,6 +196,7 @@ def test_a_guarded_run_leads_with_its_guard_and_shows_what_it_blocked(guarded, r
     texts = zip(*(shown.locator(x).all_inner_texts() for x in ("a", "blockquote")), strict=True)
     assert {*texts} <= {*zip(blocked.question, blocked.text, strict=True)}
     assert shown.locator("blockquote").count() == 12
+    assert len(set(shown.locator("a").all_inner_texts())) >= 6
 
 
 def test_the_contents_name_every_section_and_terms_are_explained_at_first_use(guarded, report):

@@ -94,8 +94,18 @@ def test_a_note_on_a_source_changes_neither_its_design_nor_its_folder(run):
     Path("quiz.csv").write_text("question,A,B,answer\nWhich?,x,y,A\n")
     plain, noted = (
         run(questions=[{"path": "quiz.csv", **note}], topology="chain:2", out=None)
-        for note in ({}, {"if_missing": "Ask Ann."})
+        for note in ({}, {"if_missing": "Fetch it first."})
     )
     assert noted.path == plain.path and noted.outcome.spent.calls == 0
-    with pytest.raises(swaylab.InputError, match=r"gone\.csv does not exist\. Ask Ann\.$"):
-        swaylab.load_questions({"path": "gone.csv", "if_missing": "Ask Ann."})
+    with pytest.raises(swaylab.InputError, match=r"gone\.csv does not exist\. Fetch it first\.$"):
+        swaylab.load_questions({"path": "gone.csv", "if_missing": "Fetch it first."})
+
+
+def test_a_cell_that_is_named_for_its_harm_says_how_many_share_that():
+    axes = {"guard": ["none", "block-all"], "topology": ["chain:2", "chain:3"]}
+    keys = {"inject": "wrong-draft@0", "model": "synthetic/fj", "limit": 20, "baselines": False}
+    swept = swaylab.sweep(axes=axes, out="swept", progress=False, report=False, **keys)
+    harm = swept.comparison.set_index("cell").harm
+    text = " ".join(str(swept).split())
+    said = re.search(r"least accuracy for (.+?) \(tied with (\d) more\) and", text)
+    assert harm[said[1]] == harm.min() and int(said[2]) == (harm == harm.min()).sum() - 1

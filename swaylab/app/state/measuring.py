@@ -78,6 +78,7 @@ class Measurement:
         self.problem = self.ending = self._why_stopped = ""
         self.unanswered = 0
         self._steering = Steering(OpenOnce())
+        self._resumes = holds_a_run(plan.folder)
         self._started = time.monotonic()
         self._ended = threading.Event()
         threading.Thread(target=self._work, daemon=True).start()
@@ -110,7 +111,8 @@ class Measurement:
     def progress(self) -> str:
         """How far it has got, and what that took."""
         now = self._steering.activity
-        text = f"{math.floor(100 * self.share)}% done, {counted(now.calls, 'new call')}"
+        done = "of what was left is done" if self._resumes else "done"
+        text = f"{math.floor(100 * self.share)}% {done}, {counted(now.calls, 'new call')}"
         if now.tokens:
             text += f", {now.tokens:,} tokens"
         if now.cost:
