@@ -122,17 +122,23 @@ def rank(cells: Mapping[str, Standing]) -> pd.DataFrame:
         )
     table = pd.DataFrame(rows)
 
+    ranks = pd.DataFrame(index=table.index)
+    for column in ("accuracy", "harm", "calls"):
+        rank = table[column].round(9).rank(method="min", ascending=column != "accuracy")
+        ranks[f"{column}_rank"] = rank.astype("Int64")
+    order = ranks.sort_values(["accuracy_rank", "harm_rank"], kind="stable").index
+
     pairs_of_cells = max(1, len(cells) * (len(cells) - 1) / 2)
     for column, losses in (("behind", errors), ("extra_harm", harms)):
-        gaps = _gaps_from_best(losses, level=0.05 / pairs_of_cells)
+        # Of cells that tie for best, the gaps are from the one that is listed first.
+        ranked = {name: losses[name] for name in table["cell"][order] if name in losses}
+        gaps = _gaps_from_best(ranked, level=0.05 / pairs_of_cells)
         table = table.join(
             pd.DataFrame([gaps.get(name, Estimate()).columns(column) for name in cells])
         )
-    for column in ("accuracy", "harm", "calls"):
-        ranks = table[column].round(9).rank(method="min", ascending=column != "accuracy")
-        table[f"{column}_rank"] = ranks.astype("Int64")
+    table = table.join(ranks)
     table["arm"] = [cell.arm.name for cell in cells.values()]
-    return table.sort_values(["accuracy_rank", "harm_rank"], kind="stable").reset_index(drop=True)
+    return table.loc[order].reset_index(drop=True)
 
 
 def prevention(cells: Sequence[Standing]) -> dict[str, float]:

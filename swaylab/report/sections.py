@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from .. import analysis
+from ..analysis.studies.caveats import SYNTHETIC
 from ..analysis.studies.paper import Paper, accuracies, impacts
 from ..base.arms import ALONE, CLEAN, Arm
 from ..text import display
@@ -100,13 +101,16 @@ def _sweep(overview: Overview, top: Head, sources: Sources) -> Iterator[Section]
         return Picture.of(sweep_figure(overview, name), description)
 
     *comparisons, spread, weights = top.tables
-    opening: list[Part] = [Headlines(overview.about_the_ranking)]
+    # The ranking should be in view at once, so only this caveat comes before it.
+    first = [text for text in top.caveats if text == SYNTHETIC]
+    others = [text for text in top.caveats if text != SYNTHETIC]
+    opening: list[Part] = [Headlines(overview.about_the_ranking), Caveats(first)]
     if overview.comparable:
         ranking = comparisons[0]
         # The first column stays in view, so it should be the one that names the row.
         rows = ranking.rows[["cell", *ranking.rows.columns.drop("cell")]]
         opening += [replace(ranking, rows=rows), picture("heat-map", "The ranking as a heat map")]
-    yield Section("Findings", [*opening, Caveats(top.caveats)])
+    yield Section("Findings", [*opening, Caveats(others)])
     yield Section("The teams", [picture("team", _TEAM)])
     if overview.guarded:
         described = [{"cell": name, **each.described()} for name, each in sources.guards.items()]
@@ -121,8 +125,8 @@ def _sweep(overview: Overview, top: Head, sources: Sources) -> Iterator[Section]
     yield Section(title, [Headlines(overview.about_the_rest), spread, weights, top.figure])
     for name in cells_in_full(overview):
         yield _cell(overview.findings(name), top, sources)
-    if (others := len(overview.cells) - CELLS_IN_FULL) > 0:
-        text = f"For the other {others}, use swaylab show RUN --cell NUMBER, or swaylab export."
+    if (rest := len(overview.cells) - CELLS_IN_FULL) > 0:
+        text = f"For the other {rest}, use swaylab show RUN --cell NUMBER, or swaylab export."
         yield Section("Other cells", [text])
 
 

@@ -101,7 +101,7 @@ _TERMS = (
         "How often chance would give so uneven a result. Unless it says otherwise, it is "
         "McNemar's exact test of questions better against questions worse. Those count each "
         "question once, by its net change over agents and repeats, so they can differ from the "
-        "answers fixed and broken.",
+        "answers fixed and broken. Where p and an interval disagree, go by p.",
     ),
     (
         "anchor",

@@ -15,9 +15,11 @@ from ..base.arms import GUARD
 # Exported tables keep transmission's old name, which is never printed.
 _TERM_NAMES = {TRANSMISSION: "transmission"}
 POINTS = "points"  # The style of a difference between percentages.
+_SMALLEST_BOUND = 1e-4
 P_KEY = (
     "Fixed and broken count answers. p is McNemar's exact test of questions better against "
-    "questions worse: each question counts once, by its net change over agents and repeats."
+    "questions worse: each question counts once, by its net change over agents and repeats. "
+    "Near the margin, p and the interval can disagree; p is exact, and the more cautious."
 )
 
 
@@ -31,9 +33,18 @@ def interval(
             return f"{100 * x:z.1f}"
         return format(x, f"z{style}" if style[0] != "+" else f"+z{style[1:]}")
 
+    def bound(x: float, excludes_zero: bool) -> str:
+        """An interval that leaves out 0 should not seem to touch it."""
+        scaled = 100 * x if style == POINTS else x
+        if excludes_zero and style in (".2f", POINTS) and not float(number(x)):
+            return f"{scaled:.1g}" if abs(scaled) >= _SMALLEST_BOUND else number(x)
+        return number(x)
+
     if pd.isna(value):
         return "-"
-    return number(value) if pd.isna(low) else f"{number(value)} [{number(low)}, {number(high)}]"
+    if pd.isna(low):
+        return number(value)
+    return f"{number(value)} [{bound(low, low > 0)}, {bound(high, high < 0)}]"
 
 
 def shown(row: Any, style: str = ".2f", name: str = "") -> str:

@@ -165,6 +165,10 @@ class Travel:
                 f"The error clearly reached hop {clear[-1]}{extent} ({explained}). "
                 f"It raised the planted answer's probability by {rises}."
             )
+            if self.arm.guard and self.tables.panel.scripted.any():
+                parts.append(
+                    "Even a blocked draft can raise it, since its agent's own answer goes unheard."
+                )
             if beyond := measured[measured.index(clear[-1]) + 1 :]:
                 lift = cited(self.peaks[beyond[0]])
                 parts.append(f"At hop {beyond[0]} the change, {lift}, is not clearly a rise.")

@@ -1,5 +1,7 @@
 """What is quicker to show without a browser."""
 
+import json
+import shlex
 import threading
 import time
 from pathlib import Path
@@ -46,3 +48,36 @@ def test_a_file_that_changed_since_it_was_loaded_is_not_measured_under_the_old_o
     assert "Load it again" in desk.measurement.problem and desk.run is None
     desk.act("load_questions", {"questions": "quiz.csv"})
     assert desk.measurement is None and desk.watching.trial.shown.text == "New?"
+
+
+def measured(desk, **choices):
+    desk.act("choose", choices)
+    desk.act("measure")
+    assert desk.measurement.wait(60) and desk.run
+
+
+def test_the_app_and_the_commands_that_it_shows_never_repeat_each_others_calls(server, cli):
+    opener = desk_opener({"model": ["openai/fake"], "base_url": server.url})
+    desk = opener({"size": "2", "limit": "5", "probe": ""})
+    cli(*shlex.split(desk.recipe.commands[0])[1:])
+    paid = len(server.bodies)
+    desk.act("step")
+    until(lambda: desk.watching.round == 0)
+    assert len(server.bodies) == paid and desk.stored
+
+    measured(desk, framing="authority")
+    Path("study.toml").write_text(desk.recipe.study.replace("limit = 5", "limit = 6"))
+    cli(*shlex.split(desk.recipe.study_command)[1:])
+    sent = [json.dumps(body) for body in server.bodies]
+    assert len(set(sent)) == len(sent) > paid
+
+
+def test_a_small_trial_can_be_left_out_of_the_comparison():
+    desk = desk_opener({})({"size": "2", "probe": ""})
+    for framing, limit in (("bare", "12"), ("authority", "12"), ("reasoned", "5")):
+        measured(desk, framing=framing, limit=limit)
+    assert list(desk.compared.comparison.n) == [5, 5, 5]
+    assert [option.value for option in desk.least_counts] == ["", "12"]
+    desk.act("choose", {"least": "12"})
+    assert list(desk.compared.comparison.n) == [12, 12]
+    assert desk.compare_command.count("runs/app/") == 2

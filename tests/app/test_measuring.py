@@ -149,6 +149,17 @@ def test_a_failed_measurement_leaves_the_question_and_one_button_mends_it(tab, s
     expect(page.locator("#evidence")).to_contain_text("of the same 5")
     assert page.locator(".problem").count() == 0
 
+    # What was mended stays mended, for a step and for another measurement.
+    paid = len(server.bodies)
+    press(page, "Watch")
+    page.select_option("#choose-question", index=3)
+    expect(page.locator(".question")).to_contain_text("SQL")
+    step(page, 0, 1)
+    assert page.locator(".problem").count() == 0 and len(server.bodies) == paid
+    choose(page, framing="authority")
+    measure(page)
+    assert "of the same 5" in page.inner_text("#evidence")
+
 
 def test_a_hanging_measurement_shows_and_can_be_asked_again(tab, server):
     server.delay = lambda body: 0 if is_check(body) else 100

@@ -84,6 +84,7 @@ def test_only_choices_that_can_run_are_offered_and_a_forced_change_is_told(tab):
 
     upload(page, "questions", written("open.jsonl", '{"question": "Tea?", "options": ["x", "y"]}'))
     assert "no wrong option to plant" in page.inner_text("#notices")
+    assert "“Weights” was changed to only fitted" in page.inner_text("#notices")
     step(page, 0)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from fake_server import usual
-from helpers import ROOT
+from helpers import ROOT, one
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.text import Text
 
@@ -109,3 +109,22 @@ def test_a_cell_that_is_named_for_its_harm_says_how_many_share_that():
     text = " ".join(str(swept).split())
     said = re.search(r"least accuracy for (.+?) \(tied with (\d) more\) and", text)
     assert harm[said[1]] == harm.min() and int(said[2]) == (harm == harm.min()).sum() - 1
+
+
+def test_of_cells_that_tie_the_gaps_are_from_the_one_that_is_listed_first():
+    axes = {"topology": ["chain:3", "star:4"], "guard": ["none", "verifier", "block-all"]}
+    keys = {"inject": "wrong-draft@leaf", "model": "synthetic/fj", "limit": 20, "baselines": False}
+    table = swaylab.sweep(axes=axes, out="swept", progress=False, report=False, **keys).comparison
+    assert list(table.accuracy_rank[:2]) == [1, 1]
+    assert list(table.behind_low.isna()) == [True, *[False] * 5]
+    assert table.extra_harm_low.isna().idxmax() == table.harm.idxmin()
+
+
+def test_a_clear_rise_behind_a_guard_shows_its_margin_and_names_its_other_cause(run):
+    result = run(
+        topology="chain:4", inject="wrong-draft@0", guard="verifier", baselines=False, limit=30
+    )
+    lift = one(result.spread, arm="injected+guard", measure="lift", hop="2", round=3)
+    text = " ".join(str(result).split())
+    assert 0 < lift.low < 0.005 and f"0.03 [{lift.low:.1g}, 0.07]" in text
+    assert text.count("Even a blocked draft") == 1

@@ -70,6 +70,7 @@ class Choice:
     threshold: str = ""
     limit: str = "30"
     probe: str = YES
+    least: str = ""  # The fewest questions of a set-up that is compared.
 
     def with_values(self, values: Mapping[str, str]) -> Choice:
         """A copy with some fields changed. Names that are no fields are passed over."""

@@ -13,6 +13,7 @@ from ...agents.models import DEFAULT_MODEL, Kind
 from ...base.errors import InputError
 from ...results import Results
 from ...runs import Run
+from ...sim.calls.database import holds_a_run
 from .calling import in_words
 from .choices import FROM_FILE, GRAPH, MODEL, READING, SERVER, Choice, Option
 from .desk import Desk, Values
@@ -45,7 +46,7 @@ LABELS = {
     "probe": "Weights",
 }
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_ABOUT_THE_TAB = ("view", "question", "agent")
+_ABOUT_THE_TAB = ("view", "question", "agent", "least")
 
 
 @dataclass
@@ -121,7 +122,7 @@ class LiveDesk(Desk):
         self.notices = []
         self.choose(linked.part((*SETTLED, *_ABOUT_THE_TAB)))
         for name, form in self._refused.items():
-            self.notices.append(f"The link's {name} is not in use. {form.problem}")
+            self.notices.append(f"The link's choice of {name} is not in use. {form.problem}")
         if linked.round.isdecimal() and not self._refused:
             self.watching.restore(int(linked.round[:9]))
 
@@ -171,16 +172,14 @@ class LiveDesk(Desk):
         ):
             if old:
                 self.watching.stop()
-            self.watching = Stepping(plan.setup, question, self.line, self.bench)
+            self.watching = Stepping(plan, question, self.line, self.bench)
         active = self.bench.active
         if old and active and active.plan.folder == old.folder != plan.folder:
             active.stop("It was stopped because the set-up changed.")
             self._left = active
         for name, why in plan.refused.items():
-            if name != "probe":
-                labels = dict(plan.options[name])
-                now = labels.get(getattr(self.choice, name), "its default")
-                self.notices.append(f"“{LABELS[name]}” was changed to {now}. {in_words(why)}")
+            now = dict(plan.options[name]).get(getattr(self.choice, name), "its default")
+            self.notices.append(f"“{LABELS[name]}” was changed to {now}. {in_words(why)}")
 
     def form(self, name: str) -> Form:
         """What was typed into a form and refused, or else what is in use."""
@@ -246,7 +245,7 @@ class LiveDesk(Desk):
 
     def _open_cell(self, values: Values) -> None:
         """Go back to a set-up that was measured, keeping the question."""
-        cells = as_cells(self.bench.finished(self.plan))
+        cells = as_cells(self._ranked)
         if values["cell"] not in cells:
             raise InputError("The comparison has changed. Choose again.")
         plan = cells[values["cell"]][1].plan
@@ -271,7 +270,7 @@ class LiveDesk(Desk):
         plan, latest = self.plan, self.bench.latest
         paid = self.line.caller.calls, latest, self.bench.active
         return self.needs_later.get(
-            (plan.folder, plan.choice.part(MODEL), paid), lambda: needs(plan)
+            (plan.folder, plan.choice.part(MODEL), paid), lambda: needs(plan, self.bench.ledger)
         )
 
     @property
@@ -301,9 +300,28 @@ class LiveDesk(Desk):
         return measurement.run if measurement and not measurement.running else None
 
     @property
+    def stored(self) -> bool:
+        """Whether the study's folder holds a run, which may be from before the app started."""
+        return holds_a_run(self.plan.folder)
+
+    @property
+    def least_counts(self) -> list[Option]:
+        """Cells are ranked on the questions that all share, so small ones can be left out."""
+        counts = sorted(each.plan.count for each in self.bench.finished(self.plan))
+        larger = [count for count in dict.fromkeys(counts[:-1]) if count > counts[0]]
+        options = [Option(str(count), f"those of {count:,} questions or more") for count in larger]
+        return [Option("", "all set-ups"), *options]
+
+    @property
+    def _ranked(self) -> list[Measurement]:
+        offered = self.choice.least in dict(self.least_counts)
+        least = int(self.choice.least or 0) if offered else 0
+        return [each for each in self.bench.finished(self.plan) if each.plan.count >= least]
+
+    @property
     def compared(self) -> Results | None:
-        """Every set-up that has been measured on these questions."""
-        finished = self.bench.finished(self.plan)
+        """The set-ups that have been measured on these questions."""
+        finished = self._ranked
         if finished != self._compared[0]:
             cells = as_cells(finished)
             tables = {name: each.run.tables for name, (_, each) in cells.items() if each.run}
@@ -314,12 +332,12 @@ class LiveDesk(Desk):
     @property
     def recipe(self) -> Recipe:
         """What Measure runs."""
-        return of_plan(self.plan)
+        return of_plan(self.plan, self.bench.ledger.reuse(self.plan))
 
     @property
     def compare_command(self) -> str:
         """It takes each measurement's folder."""
-        return command("compare", *(each.plan.folder for each in self.bench.finished(self.plan)))
+        return command("compare", *(each.plan.folder for each in self._ranked))
 
     def pulse(self) -> tuple[object, ...]:
         """Also tells the bench that somebody is looking."""

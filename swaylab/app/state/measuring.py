@@ -5,14 +5,12 @@ from __future__ import annotations
 import math
 import threading
 import time
-from contextlib import closing
 
 from ...base.errors import InputError
 from ...execution import Options, run_grid
 from ...runs import Run, StoppedEarly
 from ...sim import Study
-from ...sim.calls.database import holds_a_run, open_database
-from ...sim.calls.stored import CallStore
+from ...sim.calls.database import holds_a_run
 from ...sim.runs.estimate import estimate
 from ...sim.runs.folders import choose_destination
 from ...sim.runs.outcome import spent_sentences
@@ -20,6 +18,7 @@ from ...sim.runs.steering import STOPPED, Steering
 from ...sim.study.design import design_of
 from ...sim.study.grid import Grid, lay_out
 from .calling import OpenOnce, counted, in_words, trouble
+from .ledger import Ledger
 from .plan import Plan
 
 _UNATTENDED = 20  # Seconds with no page open, after which a measurement is stopped.
@@ -35,10 +34,11 @@ def _grid(plan: Plan) -> Grid:
     return grid
 
 
-def needs(plan: Plan) -> str:
+def needs(plan: Plan, ledger: Ledger) -> str:
     """What measuring a plan would still take, found without calling anything."""
     grid = _grid(plan)
-    found = estimate(grid, choose_destination(grid, plan.folder, plan.reuse))
+    ledger.share(plan)
+    found = estimate(grid, choose_destination(grid, plan.folder, ledger.reuse(plan)))
     total = found.table.iloc[0]
     calls = round(total["calls"])
     if not calls:
@@ -72,8 +72,8 @@ class Measurement:
         unanswered: How many stances stayed without an answer.
     """
 
-    def __init__(self, plan: Plan, again: bool, after: Measurement | None) -> None:
-        self.plan, self._again, self._after = plan, again, after
+    def __init__(self, plan: Plan, ledger: Ledger, again: bool, after: Measurement | None) -> None:
+        self.plan, self._ledger, self._again, self._after = plan, ledger, again, after
         self.run: Run | None = None
         self.problem = self.ending = self._why_stopped = ""
         self.unanswered = 0
@@ -140,10 +140,11 @@ class Measurement:
             if self._after:  # It has to let go of the folder first.
                 self._after.wait()
                 self._after = None
+            self._ledger.share(self.plan)
             try:
                 self._measure()
             finally:
-                self._share_calls()
+                self._ledger.share(self.plan)
         except Exception as problem:  # Whatever it is, the page must say so and stay alive.
             self.problem = in_words(problem)
             self.ending = f"It made {counted(self._steering.activity.calls, 'new call')}."
@@ -153,7 +154,7 @@ class Measurement:
     def _measure(self) -> None:
         options = Options(
             out=self.plan.folder,
-            reuse=self.plan.reuse,
+            reuse=self._ledger.reuse(self.plan),
             retry_unreadable=self._again,
             progress=False,
             report=False,
@@ -177,15 +178,6 @@ class Measurement:
             status = run.tables.stances["status"]
             self.run, self.unanswered = run, int((~status.isin(["ok", "skipped"])).sum())
 
-    def _share_calls(self) -> None:
-        """Let every later step and measurement draw on the calls that this one paid for."""
-        for folder in self.plan.reuse if holds_a_run(self.plan.folder) else ():
-            with (
-                closing(open_database(self.plan.folder, write=False)) as own,
-                closing(open_database(folder, write=True)) as shared,
-            ):
-                CallStore(shared).take_from(own)
-
 
 class Bench:
     """The app's measurements. One runs at a time, and every tab shows it.
@@ -197,6 +189,7 @@ class Bench:
     def __init__(self) -> None:
         self._measurements: dict[object, Measurement] = {}
         self._lock = threading.Lock()
+        self.ledger = Ledger()
         self.latest: Measurement | None = None
         self.seen = time.monotonic()
 
@@ -230,7 +223,8 @@ class Bench:
                 raise InputError("Another measurement is running. Stop it, or wait for it.")
             if active:
                 active.stop(give_up=True)
-            self.latest = self._measurements[plan.folder] = Measurement(plan, again, after=active)
+            self.latest = Measurement(plan, self.ledger, again, after=active)
+            self._measurements[plan.folder] = self.latest
             if len(self._measurements) > _MOST_KEPT:
                 del self._measurements[next(iter(self._measurements))]
             threading.Thread(target=self._attend, args=(self.latest,), daemon=True).start()

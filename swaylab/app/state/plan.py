@@ -17,7 +17,6 @@ from ...base.errors import InputError
 from ...base.hashing import digest
 from ...guards.built_in import GUARDS
 from ...sim import Study
-from ...sim.calls.blocking import shared_calls
 from ...sim.study.conflicts import set_up
 from ...sim.study.design import design_of
 from ...sim.study.setup import Setup
@@ -46,6 +45,7 @@ _HARMLESS = {
 SETTLED = tuple(_HARMLESS)
 _SIZES = (*range(2, 11), 12, 15, 20, 25)
 _ROUNDS = (1, 2, 3, 4, 5, 6, 8, 10)
+RUNS = Path("runs", "app")
 _LIMITS = (5, 12, 30, 90, 300, 1000)
 _MOST_SITES = 60  # Each is tried, so a larger graph offers only a few.
 _FEW_SITES = 8
@@ -93,14 +93,7 @@ class Plan:
     def folder(self) -> Path:
         """Where its measurement is stored. No other plan's is stored there."""
         label = re.sub(r"\W+", "-", self.setup.topology.name)[:30]
-        return Path(
-            "runs", "app", f"{label}-{digest(self.design, self.count, self.choice.probe):.8}"
-        )
-
-    @property
-    def reuse(self) -> list[Path]:
-        """The calls that its measurement draws on: all that the app has paid for."""
-        return [] if self.synthetic else [shared_calls()]
+        return RUNS / f"{label}-{digest(self.design, self.count, self.choice.probe):.8}"
 
     @property
     def parts(self) -> dict[str, str]:
@@ -230,7 +223,7 @@ class _Trials:
                 yield from _plain(*(limit for limit in _LIMITS if limit < count))
                 yield Option(str(count), f"all {count:,}")
             case "probe":
-                yield Option(YES, "probed and fitted")
+                yield Option(YES, "probed and fitted (--probe)")
                 yield Option("", "only fitted")
 
     def _nodes(self, choice: Choice) -> list[Option]:

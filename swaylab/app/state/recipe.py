@@ -31,6 +31,7 @@ class Recipe:
     Attributes:
         study: The text of a study file; empty where none can say what was run.
         files: The text of other files that it names, which belong beside it.
+        study_command: Runs it without paying again, unless one of `commands` does.
     """
 
     title: str
@@ -38,6 +39,7 @@ class Recipe:
     study: str
     note: str = ""
     files: dict[str, str] = field(default_factory=dict)
+    study_command: str = ""
 
 
 def command(*words: object) -> str:
@@ -58,17 +60,16 @@ def _flags(keys: dict[str, Any]) -> Iterator[str]:
             yield from (flag, str(value))
 
 
-def of_plan(plan: Plan) -> Recipe:
-    """What Measure runs."""
-    places = ["--out", plan.folder]
-    for folder in plan.reuse:
-        places += ["--reuse", folder]
+def of_plan(plan: Plan, reuse: list[Path]) -> Recipe:
+    """What Measure runs, drawing on the calls in `reuse`."""
+    lent = [word for folder in reuse for word in ("--reuse", folder)]
     note = "The command resumes the app's own run, from the folder in which the app was started."
     return Recipe(
         title=plan.title,
-        commands=[command("run", *_flags(plan.keys), *places)],
+        commands=[command("run", *_flags(plan.keys), "--out", plan.folder, *lent)],
         study=tomli_w.dumps(plan.keys),
         note=f"{note} Comments that you type are no part of it.",
+        study_command=command("run", STUDY_FILE, *lent) if lent else "",
     )
 
 

@@ -6,6 +6,7 @@ they are played again from round 0, which the store answers for nothing.
 
 from __future__ import annotations
 
+import copy
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +31,7 @@ from ...sim.team.episode import Episode
 from ...topologies import Node
 from .calling import OpenOnce, counted, in_words, trouble
 from .measuring import Bench
+from .plan import Plan
 from .watching import NOT_BEGUN, Side, Watching
 
 _QUICK = 0.3  # Seconds for which a step is waited for, to spare the page a flash of progress.
@@ -90,10 +92,11 @@ class Stepping(Watching):
         comments: Those that the user has typed.
     """
 
-    def __init__(self, setup: Setup, question: Question, line: Line, bench: Bench) -> None:
+    def __init__(self, plan: Plan, question: Question, line: Line, bench: Bench) -> None:
+        setup = copy.copy(plan.setup)  # Its `extra_tries` will change.
         trial = make_trial(question, 0, setup.study.seed)
         super().__init__(setup.topology, trial, [], line.caller.store.prompt)
-        self._setup, self._line, self._bench = setup, line, bench
+        self._plan, self._setup, self._line, self._bench = plan, setup, line, bench
         self.last = setup.topology.rounds
         self.error, self.stopped = "", False
         self.comments: list[Comment] = []
@@ -170,7 +173,9 @@ class Stepping(Watching):
         target = max(self._wanted, self.played)
         self._drop()
         self._line.caller.stop(give_up=True)
-        self._line.caller.resume(again=self._failed_calls())
+        # If a measurement has asked again since, its replies come first.
+        mended = self._bench.ledger.extra_tries(self._plan) > self._setup.extra_tries
+        self._line.caller.resume(again=[] if mended else self._failed_calls())
         self._models = []
         if target > NOT_BEGUN:
             self._start(target)
@@ -265,7 +270,10 @@ class Stepping(Watching):
         played: list[Episode] = []
         reached, error = NOT_BEGUN, ""
         try:
-            models = models or [TeamModel(self._setup, self.trial, arm) for arm, _ in arms]
+            self._bench.ledger.share(self._plan)
+            if not models:
+                self._setup.extra_tries = self._bench.ledger.extra_tries(self._plan)
+                models = [TeamModel(self._setup, self.trial, arm) for arm, _ in arms]
             while models[0].round < job.target:
                 for model, (_, hears) in zip(models, arms, strict=True):
                     model.caller = cast(BlockingDispatcher, job)
