@@ -94,7 +94,7 @@ def test_short_forms_work_alone_and_nested():
 
 
 def test_a_record_shows_its_fields_and_survives_pickling():
-    assert list(inspect.signature(Source).parameters) == ["path", "domain", "columns"]
+    assert list(inspect.signature(Source).parameters) == ["path", "domain", "columns", "if_missing"]
     assert pickle.loads(pickle.dumps(Injection(site="hub"))) == Injection(site="hub")
 
 
