@@ -10,10 +10,9 @@ demo: $(VENV)/.core
 app: $(VENV)/.app
 	$(BIN)/swaylab app $(ARGS)
 
-# Many tests wait for a server or a browser, so it takes three workers to fill two cores.
 test: $(VENV)/.test
 	@sh tests/support/tools.sh $(BIN)/python
-	$(BIN)/python -m pytest -n 3 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 # mypy and import-linter cannot follow the folders' mapping, so they read links laid out as installed.
 lint: $(VENV)/.lint
