@@ -20,6 +20,7 @@ SET_UPS = {
     "vote:10, verifier": "topology=vote&size=10&guard=verifier",
     "small-world:25": "topology=small-world&size=25",
     "vote:25": "topology=vote&size=25",
+    "vote:25, verifier": "topology=vote&size=25&guard=verifier",
 }
 _QUESTIONS = 4
 _CLICK = """async ([name, number]) => {
