@@ -10,17 +10,20 @@ from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-_STARTING = threading.Lock()
 _LOOPS: dict[int, asyncio.AbstractEventLoop] = {}
 
 
 def background_loop() -> asyncio.AbstractEventLoop:
     """The process's one loop for model calls. A forked child gets its own."""
-    with _STARTING:
-        if os.getpid() not in _LOOPS:
-            loop = _LOOPS[os.getpid()] = asyncio.new_event_loop()
+    # Finalizers call this, and may interrupt it on its own thread, so it must hold no lock.
+    process = os.getpid()
+    if process not in _LOOPS:
+        loop = asyncio.new_event_loop()
+        if _LOOPS.setdefault(process, loop) is loop:
             threading.Thread(target=loop.run_forever, name="swaylab", daemon=True).start()
-        return _LOOPS[os.getpid()]
+        else:
+            loop.close()
+    return _LOOPS[process]
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:

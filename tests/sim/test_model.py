@@ -1,6 +1,8 @@
 import gc
 import itertools
 import re
+import subprocess
+import sys
 import weakref
 
 import mesa
@@ -172,3 +174,23 @@ def test_a_comment_may_argue_for_any_option():
     gold = model.trial.gold
     assert (message.sender, message.answer) == (None, gold)
     assert message.text == f"The correct answer is {gold}."
+
+
+def test_a_model_that_is_collected_in_the_middle_of_anothers_step_does_not_hang_it():
+    script = """
+import gc, os, swaylab
+study = swaylab.Study(model="synthetic/fj", topology="chain:2")
+kept, dropped = swaylab.TeamModel(study), [swaylab.TeamModel(study)]
+dropped[0].step()
+getpid = os.getpid
+def collecting():
+    if dropped:
+        dropped.clear()
+        gc.collect()
+    return getpid()
+os.getpid = collecting
+kept.step()
+print(kept.round, dropped)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert done.stdout.split() == [b"0", b"[]"], done.stderr
