@@ -17,6 +17,7 @@ from app_driver import (
     step,
 )
 from fake_server import completion, error, is_check
+from matplotlib.image import imread
 from playwright.sync_api import expect
 
 GUARDED = ["clean", "injected", "clean+guard", "injected+guard"]
@@ -190,3 +191,14 @@ def test_it_works_by_keyboard_alone_at_400_pixels(app, visit):
     fits()
     with page.expect_download():
         hit("report")
+
+
+def test_the_picture_is_really_painted_and_a_step_straight_after_a_change_counts(tab):
+    page = tab("size=2")
+    page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 3})
+    for index in (1, 2):
+        page.select_option("#choose-question", index=index)
+        step(page, 0)
+    page.locator(".side-1 svg").screenshot(path="team.png")
+    pixels = (255 * imread("team.png")[..., :3]).round()
+    assert (pixels == (0xF8, 0xC4, 0x9A)).all(axis=-1).sum() > 1000  # The planted draft's fill.

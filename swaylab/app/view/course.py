@@ -9,11 +9,11 @@ from ...analysis.figures.style import COLOURS
 from ...scenarios.trials import Trial
 from ...sim.team.episode import Episode
 from ...topologies import Topology
-from .drawing import Point, tag
+from .drawing import Point, short_name, tag
 
 _WIDTH, _LEFT, _TOP, _BOTTOM = 420, 38.0, 8.0, 118.0
 _DASHES = ("none", "7 3", "2 3", "7 3 2 3")
-_MOST_NAMED, _MOST_DRAWN, _LONGEST_NAME = 6, 100, 16
+_MOST_NAMED, _MOST_DRAWN = 6, 100
 
 
 def followed(trial: Trial) -> str:
@@ -21,15 +21,11 @@ def followed(trial: Trial) -> str:
     return trial.planted or trial.gold or "A"
 
 
-def _shortened(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
-
-
 def plot(topology: Topology, episode: Episode, trial: Trial, last: int) -> str:
     """Each agent's probability of the `followed` option, up to a round."""
     option, rounds = LETTERS.index(followed(trial)), max(topology.rounds, 1)
     named = topology.nodes if len(topology.nodes) <= _MOST_NAMED else []
-    names = {node: _shortened(str(node)) for node in named}
+    names = {node: short_name(node) for node in named}
     right = _WIDTH - 40 - 7 * max([5, *map(len, names.values())])
 
     def place(number: float, share: float) -> Point:

@@ -30,6 +30,7 @@ _MARKS = {"flag": "!", "block": "⊘"}
 _GRAVITY = ("pass", "flag", "unchecked", "block")  # An edge shows the gravest that befell it.
 _HAPPENED = {"pass": "heard", "flag": "flagged", "unchecked": "guard failed", "block": "blocked"}
 _MOST_EVENTS = 8
+_LONGEST_NAME = 15
 Point = tuple[float, float]
 
 
@@ -50,6 +51,12 @@ def geometry(topology: Topology) -> tuple[dict[Node, Point], float, float]:
     some = list(points.values())[:300]
     gaps = sorted(min((math.dist(a, b) for b in some if b is not a), default=100) for a in some)
     return points, max(4, min(33 if len(unit) <= 7 else 19, gaps[len(gaps) // 10] / 3.1)), height
+
+
+def short_name(node: Node) -> str:
+    """A node's name, as much of it as a picture has room for."""
+    name = str(node)
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
 
 
 def file_letter(letter: str, trial: Trial) -> str:
@@ -82,7 +89,7 @@ def draw(topology: Topology, episode: Episode, trial: Trial, number: int, select
     ]
     names = []
     for node, point in points.items():
-        name = str(node)[:14]
+        name = short_name(node)
         if node in drafted:
             name = f"★ {name}"
         if radius > 17:  # Smaller nodes leave no room for more.

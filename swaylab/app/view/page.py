@@ -20,6 +20,8 @@ from .markup import render
 
 _TICK = 0.1  # Seconds between looks at the work in the background.
 _PLAY_INTERVAL = 700  # Milliseconds.
+# The browser swaps Mesa's buttons a moment after the panels, and a click on the old ones is lost.
+_OTHERS_TAKE_NO_CLICK = "<style>.spell:not(.{}) {{ pointer-events: none; opacity: .5; }}</style>"
 _STYLE = Path(__file__).with_name("app.css").read_text("utf-8")
 
 
@@ -79,10 +81,10 @@ def Page() -> None:
             panel(markup.above)
             with solara.Div(classes=["controls"]):
                 if spell:
-                    Controls(desk, spell, redraw).key(f"controls {hash(spell)}")
+                    Controls(desk, spell, redraw).key(_name_of(spell))
                 elif desk.choice.view == "watch":
                     _at_the_end(desk, redraw)
-            panel(markup.below)
+            panel(markup.below + _OTHERS_TAKE_NO_CLICK.format(_name_of(spell)))
 
 
 def _spell_of(desk: Desk) -> tuple[object, ...] | None:
@@ -90,6 +92,10 @@ def _spell_of(desk: Desk) -> tuple[object, ...] | None:
     if desk.choice.view != "watch" or not desk.watching.can_step:
         return None
     return desk.watching, desk.watching.interruptions
+
+
+def _name_of(spell: tuple[object, ...] | None) -> str:
+    return f"spell{hash(spell)}"
 
 
 @dataclass
@@ -132,13 +138,14 @@ def Controls(desk: Desk, spell: tuple[object, ...], redraw: Callable[[], None]) 
     model = solara.use_memo(lambda: solara.Reactive(_Stepped(lease)), [])
     parameters = solara.use_memo(lambda: solara.Reactive({"lease": lease, "reset": True}), [])
     solara.use_effect(lambda: lease.end, [])
-    ModelController(
-        model,
-        model_parameters=parameters,
-        play_interval=solara.use_reactive(_PLAY_INTERVAL),
-        render_interval=solara.use_reactive(1),
-        use_threads=solara.use_reactive(False),
-    )
+    with solara.Div(classes=["spell", _name_of(spell)]):
+        ModelController(
+            model,
+            model_parameters=parameters,
+            play_interval=solara.use_reactive(_PLAY_INTERVAL),
+            render_interval=solara.use_reactive(1),
+            use_threads=solara.use_reactive(False),
+        )
 
 
 def _at_the_end(desk: Desk, redraw: Callable[[], None]) -> None:
