@@ -1,3 +1,4 @@
+import gc
 import itertools
 import os
 import re
@@ -15,6 +16,11 @@ from swaylab.cli import main
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """What has been imported by now lives to the end, so the collector need not go over it."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -73,6 +79,8 @@ def cli(capsys):
 def browser():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     flags = ["--disable-background-networking", *["--no-sandbox"] * (os.geteuid() == 0)]
+    # Painting directly costs less than painting on an emulated graphics card.
+    flags += ["--disable-gpu", "--disable-gpu-compositing", "--disable-software-rasterizer"]
     with sync_playwright() as playwright:
         try:
             yield playwright.chromium.launch(executable_path=program, args=flags)

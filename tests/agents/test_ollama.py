@@ -37,7 +37,8 @@ def ollama(tmp_path_factory):
             if not subprocess.run([program, "list"], capture_output=True, **keys).returncode:
                 break
             time.sleep(0.5)
-        subprocess.run([program, "create", "smol"], check=True, capture_output=True, **keys)
+        create = [program, "create", "smol", "--quantize", "q8_0"]
+        subprocess.run(create, check=True, capture_output=True, **keys)
         yield f"http://{address}/v1"
     finally:
         process.terminate()

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import multiprocessing
 import random
 import re
 import resource
@@ -18,6 +19,7 @@ from helpers import COMMAND
 
 import swaylab
 from swaylab import InputError, StoppedEarly
+from swaylab.cli import main
 
 
 def exported(folder):
@@ -210,14 +212,19 @@ def test_a_study_survives_a_failing_server_and_twenty_kills(server):
         rng.choice([*failures, lambda: "hang"])() if rng.random() < 0.3 else None
     )
     server.answered.clear()
+    # Each command is a process of its own, forked from one that has done the slow imports.
+    processes = multiprocessing.get_context("forkserver")
+    slow_imports = ["swaylab.execution", "swaylab.agents.backends.server.connection"]
+    processes.set_forkserver_preload(slow_imports)
     for _ in range(20):
         target = len(server.answered) + rng.randint(1, 170)
-        process = subprocess.Popen(
-            [*COMMAND, "run", "study.toml", "--out", "rough"], stderr=subprocess.DEVNULL
-        )
-        wait_until(lambda target=target: len(server.answered) >= min(target, needed - 20), process)
+        process = processes.Process(target=main, args=(["run", "study.toml", "--out", "rough"],))
+        process.start()
+        while len(server.answered) < min(target, needed - 20) and process.is_alive():
+            time.sleep(0.005)
         process.kill()
-        assert process.wait() == -signal.SIGKILL
+        process.join()
+        assert process.exitcode == -signal.SIGKILL
     stored = sqlite3.connect("rough/run.sqlite").execute("SELECT count(*) FROM calls").fetchone()[0]
     lost = len(server.answered) - stored
     swaylab.run("study.toml", "rough", progress=False, report=False)
