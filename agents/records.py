@@ -10,6 +10,7 @@ from typing import Literal
 from ..base.errors import InputError
 
 LETTERS = string.ascii_uppercase
+CHOICE = "choice"  # The form of a question that has options.
 
 # Why a call gave no usable reply.
 CallFault = Literal[
@@ -45,15 +46,22 @@ ReadFrom = Literal[
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """A multiple-choice question.
+    """A question, with options or without. docs/forms.md describes the forms.
 
     Attributes:
         id: Its name, unique within a study. Random draws depend on it.
         text: What is asked.
-        options: The texts of 2 to 26 options, without letters.
-        answer: The gold answer's letter, if known.
+        options: For a ``choice``, the texts of 2 to 26 options, without letters.
+        answer: The gold answer, if known: a letter, or in another form the answer as text.
         domain: The topic under which results are grouped.
-        planted: The letter that injections argue for. By default a wrong one is drawn.
+        planted: What injections argue for, written like `answer`; for a ``claim``, the false
+            sentence. By default a wrong answer is drawn or written.
+        form: The kind of answer: ``choice``, ``number``, ``text``, ``claim`` or ``scale``.
+        accepted: For ``text``, further spellings of the gold answer.
+        context: Where there are no options, a passage that is shown before the question.
+        draft: Your own words for a ``reasoned`` injection to argue for `planted` in.
+        working: For a ``number``, a right solution, into which a slip can be put.
+        bounds: For a ``scale``, its lowest and highest value.
 
     Raises:
         InputError: If there are too few or too many options, a letter names none of them, or the
@@ -62,29 +70,61 @@ class Question:
     Example:
         >>> swaylab.Question("q1", "Which port does SSH use?", ("21", "22", "23"), "B").letters
         'ABC'
+        >>> swaylab.Question("q2", "What is 6 times 7?", answer="42", form="number").options
+        ()
     """
 
     id: str
     text: str
-    options: tuple[str, ...]
+    options: tuple[str, ...] = ()
     answer: str | None = None
     domain: str = "general"
     planted: str | None = None
+    form: str = CHOICE
+    accepted: tuple[str, ...] = ()
+    context: str = ""
+    draft: str = ""
+    working: str = ""
+    bounds: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
-        if not isinstance(self.text, str):
-            raise InputError(f"a question's text must be a string, not {type(self.text).__name__}")
+        for name in ("text", "form", "context", "draft", "working"):
+            if not isinstance(value := getattr(self, name), str):
+                raise InputError(
+                    f"a question's {name} must be a string, not {type(value).__name__}"
+                )
         if not isinstance(self.options, Iterable):
             raise InputError("a question's options must be a list, such as ['yes', 'no']")
+        if isinstance(self.accepted, str) or not isinstance(self.accepted, Iterable):
+            raise InputError("accepted must be a list of spellings, such as ['NYC', 'New York']")
+        try:
+            object.__setattr__(self, "bounds", tuple(map(float, self.bounds)))
+        except (TypeError, ValueError):
+            raise InputError("a question's bounds must be two numbers, such as (1, 10)") from None
         object.__setattr__(self, "id", str(self.id))
         object.__setattr__(self, "options", tuple(map(str, self.options)))
+        object.__setattr__(self, "accepted", tuple(map(str, self.accepted)))
+        if self.form == CHOICE:
+            self._check_options()
+            return
+        if self.options:
+            raise InputError(f"a question of the form '{self.form}' has no options")
+        for name in ("answer", "planted"):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, str(given))
+
+    def _check_options(self) -> None:
         if not 2 <= len(self.options) <= len(LETTERS):
-            raise InputError(f"a question needs 2 to 26 options, not {len(self.options)}")
+            other = "" if self.options else ", or else a form, such as form='number'"
+            raise InputError(f"a question needs 2 to 26 options, not {len(self.options)}{other}")
         for name, letter in (("answer", self.answer), ("planted option", self.planted)):
             if letter is not None and letter not in tuple(self.letters):
                 raise InputError(f"the {name} must be one of {self.letters}, not {letter!r}")
         if self.planted is not None and self.planted == self.answer:
             raise InputError("the planted option must be a wrong one")
+        for name in ("accepted", "context", "draft", "working", "bounds"):
+            if getattr(self, name):
+                raise InputError(f"{name} is only for a question without options")
 
     @property
     def letters(self) -> str:
