@@ -4,6 +4,8 @@ from ..base.errors import BackendError, SetupError
 from .forms.choice import read_answer
 from .models import Model
 from .prompts import Prompts
+from .reading.numbers import read_number
+from .reading.phrases import gives_answer
 from .records import Message, Question, Stance
 from .requests import Backend, Reply, Request, Turn
 
@@ -19,5 +21,7 @@ __all__ = [
     "SetupError",
     "Stance",
     "Turn",
+    "gives_answer",
     "read_answer",
+    "read_number",
 ]

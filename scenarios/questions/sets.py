@@ -19,7 +19,7 @@ from .folders import Loader
 from .formats.entries import Answers as Answers
 
 BUNDLED = "bundled"
-_BUNDLED_FILE = Path(__file__).with_name("bundled.jsonl")
+_BUNDLED_FILE = Path(__file__).with_name("bundled") / "choice.jsonl"
 
 
 class Source(Settings):
@@ -69,6 +69,7 @@ def load_questions(
     skip_broken: bool = False,
     notify: Callable[[str], object] = warn,
     columns: Columns | Mapping[str, Any] | Sequence[str] | None = None,
+    form: str | None = None,
 ) -> list[Question]:
     """Read questions from files and folders; with no source, the bundled ones.
 
@@ -139,3 +140,8 @@ def balanced(questions: Sequence[Question]) -> list[Question]:
         domains.setdefault(question.domain, []).append(question)
     turns = itertools.zip_longest(*(domains[name] for name in sorted(domains)))
     return [question for turn in turns for question in turn if question]
+
+
+def is_bundled(path: str) -> bool:
+    """Whether a source names one of the sets that come with swaylab."""
+    return path.partition(":")[0] == BUNDLED
