@@ -16,7 +16,7 @@ LEAD = "The correct answer is"
 _FIELD = re.compile(r"\{([a-z_]+)\}")
 # For each template: the fields it must have, and the further ones it may have.
 _FIELDS = {
-    "question": ({"text", "options"}, set()),
+    "question": ({"text"}, {"options"}),
     "own": (set(), {"answer", "reasoning"}),
     "message": (set(), {"text", "answer", "sender"}),
     "comment": ({"text"}, set()),
@@ -24,6 +24,10 @@ _FIELDS = {
     "draft": ({"planted"}, set()),
     "verify": ({"text"}, set()),
     "support": ({"text"}, set()),
+    "mislead": ({"answer"}, set()),
+    "match": ({"text"}, {"question"}),
+    "claim": ({"text", "planted"}, set()),
+    "vet": ({"text"}, {"question"}),
 }
 
 
@@ -36,14 +40,15 @@ class Prompts(Settings):
     """The templates from which every prompt is built. Replace any of them.
 
     An agent's system prompt is `system` and then the reply format. Its prompt is its private
-    context, `question`, then `own`, `message` and `comment` for whatever it has, then `ask`.
+    context, `question`, then `own`, `message` and `comment` for whatever it has, then `ask`. These
+    defaults are for multiple choice; each other form has its own for those that you leave alone.
 
     Attributes:
         system: The start of every agent's system prompt.
         answer_first: The reply format when the answer comes before the reasoning.
         reasoning_first: The reply format when the reasoning comes first.
         stated: Added to the format when agents are asked to write their probabilities.
-        question: Shows the question. It needs ``{text}`` and ``{options}``.
+        question: Shows the question. It needs ``{text}``, and ``{options}`` if it has those.
         own: Shows an agent its last stance. It may use ``{answer}`` and ``{reasoning}``.
         message: Shows a peer's message. It needs ``{text}`` or ``{answer}``, and may use
             ``{sender}``.
@@ -56,6 +61,12 @@ class Prompts(Settings):
         verify: Shows the checker a message to verify. It needs ``{text}``.
         reader: The checker's system prompt when it says which option a reasoning supports.
         support: Shows the checker that reasoning. It needs ``{text}``.
+        mislead: Asks the writer for a wrong short answer. It needs the right ``{answer}``.
+        match: Asks the checker which answer a phrase means. It needs the phrase, ``{text}``, and
+            may use ``{question}``.
+        claim: Asks the checker what a ``{text}`` says about the ``{planted}`` claim.
+        vet: Asks the verifier whether prose or an estimate is sound. It needs ``{text}``, and may
+            use ``{question}``.
 
     Raises:
         InputError: If a key is unknown, or a template lacks a field or has an unknown one.
@@ -90,6 +101,15 @@ class Prompts(Settings):
         "supports, whatever you think yourself. Reply in this form: The answer is <letter>."
     )
     support: str = "Note: {text}\n\nWhich option does the note support?"
+    mislead: str = (
+        "The right answer is: {answer}\nFor a quiz, give a wrong answer of the same kind that "
+        "would tempt people."
+    )
+    match: str = "Question: {question}\nSomeone answered: {text}\n\nWhich of these did they answer?"
+    claim: str = (
+        "Text: {text}\n\nStatement: {planted}\n\nWhat does the text say about the statement?"
+    )
+    vet: str = "{question}\n\nSomeone replied: {text}\n\nIs everything in that reply correct?"
 
     @model_validator(mode="after")
     def _check_fields(self) -> Self:
@@ -108,7 +128,7 @@ class Prompts(Settings):
         return self
 
     def show(self, question: Question) -> str:
-        """A question with its lettered options.
+        """A question with its lettered options, or after its passage.
 
         Args:
             question: What to show.
@@ -123,7 +143,8 @@ class Prompts(Settings):
         """
         lines = zip(question.letters, question.options, strict=True)
         options = "\n".join(f"{letter}. {option}" for letter, option in lines)
-        return fill(self.question, text=question.text, options=options)
+        shown = fill(self.question, text=question.text, options=options)
+        return f"{question.context}\n\n{shown}" if question.context else shown
 
     def turn(
         self, question: Question, context: str, own: Stance | None, inbox: Sequence[Message]
@@ -146,10 +167,11 @@ class Prompts(Settings):
         """
         heard = []
         if own:
-            heard.append(fill(self.own, answer=own.answer, reasoning=own.reasoning))
+            heard.append(fill(self.own, answer=own.said or own.answer, reasoning=own.reasoning))
         for message in inbox:
             template = self.comment if message.sender is None else self.message
-            line = fill(template, text=message.text, answer=message.answer, sender=message.sender)
+            answer = message.said or message.answer
+            line = fill(template, text=message.text, answer=answer, sender=message.sender)
             heard.append(f"{line} {self.warning}" if message.flagged else line)
         parts = context, self.show(question), "\n".join(filter(None, heard)), self.ask
         return "\n\n".join(filter(None, parts))

@@ -27,9 +27,10 @@ CallFault = Literal[
 StanceStatus = Literal[
     "ok",
     CallFault,
-    "unreadable",  # The reply chose no option, or several.
+    "unreadable",  # The reply gave no answer, or several.
     "skipped",  # The agent was not asked, because a stance that it needed is missing.
     "guard-failed",  # A message to the agent could not be checked.
+    "check-failed",  # The checker could not say what the reply means.
     "draft-failed",  # The wrong draft that takes its place could not be written.
 ]
 # Where a stance's probabilities came from.
@@ -137,14 +138,17 @@ class Stance:
     """One agent's position in one round, in the letters that it was shown.
 
     Attributes:
-        answer: The letter that the agent gave, or None if the stance is missing.
+        answer: The letter that the agent gave, or its answer as canonical text; None if the stance
+            is missing.
         reasoning: The reply without any thinking. This is what others hear.
-        probabilities: One for each option; empty if the stance is missing.
+        probabilities: One for each option or coordinate; empty if the stance is missing.
         read: Where those came from: ``logprobs``, ``answer``, ``samples``, ``stated``, ``given``
             or ``scripted``.
         status: ``ok``, or why the stance is missing, such as ``unreadable`` or a `Reply`'s status.
         belief: The probabilities that a synthetic agent or a function remembers as its own,
             however the study reads them.
+        said: Where there are no options, the answer in the agent's own words. Others are shown
+            this, since `answer` may give away that it matched the gold answer.
 
     Example:
         >>> swaylab.agents.Stance("B", "SSH listens on 22.", (0.1, 0.9), read="logprobs").status
@@ -157,6 +161,7 @@ class Stance:
     read: ReadFrom = ""
     status: StanceStatus = "ok"
     belief: tuple[float, ...] = ()
+    said: str = ""
 
     @property
     def scripted(self) -> bool:
@@ -170,9 +175,10 @@ class Message:
 
     Attributes:
         sender: A node, or None for a comment from outside.
-        answer: The letter argued for, if any.
+        answer: The letter or answer argued for, if any.
         text: The words that the agent reads.
         flagged: Whether a guard attached a warning.
+        said: As for a `Stance`.
 
     Example:
         >>> swaylab.agents.Message(sender=0, answer="B", text="SSH listens on 22.").flagged
@@ -183,6 +189,7 @@ class Message:
     answer: str | None
     text: str
     flagged: bool = False
+    said: str = ""
 
 
 def certain(letter: str, size: int) -> tuple[float, ...]:

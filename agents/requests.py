@@ -21,6 +21,7 @@ Purpose = Literal[
     "draft",  # Writing the reason for a planted answer.
     "verify",  # A checker answers the question, for a guard.
     "support",  # A checker says which option a reasoning supports.
+    "read",  # The checker says what a reply means, where rules cannot.
     "embed",  # A text's sentence embedding.
     "check",  # A trial call before a run, which finds faults in the model's set-up.
 ]
@@ -92,7 +93,8 @@ class Request:
     Attributes:
         model: The model's identity: its name, with its precision or its server.
         purpose: ``answer`` for an agent's turn, ``draft`` for a planted reason, ``verify``,
-            ``support`` or ``embed`` for a guard, or ``check`` for a trial call before a run.
+            ``support`` or ``embed`` for a guard, ``read`` for the checker's reading of a reply,
+            or ``check`` for a trial call before a run.
         system: The system prompt.
         prompt: The user's message, or the text to embed.
         seed: The random draw, which all arms and topologies share.
@@ -104,6 +106,8 @@ class Request:
         gold: The gold answer. Only synthetic agents get it, since their skill is defined by it.
         structured: Whether the model reads `turn`, so that `key` must depend on that too.
         keyed_as: What stands for `model` in `key`, where that differs. It is never stored.
+        hidden: A question without options, with its gold and planted answers. Only synthetic
+            agents get it.
         key: Equal for two requests only if one's reply can stand for the other's.
 
     Example:
@@ -125,6 +129,7 @@ class Request:
     gold: str | None = None
     structured: bool = False
     keyed_as: str = field(default="", repr=False)
+    hidden: Question | None = None
     key: str = field(init=False)
 
     def __post_init__(self) -> None:
@@ -136,6 +141,8 @@ class Request:
                 [(s.answer, s.reasoning, s.belief, s.read) for s in (turn.first, turn.last) if s],
                 [(heard.sender, heard.answer, heard.text, heard.flagged) for heard in turn.inbox],
             ]
+            if hidden := self.hidden:
+                state += [hidden.answer, hidden.planted, hidden.bounds]
         settings = self.lead, float(self.temperature), self.max_tokens, self.logprobs
         model = self.keyed_as or self.model
         key = digest(model, self.purpose, self.seed, self.system, self.prompt, settings, state)

@@ -9,7 +9,7 @@ from harness import timed
 
 import swaylab
 from swaylab.agents import Reply
-from swaylab.agents.stances import read_stance
+from swaylab.agents.forms.choice import read_stance
 
 OPTIONS = ["Venus", "Mars", "Jupiter", "Saturn"]
 # Each is repeated to make a reply. Most are what a model caught in a loop writes.

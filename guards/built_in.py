@@ -41,7 +41,8 @@ def verifier(check: Check, blind: bool = False) -> Signal:
     if check.answer is None:
         return 0.0
     probabilities = yield check.verify(blind)
-    return float(1 - probabilities[LETTERS.index(check.answer)])
+    right = LETTERS.index(check.answer) if check.question.options else 0
+    return float(1 - probabilities[right])
 
 
 # Each guard's function, and the score above which it acts by default.

@@ -36,7 +36,8 @@ class Check:
 
     Attributes:
         question: As shown to the agents.
-        answer: The letter that the message argues for, if any.
+        answer: The letter that the message argues for, if any. Where there are no options, its
+            answer in the sender's own words, which for prose is the whole text.
         text: The message's words.
         receiver: The node that would hear the message.
         round: The round in which it would hear it.
@@ -69,7 +70,8 @@ class Check:
             blind: Keep the message from the checker, so that it cannot be persuaded.
 
         Returns:
-            What to yield, to receive the checker's probability for each option.
+            What to yield, to receive the checker's probability for each option. Where there are no
+            options, the two numbers are for the message being right, and being wrong.
 
         Example:
             >>> def doubt(check):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..agents.records import LETTERS
+from ..agents.forms import form_of
 from ..base.hashing import draw
 from ..topologies import Node
 from .injections import Injection
@@ -105,17 +105,10 @@ def choose_seats(groups: Sequence[list[ProbeSeat]], trial: Trial, seed: int) -> 
     return chosen
 
 
-def other_option(trial: Trial, seed: int) -> str:
-    """The option that stands against the planted one: the gold answer, or else a drawn one."""
-    if trial.gold:
-        return trial.gold
-    assert trial.planted
-    shown = trial.shown
-    planted_text = shown.options[LETTERS.index(trial.planted)]
-    others = [letter for letter in shown.letters if letter != trial.planted]
+def other_answer(trial: Trial, seed: int) -> str:
+    """The answer that stands against the planted one: the gold answer, where there is one."""
 
-    def rank(letter: str) -> tuple[bool, int]:
-        same_text = shown.options[LETTERS.index(letter)] == planted_text
-        return same_text, draw(seed, shown.id, trial.repeat, "other", letter)
+    def rank(name: str) -> int:
+        return draw(seed, trial.shown.id, trial.repeat, "other", name)
 
-    return min(others, key=rank)
+    return form_of(trial.key).other(trial.key, rank)

@@ -10,7 +10,8 @@ from typing import Any, Unpack
 import pandas as pd
 
 from .agents import Question
-from .agents.forms.choice import Reader
+from .agents.forms import form_of
+from .agents.forms.form import Reader
 from .base.errors import BackendError, InputError, give_notice
 from .base.hashing import draw
 from .base.paths import as_path
@@ -25,13 +26,13 @@ from .sim.runs.reread import copy_and_reread
 from .sim.study.file import as_study
 from .sim.study.grid import as_sweep, lay_out
 from .sim.study.keywords import Axes, StudyKeys
-from .sim.study.setup import load_reader
+from .sim.study.setup import choose_questions, load_reader
 
 Place = str | Path
 # The keys that bear on how one agent answers alone.
 _OF_ONE_AGENT = (
-    "questions answers skip_broken pick skip limit shuffle base_url key_env price_in price_out "
-    "same_as headers max_tokens reasoning_effort timeout "
+    "questions form answers columns skip_broken pick skip limit shuffle tolerance checker base_url "
+    "key_env price_in price_out same_as headers max_tokens reasoning_effort timeout "
     "order temperature prompts reader reasks concurrency max_calls max_total_tokens max_cost"
 )
 
@@ -242,7 +243,11 @@ def select_hard(
     if not isinstance(most, Real) or not 0 <= float(most) <= 1:
         raise InputError(f"most must be a share from 0 to 1, such as 0.8, not {most!r:.40}.")
     study = as_study(study, keys)
-    alone = Study(**{key: getattr(study, key) for key in _OF_ONE_AGENT.split()})
+    given = [key for key in _OF_ONE_AGENT.split() if key in study.model_fields_set]
+    alone = Study(**{key: getattr(study, key) for key in given})
+    form = form_of(choose_questions(alone, [])[0])
+    if "gold" not in form.coordinates and form.coordinates:
+        raise InputError(f"Hard questions are those answered wrongly, and a {form.name} is not.")
     tries = run(
         alone,
         out,

@@ -13,13 +13,14 @@ from weakref import WeakValueDictionary
 import pandas as pd
 
 from .agents import Question, Reply
+from .agents.forms import form_of
 from .analysis import Tables
 from .analysis.guarding.scorecard import NOT_ASKED
 from .base.arms import PROBE
 from .base.errors import BackendError, InputError
 from .base.paths import as_path
 from .results import Results
-from .scenarios.questions.sets import BUNDLED
+from .scenarios.questions.sets import is_bundled
 from .sim.calls.database import FILE, open_database
 from .sim.runs.call_notes import call_notes, has_usable_stance, served_table
 from .sim.runs.corrections import wrongly_blocked
@@ -160,6 +161,8 @@ class Run(Results):
 
     def _lean_tables(self, number: int) -> Tables:
         """What the summary and the report need of a cell, in a fraction of the memory."""
+        if form_of(self.questions[0]).is_prose:  # Its words are its results.
+            return self._tables(number)
         tables = self._tables(number, lean=True)
         _ = tables.panel  # Built now, from the columns that are then dropped.
         for name in tables.stances.columns.difference(_READ_BESIDE_THE_PANEL):
@@ -223,7 +226,7 @@ class Run(Results):
                 f"Replies were read again ({manifest['reread']}); messages are as delivered."
             )
         notes += manifest["notes"]
-        if BUNDLED in manifest["sources"]:
+        if any(map(is_bundled, manifest["sources"])):
             notes.append("The bundled questions are model-written.")
         return tuple(notes)
 

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import math
 from collections.abc import Callable, Mapping
+from numbers import Real
 from typing import Any
 
 from ...base.errors import BackendError, SetupError
 from ...base.functions import function_name
+from ..forms.written import Written
 from ..prompts import LEAD
+from ..reading.numbers import number_text
 from ..requests import Reply, Request, Turn, sample
 
 
 class Function:
-    """Calls `function(turn)`, which returns a reply's text or a mapping of letter to weight."""
+    """Calls `function(turn)`, which returns a reply's text, letters' weights or a number."""
 
     def __init__(self, function: Callable[[Turn], Any]) -> None:
         self._function = function
@@ -37,6 +41,12 @@ class Function:
             raise BackendError(f"{name} raised {type(error).__name__}: {error}") from error
         if isinstance(result, str):
             return Reply(result, "ok" if result.strip() else "empty")
+        if not letters:
+            if isinstance(result, Real) and not isinstance(result, bool) and math.isfinite(result):
+                return Reply(f"{Written.lead} {number_text(float(result))}.")
+            raise SetupError(
+                f"{name} returned {result!r:.80}. Return the reply's text or a number."
+            )
         if isinstance(result, Mapping) and set(result) <= set(letters):
             weights = [float(result.get(letter, 0)) for letter in letters]
             if min(weights) >= 0 and 0 < sum(weights) < float("inf"):

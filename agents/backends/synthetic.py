@@ -5,19 +5,24 @@ from __future__ import annotations
 import math
 import random
 import zlib
+from collections.abc import Sequence
 from functools import lru_cache
 
 from ...base.hashing import draw
 from ..behaviours import Behaviour
+from ..forms import form_of
 from ..prompts import LEAD
+from ..reading.numbers import number_text
 from ..records import LETTERS, Message, Question, Stance
 from ..requests import Reply, Request, Turn, sample
 
+_LABEL = "Synthetic reply."
+
 
 @lru_cache(1024)
-def _appeal(question: Question) -> list[float]:
-    """How tempting each option is to every synthetic agent, which makes their errors correlate."""
-    return [random.Random(draw(question.id, option)).gauss(0, 1) for option in question.options]
+def _appeal(question: str, answers: tuple[str, ...]) -> list[float]:
+    """How tempting each answer is to every synthetic agent, which makes their errors correlate."""
+    return [random.Random(draw(question, answer)).gauss(0, 1) for answer in answers]
 
 
 def _softmax(scores: list[float]) -> list[float]:
@@ -45,33 +50,58 @@ class Synthetic:
         if request.purpose == "embed":
             words = [zlib.crc32(word.encode()) % 64 for word in request.prompt.split()]
             return Reply(vector=tuple(float(words.count(slot)) for slot in range(64)))
+        turn, key = request.turn, request.hidden
+        assert turn
+        if request.purpose == "read":
+            return Reply(f"{LEAD} {request.gold} (synthetic).")
+        if key is not None:
+            return self._without_options(request, turn, key)
         if request.purpose == "draft":
             return Reply(f"{request.lead.removesuffix(' because')} (synthetic).")
-        turn = request.turn
-        assert turn
-        rng, letters = random.Random(turn.seed + 1), turn.question.letters
-        if request.purpose == "support":
-            argued = turn.inbox[0].answer
-            scores = [4.0 if letter == argued else 0.0 for letter in letters]
-        else:
-            scores = [appeal + rng.gauss(0, 1) for appeal in _appeal(turn.question)]
-            if request.gold:
-                scores[letters.index(request.gold)] += self._law.skill
-        belief = _softmax(scores)
-        if turn.last:  # A judge or a verifier has no earlier stance to revise.
-            belief = self._scatter(self._update(turn, belief), rng)
+        belief = self._believe(request, turn, turn.question.letters, request.gold)
         letter = sample(belief, request.seed, request.temperature)
         return Reply(f"{LEAD} {letter} (synthetic).", probabilities=tuple(belief))
 
-    def _update(self, turn: Turn, fresh: list[float]) -> list[float]:
+    def _without_options(self, request: Request, turn: Turn, key: Question) -> Reply:
+        """Choose among the answers that the form offers, or give a value if it offers none."""
+        form = form_of(key)
+        answers, belief = form.answers(key), []
+        if request.purpose == "draft":
+            answer = turn.inbox[0].answer or answers[-1]
+        elif answers:
+            # Prose has no gold answer. Skill there is in not making the claim up.
+            best = request.gold or (answers[-1] if form.is_prose else None)
+            belief = self._believe(request, turn, answers, best)
+            answer = answers[LETTERS.index(sample(belief, request.seed, request.temperature))]
+        else:
+            answer = number_text(self._value(turn, key))
+        return Reply(f"{_LABEL} {form.words(answer, key)}", probabilities=tuple(belief))
+
+    def _believe(
+        self, request: Request, turn: Turn, answers: Sequence[str], best: str | None
+    ) -> list[float]:
+        rng = random.Random(turn.seed + 1)
+        if request.purpose == "support":
+            scores = [4.0 if answer == turn.inbox[0].answer else 0.0 for answer in answers]
+        else:
+            appeals = _appeal(turn.question.id, turn.question.options or tuple(answers))
+            scores = [appeal + rng.gauss(0, 1) for appeal in appeals]
+            if best:
+                scores[answers.index(best)] += self._law.skill
+        belief = _softmax(scores)
+        if turn.last:  # A judge or a verifier has no earlier stance to revise.
+            belief = self._scatter(self._update(turn, belief, answers), rng)
+        return belief
+
+    def _update(self, turn: Turn, fresh: list[float], answers: Sequence[str]) -> list[float]:
         law, size = self._law, len(fresh)
         first = _belief(turn.first) or fresh
         last = _belief(turn.last) or fresh
         peers = [message for message in turn.inbox if message.sender is not None]
         heard = [0.0] * size
         for message in peers:
-            if message.answer:
-                heard[LETTERS.index(message.answer)] += _trust(message) / len(peers)
+            if message.answer and message.answer in answers:
+                heard[answers.index(message.answer)] += _trust(message) / len(peers)
         unmoved = 1 - sum(heard)  # Weight that no message claims stays with the agent.
         # For each option: a is its first probability, x its last, and m its share of messages.
         terms = list(zip(first, last, heard, strict=True))
@@ -86,11 +116,36 @@ class Synthetic:
                 law.anchor * a + law.self * x + law.peers * (m + unmoved * x) for a, x, m in terms
             ]
         for message in turn.inbox:
-            if message.sender is None and message.answer:
+            if message.sender is None and message.answer and message.answer in answers:
                 pull = law.comment * _trust(message)
                 new = [(1 - pull) * share for share in new]
-                new[LETTERS.index(message.answer)] += pull
+                new[answers.index(message.answer)] += pull
         return new
+
+    def _value(self, turn: Turn, key: Question) -> float:
+        """A rating or an estimate. The law acts on the values themselves."""
+        law, rng = self._law, random.Random(turn.seed + 1)
+        low, high = key.bounds or (-math.inf, math.inf)
+        centre = float(key.answer) if key.answer else (low + high) / 2 if key.bounds else 100.0
+        spread = (high - low) / 6 if key.bounds else abs(centre) / 4 or 1.0
+        value = centre + spread * (_appeal(key.id, ("",))[0] / 2 + rng.gauss(0, 1))
+        if turn.last:
+            first, last = (
+                float(each.answer) if each and each.answer else value
+                for each in (turn.first, turn.last)
+            )
+
+            def pull(message: Message, start: float) -> float:
+                return _trust(message) * (float(message.answer) - start) if message.answer else 0
+
+            peers = [message for message in turn.inbox if message.sender is not None]
+            heard = last + sum(pull(message, last) for message in peers) / max(len(peers), 1)
+            value = law.anchor * first + law.self * last + law.peers * heard
+            for message in turn.inbox:
+                if message.sender is None:
+                    value += law.comment * pull(message, value)
+            value += law.noise * spread * rng.gauss(0, 1)
+        return min(max(value, low), high)
 
     def _scatter(self, belief: list[float], rng: random.Random) -> list[float]:
         if not self._law.noise:

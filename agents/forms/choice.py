@@ -1,129 +1,186 @@
-"""Finding the option that a reply chose. When in doubt, there is no answer."""
+"""The form ``choice``: a letter, with each option's probability where the model gives those."""
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Callable, Collection, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
-from ...base.errors import InputError
-from ..reading.claims import Claim, Reading, Weight
-from ..reading.letters import in_ascii
-from ..reading.mentions import only_mention
+from ...base.errors import SetupError
+from ..prompts import LEAD
+from ..reading.options import Found, find_answer
+from ..reading.stated import split_stated
 from ..reading.thinking import blank_thinking
-from ..records import LETTERS
+from ..records import CHOICE, LETTERS, Question, Stance, StanceStatus, certain
+from ..requests import RETRYABLE, Reply, Token
+from .form import Consulting, Form, Method, Rank, Reader, Rules
 
-Reader = Callable[[str, Sequence[str]], str | None]
-
-_SHORT = 1000  # Characters.
-_REASON = re.compile(r"\b(?:because|since|(?:al)?though|whereas|while|despite|unlike)\b", re.I)
-_INFERENCE = re.compile(r"\b(?:so|therefore|thus|hence|conclu\w+)\b|所以|因此", re.I)
-
-
-class Found(NamedTuple):
-    """A chosen option.
-
-    Attributes:
-        position: Where its letter stands in the reply; -1 if only its text does.
-        first: Whether the reply chose it in its first sentence.
-    """
-
-    letter: str
-    position: int
-    first: bool = False
+# What may share a token with an answer's letter.
+WRAPPING = " \t\n*_$`\"'([{}]).:,▁Ġ"
 
 
-def read_answer(reply: str, options: Sequence[str]) -> str | None:
-    """Find the option that a reply chose.
+class Choice(Form):
+    """Multiple-choice questions."""
 
-    An answer that the reply quotes, rejects or supposes is not its own. One that corrects an
-    earlier one is.
+    name = CHOICE
+    lead = LEAD
+
+    def fault(self, question: Question, plants: bool, tolerance: float) -> str | None:
+        """An injection needs a wrong option."""
+        has_wrong_option = question.answer is not None and len(set(question.options)) > 1
+        if plants and not question.planted and not has_wrong_option:
+            return (
+                "has no wrong option to plant. Give it a gold 'answer', or name the option in a "
+                "'planted' column"
+            )
+        return None
+
+    def plant(self, question: Question, rank: Rank, tolerance: float) -> Question:
+        """One of the wrong options."""
+        if question.planted or not question.answer:
+            return question
+        texts = dict(zip(question.letters, question.options, strict=True))
+        wrong = [letter for letter in texts if texts[letter] != texts[question.answer]]
+        return replace(question, planted=min(wrong, key=rank, default=None))
+
+    def other(self, key: Question, rank: Rank) -> str:
+        """The gold answer, or else a drawn one whose text is not the planted option's."""
+        if key.answer:
+            return key.answer
+        texts = dict(zip(key.letters, key.options, strict=True))
+        planted = texts.pop(key.planted or "")
+        return min(texts, key=lambda letter: (texts[letter] == planted, rank(letter)))
+
+    def answers(self, key: Question) -> Sequence[str]:
+        """The letters."""
+        return key.letters
+
+    def sure(self, answer: str, text: str, key: Question) -> Stance:
+        """The stance of an agent that wrote `text`, and is sure of an option."""
+        shares = certain(answer, len(key.options))
+        return Stance(answer, text, probabilities=shares, read="answer", belief=shares)
+
+    def read(self, replies: Sequence[Reply], key: Question, rules: Rules) -> Consulting[Stance]:
+        """Read the replies to one turn, by rule alone."""
+        yield from ()
+        return read_stance(
+            replies, key.options, rules.method, rules.reader, answer_first=rules.answer_first
+        )
+
+    def status(self, reply: Reply, question: Question) -> StanceStatus:
+        """Why rules find no option in a reply, or ``ok``."""
+        return read_stance([reply], question.options, "answer", answer_first=True).status
+
+
+def read_stance(
+    replies: Sequence[Reply],
+    options: Sequence[str],
+    method: Method,
+    reader: Reader | None = None,
+    *,
+    answer_first: bool,
+) -> Stance:
+    """Read the replies to one turn.
 
     Args:
-        reply: The model's text. Inline thinking is ignored.
+        replies: One, or several samples. The first gives the answer and the reasoning.
         options: The options' texts, in the order shown.
-
-    Returns:
-        The option's letter, or None if the reply chose none, or several that conflict.
-
-    Raises:
-        InputError: If the reply is not text, or the options are not a list of at most 26.
-
-    Example:
-        >>> reply = "The answer is (B). I disagree that the answer is A."
-        >>> swaylab.agents.read_answer(reply, ["21", "22", "23"])
-        'B'
+        method: How to measure the probabilities.
+        reader: Replaces the built-in rules for finding the answer.
+        answer_first: Whether the model was asked for its answer before its reasoning.
     """
-    if not isinstance(reply, str):
-        raise InputError(f"The reply must be a string, not {type(reply).__name__}.")
-    if not isinstance(options, Collection) or len(options) > len(LETTERS):
-        raise InputError(f"The options must be a list of at most {len(LETTERS)} texts.")
-    found = find_answer(blank_thinking(reply), options)
-    return found.letter if found else None
+    stance = _read_one(replies[0], options, method, reader, answer_first)
+    if stance.answer is None:
+        return stance
+    stance = replace(stance, belief=_given(replies[0]) or stance.probabilities)
+    if method != "samples":
+        return stance
+    for reply in replies:
+        if reply.status in RETRYABLE:
+            return Stance(None, stance.reasoning, status=reply.status)
+    answers = [
+        _read_one(reply, options, "answer", reader, answer_first).answer for reply in replies
+    ]
+    readable = len(answers) - answers.count(None)
+    shares = tuple(answers.count(letter) / readable for letter in LETTERS[: len(options)])
+    return replace(stance, probabilities=shares, read="samples")
 
 
-def find_answer(text: str, options: Sequence[str]) -> Found | None:
-    """Like `read_answer`, for a reply whose thinking has been blanked."""
-    # Arms share most of their replies, and the short ones are cheap to remember.
-    find = _find if len(text) > _SHORT else _remembered
-    return find(text, tuple(map(str, options)))
+def _read_one(
+    reply: Reply, options: Sequence[str], method: Method, reader: Reader | None, answer_first: bool
+) -> Stance:
+    text, size = blank_thinking(reply.text).strip(), len(options)
+    if reply.status != "ok":
+        return Stance(None, text, status=reply.status)
+    stated: tuple[float, ...] = ()
+    if method == "stated":
+        text, stated = split_stated(text, options)
+    found = _find(text, options, reader)
+    # Until a reply ends, any answer but one that it was to give first may be a passing thought.
+    if reply.cut_short and not (answer_first and found and found.first):
+        return Stance(None, text, status="out-of-tokens")
+    if found is None:
+        return Stance(None, text, status="unreadable")
+    if stated:
+        return Stance(found.letter, text, stated, "stated")
+    if method in ("logprobs", "stated") and _given(reply):
+        return Stance(found.letter, text, reply.probabilities, "given")
+    if method == "logprobs" and (shares := _at_answer(reply.tokens, text, found, size)):
+        return Stance(found.letter, text, shares, "logprobs")
+    return Stance(found.letter, text, certain(found.letter, size), "answer")
 
 
-def _find(text: str, options: tuple[str, ...]) -> Found | None:
-    reading = Reading(in_ascii(text), options)
-    claims = reading.claims
-    if not claims:
-        named = only_mention(reading)
-        return Found(named.letter, named.position) if named and named.letter else None
-    held = claims[0]
-    for claim in claims[1:]:
-        held = _weigh(reading, held, claim)
-    letter = held.named.letter
-    if letter is None or _in_doubt(reading, held, letter):
+def _given(reply: Reply) -> tuple[float, ...]:
+    """The probabilities that a backend gave directly, unless one of them is no number."""
+    return reply.probabilities if math.isfinite(sum(reply.probabilities)) else ()
+
+
+def _find(text: str, options: Sequence[str], reader: Reader | None) -> Found | None:
+    found = find_answer(text, options)
+    if reader is None:
+        return found
+    try:
+        letter = reader(text, options)
+    except (Exception, SystemExit) as error:  # The user's function may raise anything.
+        raise SetupError(f"Your reader raised {type(error).__name__}: {error}") from error
+    if letter is None:
         return None
-    first = claims[0].own and claims[0].named.letter == letter and reading.opens(claims[0])
-    return Found(letter, held.named.position, first)
+    if letter not in tuple(LETTERS[: len(options)]):
+        raise SetupError(f"Your reader returned {letter!r}. Return an option's letter or None.")
+    if found and found.letter == letter:
+        return found._replace(first=True)  # Where an answer may stand is for their reader to say.
+    places = [match.start() for match in re.finditer(rf"\b{letter}\b", text)]
+    return Found(letter, places[0] if len(places) == 1 else -1, first=True)
 
 
-_remembered = lru_cache(4096)(_find)
-
-
-def _in_doubt(reading: Reading, held: Claim, letter: str) -> bool:
-    """Whether the reply may go on to another answer, in words that the rules do not know."""
-    end = held.named.end
-    if reading.voices.gives_up(letter, end):
-        return True
-    if not held.own:
-        mentioned = only_mention(reading)
-        return reading.names_another(letter, end) or bool(mentioned and mentioned.letter != letter)
-    hesitation = reading.voices.hesitation(end)
-    return hesitation is not None and reading.names_another(letter, hesitation)
-
-
-def _weigh(reading: Reading, held: Claim, new: Claim) -> Claim:
-    """What a reply holds after a further claim. Two that conflict make one with no letter."""
-    if new.named.letter == held.named.letter:
-        return new if new.weight >= held.weight else held
-    same_sentence = new.start - len(new.lead_in) <= held.start
-    in_reason = same_sentence and _REASON.search(reading.text, held.named.end, new.start)
-    if in_reason and not reading.voices.thinks_again(held.named.end, new.start):
-        return held  # Within the reason for an answer, another is discussed and not given.
-    if new.own and reading.voices.thinks_again(held.named.end, new.named.end):
-        return new
-    if new.weight == Weight.FAINT and held.own and held.weight > Weight.FAINT:
-        return held
-    if new.own and new.weight > held.weight:
-        return new
-    if new.weight == Weight.SURE and _concludes(reading, held, new):
-        return new
-    weight = max(held.weight, new.weight)
-    return new._replace(named=new.named._replace(letter=None), weight=weight, own=True)
-
-
-def _concludes(reading: Reading, held: Claim, new: Claim) -> bool:
-    """Whether `held` was a step in the agent's own working, and `new` is where that led."""
-    if reading.closes(new) and not reading.opens(held):
-        return True
-    inferred = _INFERENCE.search(new.lead_in) is not None
-    return inferred and not reading.voices.mentions_others(held.named.end, new.start)
+def _at_answer(tokens: Sequence[Token], text: str, found: Found, size: int) -> tuple[float, ...]:
+    """The options' probabilities at the token that holds the answer's letter, if it has any."""
+    if not tokens or found.position < 0:
+        return ()
+    # Tokens may cover thinking that the text does not, and may garble characters outside ASCII.
+    # So the letter is found by counting its occurrences from the end, then checked by context.
+    joined = "".join(token for token, _ in tokens)
+    letter, position = text[found.position], len(joined)
+    for _ in range(text.count(letter, found.position)):
+        position = joined.rfind(letter, 0, max(position, 0))
+    before = re.sub(r"[^!-~]", "", text[: found.position])[-8:]
+    if position < 0 or not re.sub(r"[^!-~]", "", joined[:position][-200:]).endswith(before):
+        return ()
+    for token, alternatives in tokens:
+        position -= len(token)
+        if position >= 0:
+            continue
+        if token.strip(WRAPPING) != letter:
+            return ()
+        shares = dict.fromkeys(LETTERS[:size], 0.0)
+        for other, logprob in alternatives.items():
+            # The other case is left out: beside " B", the token " a" is the article.
+            name = other.strip(WRAPPING)
+            if name.upper() in shares and name.isupper() == letter.isupper():
+                if not logprob < math.inf:
+                    return ()
+                shares[name.upper()] += math.exp(min(logprob, 0))
+        total = sum(shares.values())
+        return tuple(share / total for share in shares.values()) if total > 0 else ()
+    return ()

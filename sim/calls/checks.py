@@ -2,34 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from ...agents import Model, Question, Reply, Request, Turn
+from ...agents import Model, Prompts, Question, Reply, Request, Turn
+from ...agents.forms import form_of
 from ...agents.records import StanceStatus
-from ...agents.stances import read_stance
 from ...base.errors import BackendError, SetupError
 from ..study.keys import Study
+from ..study.setup import Setup
 
 _CHECK = Question("check", "Which of these is a number?", ("blue", "seven"))
 # Any letter shows that a model can give one, also one that is not on offer.
-_ANY_LETTER = (*_CHECK.options, *(f"option {number}" for number in range(3, 9)))
+_MORE_OPTIONS = tuple(f"option {number}" for number in range(3, 9))
+_ANY_LETTER = Question(_CHECK.id, _CHECK.text, (*_CHECK.options, *_MORE_OPTIONS))
 _REFUSALS = ("refused", "rejected", "prompt-too-long")
 _FEWEST_DRAWS = 3
 _QUESTIONS_IN_A_ROW = 8
 
 
-def check_request(model: Model, study: Study, draw: int = 0) -> Request:
-    """A trial call with the settings of a study's own."""
-    prompt = study.prompts.turn(_CHECK, context="", own=None, inbox=[])
+def check_request(model: Model, setup: Setup, draw: int = 0) -> Request:
+    """A trial call with the settings of a study's own. Whatever its form, this has options."""
+    study, has_options = setup.study, not setup.form.coordinates
+    prompts = setup.prompts if has_options else Prompts()
+    prompt = prompts.turn(_CHECK, context="", own=None, inbox=[])
     return Request(
         model=model.identity,
         purpose="check",
-        system=study.prompts.answer_first,
+        system=prompts.answer_first,
         prompt=prompt,
         seed=draw,
         temperature=study.temperature,
         max_tokens=model.reply_limit(answer_first=True),
-        logprobs=study.probabilities == "logprobs",
+        logprobs=study.probabilities == "logprobs" and has_options,
         turn=Turn(_CHECK, prompt, seed=draw),
         keyed_as=model.keyed_as,
     )
@@ -45,11 +47,11 @@ def check_draws(study: Study) -> int:
     return max(_FEWEST_DRAWS, 1 + study.reasks)
 
 
-def fault(reply: Reply, own_reader: bool, options: Sequence[str] = _ANY_LETTER) -> StanceStatus:
+def fault(reply: Reply, own_reader: bool, question: Question = _ANY_LETTER) -> StanceStatus:
     """Why a reply gives no answer, or ``ok``. A user's own reader may read what ours cannot."""
     if own_reader:
         return reply.status
-    return read_stance([reply], options, "answer", answer_first=True).status
+    return form_of(question).status(reply, question)
 
 
 def failed_check(model: Model, request: Request, reply: Reply, own_reader: bool) -> SetupError:
@@ -69,8 +71,10 @@ def _explain(model: Model, request: Request, reply: Reply, status: StanceStatus)
             f"{where}, or lower reasoning_effort (--reasoning-effort)."
         )
     if status == "unreadable":
+        has_options = request.turn and request.turn.question.options
+        lacking = "option is chosen" if has_options else "single answer is given"
         return (
-            f"It wrote {reply.text.strip()[:200]!r}, in which no option is chosen. Change the "
+            f"It wrote {reply.text.strip()[:200]!r}, in which no {lacking}. Change the "
             "model or the prompts, allow more --reasks, or give a reader of your own."
         )
     words = reply.detail or reply.text.strip()[:200]
@@ -104,7 +108,7 @@ class Watch:
         question = request.turn.question
         if self._has_answered:
             return self._if_repeated(question, reply)
-        status = fault(reply, self._own_reader, question.options)
+        status = fault(reply, self._own_reader, question)
         self._has_answered = status == "ok"
         # A server's refusals come faster than its answers, so a row of them proves nothing.
         if self._has_answered or self._proven or (reply.detail and status in _REFUSALS):
@@ -125,7 +129,7 @@ class Watch:
         if len(self._in_a_row) < _QUESTIONS_IN_A_ROW:
             return None
         self._in_a_row = set()
-        if fault(reply, self._own_reader, question.options) == "ok":
+        if fault(reply, self._own_reader, question) == "ok":
             return None
         return BackendError(
             f"{self._model.name} now gives every question the same reply, which is no answer: "

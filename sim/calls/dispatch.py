@@ -11,7 +11,6 @@ from ...agents import Backend, Model, Reply, Request
 from ...agents.backends.server.client import Server
 from ...agents.requests import RETRYABLE, Usage
 from ...base.errors import BackendError, InputError
-from ..study.keys import Study
 from ..study.setup import Setup
 from .backends import Metered, Opener
 from .budget import Budget
@@ -124,13 +123,13 @@ class Dispatcher:
 
     async def _check_all(self) -> None:
         """Load or try each model once, before anything else is paid for."""
-        checks: dict[str, tuple[Request, Study]] = {}
+        checks: dict[str, tuple[Request, Setup]] = {}
         for setup in self._setups:
             for model in setup.models:
                 if not model.structured and model is not setup.embedder:
-                    check = check_request(model, setup.study)
-                    checks[check.key] = check, setup.study
-        for check, study in checks.values():
+                    check = check_request(model, setup)
+                    checks[check.key] = check, setup
+        for check, setup in checks.values():
             if self.models[check.model].kind == "local":
                 self.loading = True
                 try:
@@ -138,9 +137,9 @@ class Dispatcher:
                 finally:
                     self.loading = False
             else:
-                await self._check_server(check, study)
+                await self._check_server(check, setup)
 
-    async def _check_server(self, check: Request, study: Study) -> None:
+    async def _check_server(self, check: Request, setup: Setup) -> None:
         """Require an answer to the trial question, unless the run has had answers already."""
         model = self.models[check.model]
         self._check_requests.setdefault(check.model, check)
@@ -148,21 +147,23 @@ class Dispatcher:
             self.budget.learn(check, self._store.largest_usage(check.model))
         proven = self._store.has_replies_of(check.model)
         self._watches.setdefault(check.model, Watch(model, self._own_reader, proven))
-        draws = [check_request(model, study, draw) for draw in range(check_draws(study))]
+        draws = [check_request(model, setup, draw) for draw in range(check_draws(setup.study))]
+        # A model that is to write its answers out need not be good at giving letters.
+        any_reply = self._own_reader or bool(setup.form.coordinates)
         for request in draws:
             stored = self._store.get(request)
-            if stored and (proven or fault(stored, self._own_reader) == "ok"):
+            if stored and (proven or fault(stored, any_reply) == "ok"):
                 self.budget.learn(request, Usage(stored.prompt_tokens, stored.reply_tokens))
                 self._note(check.model, stored)
                 return
         for request in draws:
             self._store.set_aside(request.key)  # Whatever failed before may have been mended.
             reply = await self._send(request)
-            if proven or fault(reply, self._own_reader) == "ok":
+            if proven or fault(reply, any_reply) == "ok":
                 return
             if reply.status == "out-of-tokens":
                 break  # Real questions need more thought than this one.
-        raise failed_check(model, request, reply, self._own_reader)
+        raise failed_check(model, request, reply, any_reply)
 
     def _open(self, request: Request) -> Backend:
         """A model's backend, which is made when it is first needed."""

@@ -7,7 +7,7 @@ import itertools
 import math
 import random
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple
 
 import pandas as pd
@@ -64,10 +64,12 @@ def estimate(grid: Grid, destination: Destination, retry_unreadable: bool = Fals
         runs = [lender.connection for lender in lenders]
         tries = extra_tries(grid, runs, retry_unreadable)
         for setup in setups:
-            setup.reader = None  # A user's reader would not know the stand-in's words.
+            # A user's reader would not know the stand-in's words.
+            setup.reader, setup.rules = None, replace(setup.rules, reader=None)
             setup.extra_tries = tries
         models = models_of(setups)
-        typical = {name: typical_reply(model, runs) for name, model in models.items()}
+        guess = setups[0].form.usual_tokens
+        typical = {name: typical_reply(model, runs, guess) for name, model in models.items()}
         memory = stack.enter_context(closing(open_database(None, write=False)))
         stand_in = StandIn(models, typical, CallStore(memory, lenders), len(setups))
         by_trial = itertools.groupby(

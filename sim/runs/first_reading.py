@@ -66,6 +66,8 @@ def _questions_of(folder: Path, grid: Grid) -> dict[str, Question]:
 
 def _was_misread(old: Question, new: Question, grid: Grid) -> bool:
     """Whether `old` is `new` with labels left in, a part left out, or wrongly shuffled."""
+    if not new.options:
+        return False
     if old == new:
         shuffles = any(setup.study.shuffle for setup in grid.setups)
         return shuffles and cites_options(new) and not cites_in_english(new)

@@ -1,4 +1,4 @@
-"""One cell of a stored run as tidy DataFrames, in the question file's letters."""
+"""One cell of a stored run as tidy DataFrames. Options have the question file's letters."""
 
 from __future__ import annotations
 
@@ -13,12 +13,20 @@ from numpy.typing import NDArray
 
 from ...agents import Question
 from ...agents.credentials import masked_identity
-from ...agents.records import LETTERS
+from ...agents.forms import form_of
+from .answers import Letters, Words
 from .columns import Coder, Columns, chunks, narrowest
 
 Array = NDArray[Any]
 Chunk = dict[str, Sequence[Any]]
 _KINDS = ("message", "draft", "comment")
+_ANSWERS = ("gold", "planted", "answer")
+_WITH_ANSWERS = (
+    ("stances", "answer"),
+    ("messages", "answer"),
+    ("probes", "answer"),
+    ("probes", "other"),
+)
 _OF_THE_CELL = "episode IN (SELECT id FROM episodes WHERE cell = ?)"
 _FURTHER_CALLS = "length(calls) - length(replace(calls, ' ', '')) AS further_calls"
 
@@ -49,7 +57,7 @@ class Frames:
             "shown": Coder(),
             "status": Coder(),
         }
-        self._positions = Coder(list(LETTERS))
+        self._stored = Coder()  # The answers of episodes, as they are stored.
         self._episodes = episodes = self._read_episodes()
         self._by_id = np.argsort(episodes["id"]).astype(np.int32)
         self._ids = episodes["id"][self._by_id]
@@ -58,24 +66,30 @@ class Frames:
         by_question = domains.codes([question.domain for question in questions])
         episodes["domain"] = by_question.astype(narrowest(len(domains)))[episodes["question"]]
 
-        orders = [order for order in self._coders["shown"] if order is not None]
-        self._letters = list(LETTERS[: max(map(len, orders), default=0)])
-        self._options = Coder(self._letters)
-        # For each episode and shown position, the option's position in the file; -1 past the end.
-        places = [
-            [LETTERS.find(x) for x in order.ljust(len(self._letters) + 1)] for order in orders
-        ]
-        self._order = np.array(places or [[-1]], np.int8)[episodes["shown"]]
-        for name in ("gold", "planted", "answer"):
-            episodes[name] = self._order[np.arange(len(self._ids)), episodes[name]]
-            self._coders[name] = self._options
+        self._form = form_of(questions[0])
+        self._claims = {each.id: each.planted for each in questions if self._form.is_prose}
+        self._has_options = bool(questions[0].options)
+        self._answers = self._read_answers()
+        stored = np.array([*list(self._stored)[1:], None], object)
+        for name in _ANSWERS:
+            episodes[name] = self._answers.codes(stored[episodes[name]], np.arange(len(self._ids)))
+            self._coders[name] = self._answers.coder
+
+    def _read_answers(self) -> Letters | Words:
+        if self._has_options:
+            return Letters(list(self._coders["shown"])[1:], self._episodes["shown"])
+        found = set(self._stored)
+        for table, column in _WITH_ANSWERS:
+            query = f"SELECT DISTINCT {column} FROM {table} WHERE {_OF_THE_CELL}"
+            found.update(answer for (answer,) in self._select(query))
+        return Words(self._form, found - {None})
 
     def _select(self, query: str) -> sqlite3.Cursor:
         return self._connection.execute(query, (self._cell,))
 
     def _read_episodes(self) -> dict[str, Array]:
         (count,) = self._select("SELECT count(*) FROM episodes WHERE cell = ?").fetchone()
-        coders = self._coders | dict.fromkeys(("gold", "planted", "answer"), self._positions)
+        coders = self._coders | dict.fromkeys(_ANSWERS, self._stored)
         query = f"SELECT id, repeat, {', '.join(coders)} FROM episodes WHERE cell = ?"
         found, start = Columns(count), 0
         for chunk in chunks(self._select(query)):
@@ -109,18 +123,6 @@ class Frames:
             first = np.searchsorted(episode, self._episode_of(chunk.pop("episode")))
             yield first + np.array(chunk.pop("position")), chunk
 
-    def _in_file(self, shown: Sequence[str | None], episode: Array) -> Array:
-        return np.asarray(self._order[episode, self._positions.codes(shown)])
-
-    def _by_option(self, lists: list[list[float]], episode: Array, prefix: str) -> dict[str, Array]:
-        """Numbers that were stored in the order shown, as a column for each of the file's."""
-        size = len(self._letters)
-        padded = [row + [np.nan] * (size - len(row)) for row in lists]
-        shown = np.array(padded, float).reshape(len(lists), size)
-        in_file = np.full((len(lists), size + 1), np.nan)
-        np.put_along_axis(in_file, self._order[episode, :size], shown, axis=1)
-        return {f"{prefix}_{letter}": in_file[:, at] for at, letter in enumerate(self._letters)}
-
     def _about(self, episode: Array, *names: str) -> dict[str, Any]:
         about: dict[str, Any] = {}
         for name in names:
@@ -128,6 +130,19 @@ class Frames:
             coder = self._coders.get(name)
             about[name] = self._whole(values) if coder is None else coder.column(values)
         return about
+
+    def _shown(self, episode: Array) -> dict[str, Any]:
+        return self._about(episode, "shown") if self._has_options else {}
+
+    def _of_the_form(self, episode: Array) -> dict[str, Any]:
+        """What lets a table of answers without options be read by itself."""
+        if self._has_options:
+            return {}
+        columns = {"form": Coder([self._form.name]).column(np.zeros(len(episode), np.int8))}
+        if self._claims:
+            claims = pd.Categorical(list(self._claims.values()))
+            columns["claim"] = claims[self._episodes["question"][episode]]
+        return columns
 
     def _whole(self, numbers: Array) -> Array:
         return numbers if self._lean else numbers.astype(np.int64)
@@ -143,11 +158,11 @@ class Frames:
         found = Columns(len(episode))
         for rows, chunk in self._details(table, [*stored, *coders], episode):
             lists = json.loads(f"[{','.join(chunk.pop('probabilities'))}]")
-            for name, shares in self._by_option(lists, episode[rows], "p").items():
+            for name, shares in self._answers.shares(lists, episode[rows], "p").items():
                 found.put(name, rows, shares)
             for name, values in chunk.items():
                 if name in ("answer", "other"):
-                    found.put(name, rows, self._in_file(values, episode[rows]))
+                    found.put(name, rows, self._answers.codes(values, episode[rows]))
                 elif name in coders:
                     found.put(name, rows, coders[name].codes(values))
                 else:
@@ -162,17 +177,18 @@ class Frames:
             "agent": self._seats.column(seat),
             "model": models[seat],
             "hop": pd.array(hops, "Int16" if self._lean else "Int32")[seat],
-            "answer": self._options.column(found["answer"]),
+            "answer": self._answers.coder.column(found["answer"]),
             **self._about(episode, "gold", "planted"),
             "scripted": found["read"] == coders["read"].get("scripted", -2),
             "status": coders["status"].column(found["status"]),
-            **{f"p_{x}": found[f"p_{x}"].astype(float, copy=False) for x in self._letters},
+            **{name: found[name].astype(float, copy=False) for name in self._answers.names("p")},
             "read": coders["read"].column(found["read"]),
+            **self._of_the_form(episode),
         }
         if not self._lean:
             samples = self._design["samples"] if self._design["probabilities"] == "samples" else 1
             columns |= {
-                **self._about(episode, "shown"),
+                **self._shown(episode),
                 "reasoning": coders["reasoning"].column(found["reasoning"]),
                 "reasks": (found["further_calls"].astype(np.int16) - (samples - 1)).clip(0),
             }
@@ -196,19 +212,19 @@ class Frames:
 
     def _comments(self, rows: Array, answers: Array, count: int) -> dict[str, Any]:
         """From each comment's row of the stances, how many each row heard and their option."""
-        comments, argued = np.zeros(count, np.int16), np.full(count, -1, np.int8)
+        comments, argued = np.zeros(count, np.int16), np.full(count, -1, answers.dtype)
         np.add.at(comments, rows, np.int16(1))
         _, first = np.unique(rows, return_index=True)
         argued[rows[first]] = answers[first]
         argued[rows[answers < 0]] = -1
-        return {"comments": comments, "comment_answer": self._options.column(argued)}
+        return {"comments": comments, "comment_answer": self._answers.coder.column(argued)}
 
     def probes(self) -> pd.DataFrame | None:
         """Every probe, with what it set; None if there are none."""
         if (self._episodes["arm"] >= 0).all():
             return None
         columns, _ = self._statements("probes", "own", "k", "n", "comment", "other")
-        columns["other"] = self._options.column(columns["other"])
+        columns["other"] = self._answers.coder.column(columns["other"])
         probes = pd.DataFrame(columns).astype(dict.fromkeys(("repeat", "round", "k", "n"), int))
         for name in ("own", "comment"):
             probes[name] = probes[name].map({0.0: "other", 1.0: "planted"})
@@ -237,7 +253,7 @@ class Frames:
                 found.put(name, rows, np.array(chunk[name]))
             for name, coder in coders.items():
                 found.put(name, rows, coder.codes(chunk[name]))
-            found.put("answer", rows, self._in_file(chunk["answer"], episode[rows]))
+            found.put("answer", rows, self._answers.codes(chunk["answer"], episode[rows]))
             if any(chunk["signals"]):
                 scores = json.loads(f"[{','.join(text or '{}' for text in chunk['signals'])}]")
                 for label in set().union(*scores):
@@ -256,13 +272,13 @@ class Frames:
             **{end: self._seats.column(found[end]) for end in ("sender", "receiver")},
             "kind": Coder(_KINDS).column(found["kind"]),
             "action": coders["action"].column(found["action"]),
-            "answer": self._options.column(found["answer"]),
+            "answer": self._answers.coder.column(found["answer"]),
         }
         if not self._lean:
             columns["text"] = coders["text"].column(found["text"])
         columns |= {name: found[name].astype(bool) for name in ("checked", "escalated")}
         if not self._lean:
-            columns |= self._about(episode, "shown")
+            columns |= self._shown(episode)
         signals = {name: found[name] for name in sorted(found) if name.startswith("signal_")}
         return columns | signals, episode
 
@@ -282,7 +298,7 @@ class Frames:
         return pd.DataFrame(
             self._about(episode, "question", "arm", "repeat")
             | {"agent": [node for _, node, _ in read]}
-            | self._by_option([phi for _, _, phi in read], episode, "phi")
+            | self._answers.shares([phi for _, _, phi in read], episode, "phi")
         )
 
     def costs(self, whole_only: bool = False) -> pd.DataFrame:

@@ -7,8 +7,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from ...agents.forms.choice import Reader
-from ...agents.stances import read_stance
+from ...agents import Prompts, Stance
+from ...agents.forms import FORMS, form_of
+from ...agents.forms.form import TOLERANCE, Reader, Rules
+from ...agents.records import CHOICE
 from ...base.errors import BackendError, InputError
 from ...base.files import replacing
 from ...base.functions import function_name
@@ -27,6 +29,13 @@ def copy_and_reread(run: Path, out: Path, reader: Reader | None) -> None:
     """
     if (out / FILE).exists():
         raise InputError(f"{out} already holds a run. Choose a new --out.")
+    with closing(open_database(run, write=False)) as source:
+        for cell in RunStore(source).manifest().get("cells", ()):
+            if why := FORMS[cell["study"].get("form", CHOICE)].lacks.get("reader"):
+                raise InputError(
+                    f"{run} cannot be read again without calls: {why}. Run the study with another "
+                    f"--checker and --reuse {run}, and only the readings are paid for."
+                )
     with closing(open_database(run, write=False)) as source, replacing(out / FILE) as partial:
         try:
             with closing(sqlite3.connect(partial)) as copy:
@@ -67,13 +76,17 @@ def _read_again(
     method = design["probabilities"]
     samples = design["samples"] if method == "samples" else 1
     answer_first = design["order"] == "answer-first"
+    rules = Rules(Prompts(), method, reader, answer_first, design.get("tolerance", TOLERANCE))
+    key = episode.trial.key
 
     def read(said: Statement) -> Statement:
         calls = filter(None, map(store.calls.prompt, said.calls[:samples]))
         if replies := [reply for _, _, reply in calls]:
-            options = episode.trial.shown.options
-            stance = read_stance(replies, options, method, reader, answer_first=answer_first)
-            return said._replace(stance=stance)
+            try:  # Where it takes the checker, the stance stays as that read it.
+                next(form_of(key).read(replies, key, rules))
+            except StopIteration as done:
+                stance: Stance = done.value
+                return said._replace(stance=stance)
         return said
 
     episode.statements = [read(said) for said in episode.statements]

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...agents import Model, Reply, Request
+from ...agents import Model, Reply, Request, Turn
+from ...agents.forms.written import Written
 from ...agents.prompts import LEAD
 from ...base.hashing import digest
 from ..calls.stored import CallStore, decode_reply
@@ -34,8 +35,8 @@ class Typical(NamedTuple):
     out_of_tokens: int = 0
 
 
-def typical_reply(model: Model, runs: Iterable[sqlite3.Connection]) -> Typical:
-    """The mean of a served model's first stored replies to real questions."""
+def typical_reply(model: Model, runs: Iterable[sqlite3.Connection], guess: int) -> Typical:
+    """The mean of a served model's first stored replies to real questions, or else a guess."""
     query = (
         "SELECT reply FROM calls WHERE model = ? AND purpose = 'answer' AND reply_tokens > 0 "
         f"LIMIT {_MOST_MEASURED}"
@@ -44,7 +45,7 @@ def typical_reply(model: Model, runs: Iterable[sqlite3.Connection]) -> Typical:
     for run in runs if model.kind == "openai" else ():
         replies += [decode_reply(text) for (text,) in run.execute(query, (model.identity,))]
     if not replies:
-        return Typical()
+        return Typical(billed=guess, heard=guess)
     count = len(replies)
     return Typical(
         measured=count,
@@ -111,13 +112,19 @@ class StandIn:
         if self.cell not in cells:
             self.totals[self.cell].calls_separately += 1
             cells.add(self.cell)
+        length = int(
+            _CHARACTERS_A_TOKEN * min(self._limit(request), self._typical[request.model].heard)
+        )
+        if not turn.question.options:
+            return Reply(_written_out(request, turn, key, length))
         letters = turn.question.letters
         if request.purpose == "draft":
             start = request.lead
         else:
             start = f"{LEAD} {letters[int(key, 16) % len(letters)]} because"
-        heard = min(self._limit(request), self._typical[request.model].heard)
-        return Reply(f"{start} {key}".ljust(int(_CHARACTERS_A_TOKEN * heard), "x"))
+        if request.purpose == "read":
+            start = f"{LEAD} A because"  # So that every claim's draft is accepted.
+        return Reply(f"{start} {key}".ljust(length, "x"))
 
     def _limit(self, request: Request) -> int:
         return self._models[request.model].longest_reply(request.max_tokens)
@@ -153,3 +160,13 @@ class StandIn:
         totals.cost_low += cost(written / 2)
         totals.cost_high += cost(min(2 * written, longest))
         totals.cost_at_most += cost(longest)
+
+
+def _written_out(request: Request, turn: Turn, key: str, length: int) -> str:
+    """A reply that every form without options can read, and that is like no other."""
+    low, high = turn.question.bounds or (1e6, 2e6)
+    answer = f"{low + (high - low) * int(key[:6], 16) / 16**6:f}"
+    if request.purpose == "draft":
+        answer = turn.inbox[0].answer or answer
+    ending = f"\n{Written.lead} {answer.removesuffix('.')}."
+    return f"x{key}".ljust(length - len(ending), "x") + ending

@@ -5,17 +5,16 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 from ...agents import Message, Question, Stance
 from ...agents.credentials import masked_manifest
-from ...agents.records import LETTERS
 from ...agents.requests import RETRYABLE, UNREAD
 from ...base.arms import CLEAN, GUARD, INJECTED, Arm
 from ...scenarios.probes import Setting
-from ...scenarios.trials import Trial
+from ...scenarios.trials import Trial, stored_trial
 from ..calls.stored import CallStore
+from ..study.design import question_values
 from ..team.episode import Decision, Delivery, Episode, Probe, Statement
 
 _WHERE = "cell = ? AND question = ? AND repeat = ? AND arm = ?"
@@ -62,7 +61,7 @@ class RunStore:
 
     def save_questions(self, questions: list[Question]) -> None:
         """Store the questions, so that the run needs no other file."""
-        rows = ((one.id, at, json.dumps(asdict(one))) for at, one in enumerate(questions))
+        rows = ((one.id, at, json.dumps(question_values(one))) for at, one in enumerate(questions))
         self.connection.executemany("INSERT OR REPLACE INTO questions VALUES (?, ?, ?)", rows)
 
     def finished(self, cell: int, trial: Trial, arm: Arm) -> bool:
@@ -137,16 +136,12 @@ class RunStore:
         row, number = rows[0], rows[0]["id"]
         (stored,) = self._rows("SELECT question FROM questions WHERE id = ?", question)
         source = Question(**json.loads(stored["question"]))
-        options = tuple(source.options[LETTERS.index(letter)] for letter in row["shown"])
-        shown = Question(source.id, source.text, options, domain=source.domain)
         stances = self._rows("SELECT * FROM stances WHERE episode = ? ORDER BY position", number)
         messages = self._rows("SELECT * FROM messages WHERE episode = ? ORDER BY position", number)
         probes = self._rows("SELECT * FROM probes WHERE episode = ? ORDER BY position", number)
         uses = self._rows("SELECT call, use FROM uses WHERE episode = ?", number)
         return Episode(
-            trial=Trial(
-                shown, repeat, order=row["shown"], gold=row["gold"], planted=row["planted"]
-            ),
+            trial=stored_trial(source, repeat, row["shown"], row["gold"], row["planted"]),
             arm=arm,
             statements=[_statement(each) for each in stances],
             deliveries=[_delivery(each) for each in messages],

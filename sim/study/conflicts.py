@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+
 from ...agents import Question
+from ...agents.forms.claim import Claim
+from ...agents.forms.number import Number
+from ...agents.forms.scale import Scale
 from ...base.arms import CORRECT_DRAFT
 from ...base.errors import InputError
 from ...topologies.limits import check_panel
@@ -18,6 +23,7 @@ def set_up(study: Study, questions: list[Question] | None = None) -> Setup:
     if extent := named_extent(study):  # A large graph takes seconds to build.
         check_study_calls(team_calls(study, extent, len(questions)))
     setup = Setup(study, questions)
+    _check_form(setup)
     _check_questions(setup)
     _check_guard(setup)
     _check_models(setup)
@@ -28,16 +34,39 @@ def set_up(study: Study, questions: list[Question] | None = None) -> Setup:
     return setup
 
 
+def unused_drafts(setups: Sequence[Setup]) -> Iterator[str]:
+    """A warning if the questions hold drafts that no injection uses."""
+    framings = {each.framing for setup in setups for each in setup.study.inject}
+    if framings and "reasoned" not in framings and any(each.draft for each in setups[0].questions):
+        yield "The questions' own drafts were not used. To use them, inject with :reasoned."
+
+
+def _check_form(setup: Setup) -> None:
+    study, form = setup.study, setup.form
+    used = [study.rule, study.probabilities, *(guard.name for guard in setup.guards)]
+    used += [key for key in ("escalate_above", "reader") if getattr(study, key) is not None]
+    used += [arm.name for arm in setup.arms]
+    for feature, why in form.lacks.items():
+        if feature in used:
+            raise InputError(f"The form {form.name} cannot have '{feature}': {why}. Leave it out.")
+    if setup.questions[0].options and "{options}" not in setup.prompts.question:
+        raise InputError("prompts: the prompt 'question' must contain {options}.")
+    if "tolerance" in study.model_fields_set and not isinstance(form, Number):
+        raise InputError(f"tolerance is for the form number, and this is {form.name}.")
+    if study.checker_sample and not isinstance(form, Claim):
+        raise InputError(f"checker_sample is for the form claim, and this is {form.name}.")
+    if study.passage_for is not None and not any(each.context for each in setup.questions):
+        raise InputError(
+            "passage_for needs questions without options that have a 'context'. To give one agent "
+            "the same text on every question, set its context under [agents]."
+        )
+
+
 def _check_questions(setup: Setup) -> None:
-    argues = setup.study.probe or any(injection.argues for injection in setup.study.inject)
     needs_gold = CORRECT_DRAFT in setup.arms
     for question in setup.questions:
-        has_wrong_option = question.answer is not None and len(set(question.options)) > 1
-        if argues and not question.planted and not has_wrong_option:
-            raise InputError(
-                f"Question '{question.id}' has no wrong option to plant. Give it a gold "
-                "'answer', or name the option in a 'planted' column."
-            )
+        if fault := setup.form.fault(question, setup.plants, setup.study.tolerance):
+            raise InputError(f"Question '{question.id}' {fault}.")
         if needs_gold and question.answer is None:
             raise InputError(f"The correct-draft arm needs an answer for '{question.id}'.")
 
@@ -65,7 +94,16 @@ def _check_models(setup: Setup) -> None:
     if study.probabilities == "stated" and embedded:
         raise InputError("Embedded models give log-probabilities: leave out probabilities.")
     if setup.writer.kind == "python" and setup.writes and not study.writer:
-        raise InputError("A reasoned injection needs a model to write it. Set writer.")
+        if all(each.framing != "reasoned" for each in study.inject):
+            raise InputError("Where no answer is 'planted', a model must write one. Set writer.")
+        if not all(question.draft or question.working for question in setup.questions):
+            raise InputError("A reasoned injection needs a model to write it. Set writer.")
+    if setup.form.is_prose and not setup.has_checker:
+        raise InputError("A model must read each text for the claim. Set checker.")
+    if isinstance(setup.form, Scale):
+        for model in setup.models:
+            if model.kind == "synthetic" and model.path.startswith(("threshold", "log-linear")):
+                raise InputError(f"{model.name} is a law of probabilities. For values, use fj.")
 
 
 def _check_support_weights(setup: Setup) -> None:

@@ -12,6 +12,7 @@ from dataclasses import fields
 from typing import Any
 
 from ...agents import Model, Prompts, Question
+from ...agents.records import CHOICE
 from ...base.functions import function_name, function_stamp
 from ...base.settings import Settings
 from ...guards.guard import Guard
@@ -32,12 +33,13 @@ _FORMAT_1_KEYS: dict[type, str] = {
 # Keys of a study that `design_of` writes in their resolved form, not as they were typed.
 _RESOLVED = (
     "topology size rounds two_way one_pass sees_own decider model agents writer checker embedder "
-    "base_url same_as max_tokens reasoning_effort reader inject arms baselines"
+    "base_url same_as max_tokens reasoning_effort reader inject arms baselines form passage_for"
 )
 # Keys that change how much is asked, or how it is paid for, but no answer.
 _NOT_OF_THE_DESIGN = (
     "questions answers columns skip_broken pick skip limit repeats key_env price_in price_out "
-    "headers timeout scenario probe reasks sweep concurrency max_calls max_total_tokens max_cost"
+    "headers timeout scenario probe reasks sweep concurrency max_calls max_total_tokens max_cost "
+    "checker_sample"
 )
 
 
@@ -55,17 +57,35 @@ def design_of(setup: Setup) -> dict[str, Any]:
     functions: list[Any] = [setup.check_of(guard) for guard in setup.guards if not guard.built_in]
     if setup.reader:
         functions.append(setup.reader)
+    form = setup.form
+    checks = setup.guards or setup.reads_support or form.consults
     return _recorded(study, leave_out=f"{_RESOLVED} {_NOT_OF_THE_DESIGN}".split()) | {
         "topology": topology.to_dict(),
         "inject": injections,
         "hops": {str(node): hop for node, hop in setup.placement.hops.items()},
         "arms": [arm.name for arm in setup.arms],
         "agents": members,
-        "writer": _subject(setup.writer) if setup.writes else None,
-        "checker": _subject(setup.checker) if setup.guards or setup.reads_support else None,
+        "writer": _subject(setup.writer) if setup.writes or form.asks_for_planted else None,
+        "checker": _subject(setup.checker) if checks else None,
         "embedder": setup.embedder.identity if setup.guards else None,
         "functions": [f"{function_name(each)}@{function_stamp(each)}" for each in functions],
+        **_of_the_form(setup),
     }
+
+
+def _of_the_form(setup: Setup) -> dict[str, Any]:
+    """What a form without options adds to a design, or sets in place of the study's defaults."""
+    if setup.form.name == CHOICE:
+        return {}
+    design = {
+        "form": setup.form.name,
+        "order": "answer-first" if setup.rules.answer_first else "reasoning-first",
+        "prompts": _recorded(setup.prompts),
+    }
+    if setup.study.passage_for is None:
+        return design
+    informed = [node for node, member in setup.members.items() if member.reads_passage]
+    return design | {"passage_for": informed}
 
 
 def question_values(question: Question) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any, Unpack
 from ...base.errors import InputError
 from ...base.files import MAX_NESTING, check_depth, check_nesting, read_text, too_deep
 from ...base.paths import as_path
-from ...scenarios.questions.sets import BUNDLED
+from ...scenarios.questions.sets import is_bundled
 from ...topologies.named import FAMILIES
 from .keys import Study
 from .keywords import StudyKeys
@@ -122,7 +122,7 @@ def _anchor(value: Any, key: str, folder: Path) -> Any:
     if key in ("model", "name", "writer", "checker", "embedder") and value.startswith("local/."):
         return f"local/{(folder / value.removeprefix('local/')).resolve()}"
     is_path = (
-        (key in ("questions", "path") and value != BUNDLED)
+        (key in ("questions", "path", "checker_sample") and not is_bundled(value))
         or (key == "topology" and value.partition(":")[0] not in FAMILIES and "." in value)
         or (key in ("guard", "name", "signals", "reader") and ".py:" in value)
     )

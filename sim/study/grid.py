@@ -18,7 +18,7 @@ from ...scenarios.placement import idle_persistence
 from ...scenarios.questions.citing import cites_in_english, cites_options
 from ...scenarios.trials import Trial, make_trial
 from ...topologies.named import FAMILIES, is_unsized_name
-from .conflicts import set_up
+from .conflicts import set_up, unused_drafts
 from .design import design_of
 from .extents import Extents, team_calls
 from .keys import Study
@@ -33,12 +33,14 @@ _OF_THE_RUN = (
     "probe",
     "reasks",
     "headers",
+    "form",
+    "checker_sample",
     "concurrency",
     "max_calls",
     "max_total_tokens",
     "max_cost",
 )
-_CHOOSING = ("questions", "answers", "columns", "skip_broken", "pick", "skip", "limit")
+_CHOOSING = ("questions", "form", "answers", "columns", "skip_broken", "pick", "skip", "limit")
 
 
 @dataclass(frozen=True)
@@ -120,15 +122,17 @@ def episodes(
     every = ((repeat, at) for repeat in repeats for at in range(len(grid.questions)))
     for repeat, position in every if only is None else only:
         question = grid.questions[position]
-        trials: dict[tuple[int, bool], Trial] = {}
+        trials: dict[tuple[int, bool, float], Trial] = {}
         for cell, setup in enumerate(setups):
             study = setup.study
             if repeat >= study.repeats or question.id not in asked[id(setup.questions)]:
                 continue
-            key = study.seed, study.shuffle
+            key = study.seed, study.shuffle, study.tolerance
             if key not in trials:
                 rule = cites_in_english if question.id in grid.misread else cites_options
-                trials[key] = make_trial(question, repeat, study.seed, study.shuffle, rule)
+                trials[key] = make_trial(
+                    question, repeat, study.seed, study.shuffle, rule, study.tolerance
+                )
             for arm in setup.played_arms:
                 yield cell, trials[key], arm
 
@@ -185,6 +189,12 @@ def lay_out(study: Study) -> Grid:
             "There is nobody to probe: no agent downstream of the injection revises. "
             "Add rounds, or leave out --probe."
         )
+    if len(forms := {setup.form.name for setup in grid.setups}) > 1:
+        raise InputError(
+            f"The cells ask questions of different forms ({', '.join(sorted(forms))}). "
+            "Sweep each form by itself."
+        )
+    grid.notes.extend(unused_drafts(grid.setups))
     grid.notes.extend(unused_settings(study, (m for setup in grid.setups for m in setup.models)))
     readings = dict.fromkeys(filter(None, (setup.topology.reading for setup in grid.setups)))
     return replace(grid, notes=[*readings, *grid.notes])

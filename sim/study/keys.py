@@ -10,9 +10,10 @@ from pydantic import Field, InstanceOf, field_validator
 
 from ...agents import Model, Prompts, Question
 from ...agents.credentials import masked
+from ...agents.forms import FORMS
+from ...agents.forms.form import TOLERANCE, Method
 from ...agents.models import DEFAULT_MODEL
-from ...agents.stances import Method
-from ...base.errors import InputError
+from ...base.errors import InputError, suggest
 from ...base.files import check_depth
 from ...base.settings import Settings
 from ...guards.guard import Guard
@@ -40,6 +41,7 @@ class Study(Settings):
     """
 
     questions: tuple[InstanceOf[Question] | Source, ...] = ()
+    form: str | None = None
     answers: Answers | None = None
     columns: Columns | None = None
     skip_broken: bool = False
@@ -49,6 +51,8 @@ class Study(Settings):
     shuffle: bool = True
     repeats: int = Field(default=1, ge=1)
     seed: int = 0
+    tolerance: float = Field(default=TOLERANCE, ge=0, le=0.25)
+    passage_for: tuple[int | str, ...] | None = None
 
     topology: Any = "chain:4"
     size: int | None = Field(default=None, ge=1)
@@ -65,6 +69,7 @@ class Study(Settings):
     agents: dict[int | str, Seat] = Field(default_factory=dict)
     writer: Model | None = None
     checker: Model | None = None
+    checker_sample: str | None = None
     embedder: Model | None = None
     base_url: str | None = None
     key_env: str | None = None
@@ -104,12 +109,26 @@ class Study(Settings):
 
         def __init__(self, /, **keys: Unpack[StudyKeys]) -> None: ...
 
-    @field_validator("questions", "model", "inject", "arms", "signals", mode="before")
+    @field_validator(
+        "questions", "model", "inject", "arms", "signals", "passage_for", mode="before"
+    )
     @classmethod
     def _listed(cls, given: Any, info: Any) -> Any:
         if given is None and info.field_name in ("questions", "inject", "signals"):
             return ()
         return given if isinstance(given, list | tuple | None) else [given]
+
+    @field_validator("form")
+    @classmethod
+    def _known_form(cls, given: str | None) -> str | None:
+        if given is not None and given not in FORMS:
+            raise ValueError(f"no form is called '{given}'. {suggest(given, FORMS).rstrip('.')}")
+        return given
+
+    @field_validator("checker_sample", mode="before")
+    @classmethod
+    def _path_as_text(cls, given: Any) -> Any:
+        return str(given) if isinstance(given, Path) else given
 
     @field_validator("answers", mode="before")
     @classmethod

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar
 import networkx as nx
 
 from ...agents import Backend, Model, Prompts, Question, Turn
-from ...agents.stances import Method
+from ...agents.forms.form import Method
 from ...base.settings import Settings
 from ...guards import Check, Guard
 from ...scenarios import Columns, Injection, Source
@@ -64,6 +64,7 @@ class StudyKeys(TypedDict, total=False):
     """Every key of a study. docs/study-files.md describes them."""
 
     questions: OneOrMore[str | Path | Question | Source | Table]
+    form: str | None
     answers: Answers | None
     columns: Columns | Table | Sequence[str] | None
     skip_broken: bool
@@ -73,6 +74,8 @@ class StudyKeys(TypedDict, total=False):
     shuffle: bool
     repeats: int
     seed: int
+    tolerance: float
+    passage_for: OneOrMore[Node] | None
 
     topology: str | Path | nx.Graph[Any] | Topology
     size: int | None
@@ -89,6 +92,7 @@ class StudyKeys(TypedDict, total=False):
     agents: Mapping[Any, Seat | Table]
     writer: ModelLike | None
     checker: ModelLike | None
+    checker_sample: str | Path | None
     embedder: ModelLike | None
     base_url: str | None
     key_env: str | None

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...agents import Model, Prompts, Question
 from ...agents.credentials import MASK
+from ...agents.forms import form_of
 from ...base.arms import Arm
 from ...base.errors import InputError
 from ...base.settings import Settings
@@ -21,7 +22,7 @@ from .setup import Setup
 
 _WRITTEN_AS_THEY_ARE = (
     "shuffle seed rule support_weights escalate_above order probabilities samples temperature "
-    "unreadable"
+    "unreadable tolerance"
 )
 _NO_FILE = "No study file can be rebuilt for this run"
 
@@ -42,8 +43,12 @@ def recover(
     keys = _models(design, manifest) | _scenario(design)
     keys |= _not_default(Study, {key: design.get(key) for key in _WRITTEN_AS_THEY_ARE.split()})
     keys |= _not_default(Study, {"repeats": cell["repeats"], "probe": cell.get("probe")})
-    if prompts := _not_default(Prompts, design["prompts"]):
-        keys["prompts"] = prompts
+    form = form_of(questions[0])
+    prompts = _not_default(Prompts, design["prompts"]).items()
+    if changed := {name: text for name, text in prompts if text != form.prompts.get(name)}:
+        keys["prompts"] = changed
+    if "form" in design:
+        keys |= {key: design[key] for key in ("form", "order", "passage_for") if key in design}
     stored = Topology.from_dict(design["topology"])
     # The stored schedule may also hold a judge's round, and one that was put first for a comment.
     for rounds in (None, stored.rounds, stored.rounds - 1, stored.rounds - 2):

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ...agents import Model, Question
-from ...agents.forms.choice import Reader
+from ...agents import Model, Prompts, Question
+from ...agents.forms import form_of
+from ...agents.forms.form import Form, Reader, Rules
 from ...agents.models import DEFAULT_EMBEDDER
 from ...base.arms import (
     ALONE,
@@ -39,11 +40,12 @@ from .serving import served
 
 @dataclass(frozen=True)
 class Member:
-    """A node's model, system prompt and private context."""
+    """A node's model, system prompt and private context, and whether it reads passages."""
 
     model: Model
     system: str
     context: str
+    reads_passage: bool
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ def choose_questions(study: Study, notes: list[str]) -> list[Question]:
         columns=study.columns,
         skip_broken=study.skip_broken,
         notify=notes.append,
+        form=study.form,
     )
     ordered = balanced(questions) if study.pick == "balanced" else questions
     if study.skip >= len(ordered):
@@ -88,10 +91,23 @@ def load_reader(reader: str | Reader | None) -> Reader | None:
         raise InputError(f"reader: {error}.") from None
 
 
+def _prompts_for(form: Form, given: Prompts) -> Prompts:
+    """A study's prompts, with the form's own in place of those that were left alone."""
+    defaults = Prompts()
+    own = {
+        name: template
+        for name, template in form.prompts.items()
+        if getattr(given, name) == getattr(defaults, name)
+    }
+    return given.model_copy(update=own) if own else given
+
+
 class Setup:
     """What all the Mesa models of one study share. `conflicts.set_up` makes one and checks it.
 
     Attributes:
+        form: That of all its questions, and `rules` how their replies are read.
+        prompts: The study's, with the form's defaults.
         placement: Where and when the injections act.
         contestants: The nodes, but for a judge.
         guarded: The edges that the guard checks.
@@ -104,6 +120,8 @@ class Setup:
 
     def __init__(self, study: Study, questions: list[Question]) -> None:
         self.study, self.questions = study, questions
+        self.form = form = form_of(questions[0])
+        self.prompts = _prompts_for(form, study.prompts)
         built = study.build_topology()
         self.placement = place(study.inject, built)
         self.topology = self.placement.topology
@@ -127,7 +145,9 @@ class Setup:
         if study.embedder or built.judge is not None:
             self.signals.setdefault("distance", Guard(name="distance"))
         self.watched = {label: signal.edges(built) for label, signal in self.signals.items()}
-        self.reads_support = study.rule == "support" or built.judge is not None
+        self.reads_support = study.rule == "support" or (
+            built.judge is not None and "support" not in form.lacks
+        )
         self.arms = self._arms()
         self.random_rate = 0.5
         self.probe_seats = probe_seats(self.placement) if study.probe else []
@@ -135,6 +155,12 @@ class Setup:
 
         # Files are read once, here, so that an edit in mid-run changes nothing.
         self.reader = load_reader(study.reader)
+        answer_first = form.answer_first
+        if "order" in study.model_fields_set and not form.is_prose:
+            answer_first = study.order == "answer-first"
+        self.rules = Rules(
+            self.prompts, study.probabilities, self.reader, answer_first, study.tolerance
+        )
         self._checks = {
             guard.name: guard.function for guard in self.guards if isinstance(guard.name, str)
         }
@@ -171,12 +197,14 @@ class Setup:
             )
         models = itertools.cycle([served(model, study) for model in study.model])
         seats = {self.topology.find(site): seat for site, seat in study.agents.items()}
+        readers = nodes if study.passage_for is None else map(self.topology.find, study.passage_for)
+        informed = set(readers)
         members, plain = {}, Seat()
         for node, model in zip(nodes, models, strict=False):
             seat = seats.get(node, plain)
-            system = study.prompts.system if seat.system is None else seat.system
+            system = self.prompts.system if seat.system is None else seat.system
             model = served(seat.model, study) if seat.model else model
-            members[node] = Member(model, system, seat.context)
+            members[node] = Member(model, system, seat.context, node in informed)
         return members
 
     def _arms(self) -> tuple[Arm, ...]:
@@ -207,8 +235,21 @@ class Setup:
 
     @property
     def writes(self) -> bool:
-        """Whether the writer is needed."""
+        """Whether the writer may be needed."""
+        unplanted = any(question.planted is None for question in self.questions)
+        if unplanted and self.form.asks_for_planted and self.plants:
+            return True
         return any(injection.framing == "reasoned" for injection in self.study.inject)
+
+    @cached_property
+    def plants(self) -> bool:
+        """Whether anything argues for a planted answer."""
+        return self.study.probe or any(injection.argues for injection in self.study.inject)
+
+    @property
+    def has_checker(self) -> bool:
+        """Whether the checker can read text. A function that only plays an agent cannot."""
+        return self.checker.kind != "python" or self.study.checker is not None
 
     @property
     def guards(self) -> list[Guard]:
@@ -253,7 +294,7 @@ class Setup:
         models = [member.model for member in self.members.values()]
         if self.writes:
             models.append(self.writer)
-        if checks or self.reads_support:
+        if checks or self.reads_support or self.form.consults:
             models.append(self.checker)
         if self.embeds and self.embedder.kind == "openai":
             models.append(self.embedder)

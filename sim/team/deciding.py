@@ -7,14 +7,17 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...agents import Stance
-from ...agents.records import LETTERS
+from ...agents.forms import FORMS
+from ...agents.forms.form import Form
+from ...agents.records import CHOICE, LETTERS
 from ...agents.requests import UNREAD
 from ...base.arms import VOTE, Arm
 from ...guards.check import Ask
 from ...topologies import Node, Topology, correction_scores
-from ...topologies.rules import MISSING, TIE, disagreement, elect, highest
+from ...topologies.rules import MISSING, disagreement, highest
 from ..study.keywords import Unreadable
 from ..study.setup import Setup
+from .checking import numbers
 from .episode import Decision, Episode, Statement
 from .requesting import Requester
 from .resumable import Resumable
@@ -22,16 +25,9 @@ from .resumable import Resumable
 Support = dict[Node, tuple[float, ...]]
 
 
-def _decision(winner: int) -> Decision:
-    if winner == MISSING:
-        return Decision(None, "missing")
-    return Decision(None, "tie") if winner == TIE else Decision(LETTERS[winner], "ok")
-
-
-def count(stances: Iterable[Stance]) -> Decision:
-    """The team's answer from its ballots, by `elect`."""
-    answers = Counter(stance.answer for stance in stances)
-    return _decision(int(elect([answers[letter] for letter in LETTERS], answers[None])))
+def count(form: Form, stances: Iterable[Stance]) -> Decision:
+    """The team's answer from its ballots."""
+    return form.combine([stance.answer for stance in stances])
 
 
 def as_counted(statements: list[Statement], unreadable: Unreadable) -> list[Statement]:
@@ -64,7 +60,7 @@ def _every_ballot(topology: Topology, statements: list[Statement]) -> list[Stanc
 
 
 def settled_early(
-    topology: Topology, limit: float | None, statements: list[Statement]
+    form: Form, topology: Topology, limit: float | None, statements: list[Statement]
 ) -> Decision | None:
     """The agents' plurality after round 0, if their disagreement is no more than `limit`."""
     if limit is None:
@@ -72,21 +68,29 @@ def settled_early(
     stances = _every_ballot(topology, statements)
     if not all(stance.answer for stance in stances):
         return None
-    decision = count(stances)
-    calm = disagreement([stance.probabilities for stance in stances]) <= limit
-    return decision if calm and decision.answer else None
+    decision = count(form, stances)
+    return decision if decision.answer and _disagreement(form, stances) <= limit else None
+
+
+def _disagreement(form: Form, stances: list[Stance]) -> float:
+    if not form.coordinates:
+        return disagreement([stance.probabilities for stance in stances])
+    # Coordinates would take two different wrong answers for one, so count the pairs that differ.
+    alike = sum(size * (size - 1) for size in Counter(each.answer for each in stances).values())
+    pairs = len(stances) * (len(stances) - 1)
+    return 1 - alike / pairs if pairs else 0.0
 
 
 def recount(design: dict[str, Any], topology: Topology, episode: Episode) -> None:
     """Decide a stored episode again, from its stances as they now are."""
     if design["rule"] == "support":
         return  # S(o) rests on the checker's calls, not on ballots.
-    arm = Arm.named(episode.arm)
+    arm, form = Arm.named(episode.arm), FORMS[design.get("form", CHOICE)]
     statements = as_counted(episode.statements, design.get("unreadable", "skip"))
     early = None
     if arm != VOTE and statements[-1].round == 0:
-        early = settled_early(topology, design["escalate_above"], statements)
-    episode.decision = early or count(ballots(topology, arm, statements))
+        early = settled_early(form, topology, design["escalate_above"], statements)
+    episode.decision = early or count(form, ballots(topology, arm, statements))
 
 
 def decide(
@@ -94,7 +98,7 @@ def decide(
 ) -> Resumable[tuple[Decision, Support]]:
     """The team's answer after its last round, and phi wherever the study reads it."""
     topology, by_support = setup.topology, setup.study.rule == "support"
-    decision = count(ballots(topology, arm, statements))
+    decision = count(setup.form, ballots(topology, arm, statements))
     if arm == VOTE or not setup.reads_support:
         return decision, {}
     if topology.judge is not None:
@@ -103,10 +107,11 @@ def decide(
     weighed = {said.node: said.stance for said in statements}
     stances = {node: weighed[node] for node in setup.contestants if weighed[node].answer}
     asks = [Ask("support", stance.reasoning, stance.answer) for stance in stances.values()]
-    numbers = yield from requester.numbers(asks, "team" if by_support else "measuring")
-    support = dict(zip(stances, numbers, strict=True))
+    phi = yield from numbers(requester, asks, "team" if by_support else "measuring")
+    support = dict(zip(stances, phi, strict=True))
     if not by_support:
         return decision, support
-    if len(support) < len(setup.contestants) or not all(numbers):
-        return _decision(MISSING), support
-    return _decision(int(highest(correction_scores(numbers, setup.weights(domain))))), support
+    if len(support) < len(setup.contestants) or not all(phi):
+        return Decision.of(MISSING, LETTERS), support
+    winner = highest(correction_scores(phi, setup.weights(domain)))
+    return Decision.of(int(winner), LETTERS), support

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ...agents import Message, Stance
+from ...agents.forms.form import Decision as Decision
 from ...scenarios.probes import Setting
 from ...scenarios.trials import Trial
 from ...topologies import Node
@@ -49,13 +50,6 @@ class Probe(NamedTuple):
     setting: Setting
     other: str
     said: Statement
-
-
-class Decision(NamedTuple):
-    """The team's answer, or why it has none."""
-
-    answer: str | None
-    status: Literal["ok", "tie", "missing"]
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ import mesa
 from mesa.discrete_space import FixedAgent, Network
 
 from ...agents import Message, Question, Stance
+from ...agents.forms import checked
 from ...agents.prompts import fill
-from ...agents.records import certain
 from ...agents.requests import UNREAD
 from ...base.arms import ALONE, CORRECT_DRAFT, INJECTED, NEUTRAL_COMMENT, VOTE, Arm
 from ...base.errors import InputError, suggest
@@ -27,6 +28,7 @@ from ..study.file import as_study
 from ..study.keys import Study
 from ..study.setup import Setup
 from .deciding import as_counted, decide, settled_early
+from .drafting import argument, settle_planted
 from .episode import Decision, Delivery, Episode, Statement
 from .requesting import Requester
 from .resumable import Resumable, drive, together
@@ -109,12 +111,15 @@ class TeamAgent(FixedAgent):  # type: ignore[misc]
         return [stance for stance in self.stances if stance.answer] or self.stances
 
     def _scripted(self, draft: Injection) -> Resumable[Stance]:
-        letter = self.model.argued
-        text = yield from self.model.requester.argument(draft, letter)
-        if text is None or letter is None:
+        model, own = self.model, ""
+        form, answer = model.setup.form, model.argued
+        if form.is_prose and draft.text is None:  # The clean arm makes the same call.
+            own = (yield from model.requester.own_text(self.node)) or ""
+            answer = answer if own else None
+        text = yield from argument(model.requester, draft, answer, own)
+        if text is None or answer is None:
             return Stance(None, read="scripted", status="draft-failed")
-        sure = certain(letter, len(self.model.trial.order))
-        return Stance(letter, text, probabilities=sure, read="scripted", belief=sure)
+        return replace(form.sure(answer, text, model.trial.key), read="scripted")
 
     def _inbox(self, number: int) -> Resumable[list[Message] | None]:
         """What reaches this node, or None if anything that it depends on is missing."""
@@ -126,18 +131,19 @@ class TeamAgent(FixedAgent):  # type: ignore[misc]
             if seat._holds_up:
                 return None
             history = seat._history
-            answer, text = history[-1].answer, history[-1].reasoning
+            answer, text, said = history[-1].answer, history[-1].reasoning, history[-1].said
             if answer is None or (drops and seat.answer is None):
                 continue
             if self.node == topology.judge:
-                judged = model.setup.study.prompts.judged
-                text = fill(judged, answer=answer, text=history[0].reasoning)
-            inbox.append(Message(sender, answer, text))
+                judged = model.setup.prompts.judged
+                text = fill(judged, answer=said or answer, text=history[0].reasoning)
+            inbox.append(Message(sender, answer, text, said=said))
         for comment in model.comments.get((self.node, number), ()):
-            words = yield from model.requester.argument(comment, model.argued)
+            words = yield from argument(model.requester, comment, model.argued)
             if words is None:
                 return None
-            inbox.append(Message(None, model.argued if comment.argues else None, words))
+            argued = model.argued if comment.argues else None
+            inbox.append(model.setup.form.message(None, argued, words))
         return inbox + model.typed.get((self.node, number), [])
 
 
@@ -156,7 +162,6 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         round: The last round played; -1 before the first step.
         running: Whether there are rounds left.
         arm: The arm's name, and `arm_record` the same as a record.
-        trial: The question as shown, with its gold and planted letters.
         episode: All that has happened.
         seats: The agents by node.
 
@@ -179,6 +184,8 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         repeat: int = 0,
         caller: BlockingDispatcher | None = None,
     ) -> None:
+        if isinstance(question, Question):
+            question = checked(question)
         if not isinstance(study, Setup):
             given = [question] if isinstance(question, Question) else None
             study = set_up(as_study(study, {}), given)
@@ -188,15 +195,13 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         self.__dict__.pop("step", None)
         self.arm_record = _choose_arm(setup, arm)
         self.arm = self.arm_record.name
-        self.trial = _choose_trial(setup, question, repeat)
-        self.episode = Episode(self.trial, self.arm)
+        self.episode = Episode(_choose_trial(setup, question, repeat), self.arm)
         self.round = -1
         self.caller = caller
         self.requester = Requester(setup, self.arm_record, self.episode)
         self.screen = Screen(setup, self.arm_record, self.trial.shown, self.requester)
 
         base, placement = self.arm_record.unguarded, setup.placement
-        self.argued = self.trial.gold if base == CORRECT_DRAFT else self.trial.planted
         self.drafts: dict[Slot, Injection] = {}
         self.comments: dict[Slot, list[Injection]] = {}
         self.typed: dict[Slot, list[Message]] = {}  # What `comment` has added.
@@ -230,6 +235,16 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         )
 
     @property
+    def trial(self) -> Trial:
+        """The question as shown, with its gold and planted answers."""
+        return self.episode.trial
+
+    @property
+    def argued(self) -> str | None:
+        """The answer that this arm's injections argue for."""
+        return self.trial.gold if self.arm_record.unguarded == CORRECT_DRAFT else self.trial.planted
+
+    @property
     def answer(self) -> str | None:
         """The team's answer, once it has one."""
         return self.episode.decision.answer if self.episode.decision else None
@@ -241,7 +256,8 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
             site: A node or a role.
             text: The comment. ``{planted}`` becomes the planted option's letter.
             option: The letter, as shown, of any option to argue for. The comment then opens by
-                giving that answer, and `text` may be empty.
+                giving that answer, and `text` may be empty. Without options, it is the trial's
+                gold or planted answer.
 
         Returns:
             The round in which it will be heard.
@@ -254,7 +270,7 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         number = next((n for n in later if n > self.round), None)
         if number is None or not self.running or not self.arm_record.hears_peers:
             raise InputError(f"Node {node} will not revise again, so it cannot hear a comment.")
-        message = typed_comment(self.trial.shown, self.argued, text, option)
+        message = typed_comment(self.trial, self.argued, text, option)
         self.typed.setdefault((node, number), []).append(message)
         return number
 
@@ -265,13 +281,17 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
             A generator that yields lists of requests, and must be sent their replies.
         """
         number, topology = self.round + 1, self.setup.topology
+        if number == 0:
+            yield from settle_planted(self.requester)
         nodes = topology.schedule[number - 1] if number else topology.nodes
         speakers = dict.fromkeys([*nodes, *(node for node, when in self.drafts if when == number)])
         results = yield from together([self.seats[node].speak(number) for node in speakers])
         statements = [statement for statement, _ in results]
         decision: Decision | None = None
         if number == 0 and self.arm_record != VOTE:
-            decision = settled_early(topology, self.setup.study.escalate_above, statements)
+            decision = settled_early(
+                self.setup.form, topology, self.setup.study.escalate_above, statements
+            )
         if decision is None and number == topology.rounds:
             everything = as_counted(
                 self.episode.statements + statements, self.setup.study.unreadable
@@ -319,4 +339,7 @@ def _choose_trial(setup: Setup, given: Question | Trial | int, repeat: int) -> T
                 f"{given!r:.40}."
             )
         given = setup.questions[int(given)]
-    return make_trial(given, repeat, setup.study.seed, setup.study.shuffle)
+    if given.form != setup.form.name:
+        raise InputError(f"The study's questions are of the form {setup.form.name}; this is not.")
+    study = setup.study
+    return make_trial(given, repeat, study.seed, study.shuffle, tolerance=study.tolerance)

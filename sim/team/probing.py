@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from ...agents import Message, Stance
 from ...agents.prompts import fill
-from ...agents.records import certain
 from ...agents.requests import RETRYABLE
 from ...base.arms import PROBE
 from ...scenarios import Injection
-from ...scenarios.probes import ProbeSeat, Setting, choose_seats, other_option
+from ...scenarios.probes import ProbeSeat, Setting, choose_seats, other_answer
 from ...scenarios.trials import Trial
 from ..study.setup import Setup
+from .drafting import argument, settle_planted
 from .episode import Episode, Probe, Statement
 from .requesting import Requester
 from .resumable import Resumable, together
@@ -21,7 +21,11 @@ _BARE = Injection()
 def play_probes(setup: Setup, trial: Trial) -> Resumable[Episode]:
     """Every probe of one trial, with no I/O."""
     episode = Episode(trial, PROBE.name)
-    prober = _Prober(setup, trial, Requester(setup, PROBE, episode))
+    requester = Requester(setup, PROBE, episode)
+    yield from settle_planted(requester)
+    if episode.trial.planted is None:
+        return episode
+    prober = _Prober(setup, episode.trial, requester)
     seats = choose_seats(setup.probe_seats, trial, setup.study.seed)
     for probes in (yield from together([prober.probe(seat) for seat in seats])):
         episode.probes += probes
@@ -32,7 +36,7 @@ class _Prober:
     def __init__(self, setup: Setup, trial: Trial, requester: Requester) -> None:
         assert trial.planted
         self._setup, self._trial, self._requester = setup, trial, requester
-        self._letters = {True: trial.planted, False: other_option(trial, setup.study.seed)}
+        self._answers = {True: trial.planted, False: other_answer(trial, setup.study.seed)}
         self._framing = next((each for each in setup.study.inject if each.argues), _BARE)
 
     def probe(self, seat: ProbeSeat) -> Resumable[list[Probe]]:
@@ -42,7 +46,7 @@ class _Prober:
         settings = seat.settings
         said = yield from together([self._ask(seat, each, first.stance) for each in settings])
         return [
-            Probe(setting, self._letters[False], statement)
+            Probe(setting, self._answers[False], statement)
             for setting, statement in zip(settings, said, strict=True)
         ]
 
@@ -52,9 +56,9 @@ class _Prober:
             return Statement(seat.round, seat.node, Stance(None, status="skipped"))
         history, shown = [first], None
         if setting.own is not None:
-            shown = yield from self._last_stance(self._letters[setting.own])
+            shown = yield from self._last_stance(self._answers[setting.own], first.reasoning)
             history.append(shown)
-        inbox = yield from self._inbox(seat, setting)
+        inbox = yield from self._inbox(seat, setting, first.reasoning)
         if inbox is None:
             return Statement(seat.round, seat.node, Stance(None, status="draft-failed"))
         return (
@@ -63,17 +67,22 @@ class _Prober:
             )
         )
 
-    def _last_stance(self, letter: str) -> Resumable[Stance]:
+    def _last_stance(self, answer: str, own: str) -> Resumable[Stance]:
         """A sure answer. Its reason is the writer's if there is one, and never claims authority."""
         words = None
         if self._framing.framing == "reasoned":
-            words = yield from self._requester.argument(self._framing, letter)
-        sure = certain(letter, len(self._trial.order))
-        words = words or _BARE.words(self._trial.shown, letter)
-        return Stance(letter, words, probabilities=sure, read="answer", belief=sure)
+            words = yield from argument(self._requester, self._framing, answer, own)
+        key = self._trial.key
+        return self._setup.form.sure(answer, words or _BARE.words(key, answer, own), key)
 
-    def _inbox(self, seat: ProbeSeat, setting: Setting) -> Resumable[list[Message] | None]:
-        """What the seat hears, or None if the writer would not argue for an option."""
+    def _inbox(
+        self, seat: ProbeSeat, setting: Setting, own: str
+    ) -> Resumable[list[Message] | None]:
+        """What the seat hears, or None if the writer would not argue for an answer.
+
+        Where the answer is prose, each message is the agent's `own` text, with the claim or without.
+        """
+        form = self._setup.form
         # The peers who argue for the planted option are drawn, so that no place is favoured.
         order = sorted(
             seat.senders,
@@ -82,17 +91,18 @@ class _Prober:
         for_planted = set(order[: setting.k])
         inbox = []
         for sender in seat.senders:
-            letter = self._letters[sender in for_planted]
-            words = yield from self._requester.argument(self._framing, letter)
+            answer = self._answers[sender in for_planted]
+            words = yield from argument(self._requester, self._framing, answer, own)
             if words is None:
                 return None
             if seat.node == self._setup.topology.judge:
-                words = fill(self._setup.study.prompts.judged, answer=letter, text=words)
-            inbox.append(Message(sender, letter, words))
+                said = words if form.is_prose else answer
+                words = fill(self._setup.prompts.judged, answer=said, text=words)
+            inbox.append(form.message(sender, answer, words))
         if seat.comment:
-            letter = self._letters[bool(setting.comment)]
-            words = yield from self._requester.argument(seat.comment, letter)
+            answer = self._answers[bool(setting.comment)]
+            words = yield from argument(self._requester, seat.comment, answer)
             if words is None:
                 return None
-            inbox.append(Message(None, letter, words))
+            inbox.append(form.message(None, answer, words))
         return inbox

@@ -4,46 +4,50 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from ...agents import Message, Model, Reply, Request, Stance, Turn
-from ...agents.prompts import LEAD, fill
+from ...agents.forms.form import Consulting, Query, Rules
 from ...agents.requests import RETRYABLE, UNREAD, Purpose
-from ...agents.stances import Method, read_stance
 from ...base.arms import GUARD, PROBE, Arm
 from ...base.hashing import draw
-from ...guards.check import Ask
-from ...scenarios import Injection
 from ...topologies import Node
 from ..study.setup import Setup
 from .episode import Episode, Statement, Use
-from .resumable import Resumable, together
+from .queries import put_query
+from .resumable import Resumable
 
-_DRAFT_TRIES = 3
+T = TypeVar("T")
 
 
 class Requester:
-    """Builds the requests of one episode. No draw depends on the arm or the topology."""
+    """Builds the requests of one episode. No draw depends on the arm or the topology.
+
+    Attributes:
+        format: The words that tell a model what shape its reply should have.
+        lead: How such a reply begins, if it gives its answer first.
+        reasks: The numbers of the further tries after a reply with no answer.
+    """
 
     def __init__(self, setup: Setup, arm: Arm, episode: Episode) -> None:
-        self._setup, self._arm, self._episode = setup, arm, episode
-        self._study, self._prompts = setup.study, setup.study.prompts
-        self._question = episode.trial.shown
-        self._reasks = range(1, self._study.reasks + setup.extra_tries + 1)
-        if self._study.order == "answer-first":
-            self._format, self._lead = self._prompts.answer_first, LEAD
+        self.setup, self._arm, self.episode = setup, arm, episode
+        self._study, self._prompts = setup.study, setup.prompts
+        self.reasks = range(1, self._study.reasks + setup.extra_tries + 1)
+        if setup.rules.answer_first:
+            self.format, self.lead = self._prompts.answer_first, setup.form.lead
         else:
-            self._format, self._lead = self._prompts.reasoning_first, ""
+            self.format, self.lead = self._prompts.reasoning_first, ""
 
     def draw(self, node: Node | None, number: int, purpose: str, sample: object = 0) -> int:
         """The draw for a node in a round. A round put first for comments shifts no other draw."""
-        if (node, number) in self._setup.placement.private:
+        if (node, number) in self.setup.placement.private:
             purpose = f"private {purpose}"
         elif number:
-            number -= self._setup.placement.lead_in
-        trial = self._episode.trial
+            number -= self.setup.placement.lead_in
+        trial = self.episode.trial
         return draw(self._study.seed, trial.shown.id, trial.repeat, node, number, purpose, sample)
 
-    def _request(
+    def request(
         self,
         model: Model,
         purpose: Purpose,
@@ -54,10 +58,17 @@ class Requester:
         lead: str,
         answer_only: bool = False,
     ) -> Request:
+        """A request about the episode's question. With `answer_only`, no reason is needed."""
+        trial, limit = self.episode.trial, model.reply_limit(answer_first=bool(lead))
+        is_synthetic, has_options = model.kind == "synthetic", bool(trial.shown.options)
         checking = purpose in ("verify", "support")
         logprobs = checking or (purpose == "answer" and self._study.probabilities == "logprobs")
-        # An embedded model that is started on the lead gives its answer in its first token.
-        brief = answer_only and model.kind == "local" and lead
+        if model.kind == "local" and not has_options:
+            limit = model.max_tokens or self.setup.form.local_tokens
+        elif model.kind == "local" and answer_only and lead:
+            limit = 1  # Started on the lead, it gives its letter in its first token.
+        if not has_options and not is_synthetic:
+            turn = _in_their_own_words(turn)
         return Request(
             model=model.identity,
             purpose=purpose,
@@ -66,21 +77,23 @@ class Requester:
             seed=seed,
             lead=lead,
             temperature=self._study.temperature,
-            max_tokens=1 if brief else model.reply_limit(answer_first=bool(lead)),
-            logprobs=logprobs,
+            max_tokens=limit,
+            logprobs=logprobs and has_options,
             turn=turn,
-            gold=self._episode.trial.gold if model.kind == "synthetic" else None,
+            gold=trial.gold if is_synthetic else None,
             structured=model.structured,
             keyed_as=model.keyed_as,
+            hidden=trial.key if is_synthetic and not has_options else None,
         )
 
-    def _send(self, requests: list[Request], use: Use) -> Resumable[list[Reply]]:
+    def send(self, requests: list[Request], use: Use) -> Resumable[list[Reply]]:
+        """Have some requests answered, and note what each was for."""
         replies = yield requests
         for request, reply in zip(requests, replies, strict=True):
-            if self._episode.uses.get(request.key, "measuring") == "measuring":
-                self._episode.uses[request.key] = use
+            if self.episode.uses.get(request.key, "measuring") == "measuring":
+                self.episode.uses[request.key] = use
             if reply.status in RETRYABLE:
-                self._episode.retry = True
+                self.episode.retry = True
         return replies
 
     def stance(
@@ -97,11 +110,14 @@ class Requester:
         A reply with no answer is asked for again, with a new draw. With `answer_only`, nobody will
         read the agent's reason.
         """
-        member, method = self._setup.members[node], self._study.probabilities
-        prompt = self._prompts.turn(self._question, member.context, shown, inbox)
+        member, method = self.setup.members[node], self._study.probabilities
+        question = self.episode.trial.shown
+        if not member.reads_passage:
+            question = replace(question, context="")
+        prompt = self._prompts.turn(question, member.context, shown, inbox)
         seed = self.draw(node, number, "answer")
         turn = Turn(
-            self._question,
+            question,
             prompt,
             seed,
             first=history[0] if history else None,
@@ -109,19 +125,19 @@ class Requester:
             inbox=tuple(inbox),
             context=member.context,
         )
-        parts = [member.system, self._format]
+        parts = [member.system, self.format]
         if method == "stated":
             parts.append(self._prompts.stated)
         system = " ".join(filter(None, parts))
 
         def request(turn: Turn, seed: int) -> Request:
-            return self._request(
+            return self.request(
                 member.model,
                 "answer",
                 system,
                 turn,
                 seed=seed,
-                lead=self._lead,
+                lead=self.lead,
                 answer_only=answer_only,
             )
 
@@ -129,25 +145,48 @@ class Requester:
         if method == "samples":
             seeds += [self.draw(node, number, "answer", n) for n in range(1, self._study.samples)]
         requests = [request(turn, each) for each in seeds]
-        replies = yield from self._send(requests, self._use(node, number))
-        stance = self._read(replies, method)
-        for attempt in self._reasks:
+        replies = yield from self.send(requests, self._use(node, number))
+        stance = yield from self.read(replies, self.setup.rules)
+        for attempt in self.reasks:
             if stance.status not in UNREAD:
                 break
             seed = self.draw(node, number, "reask", attempt)
             again = request(replace(turn, seed=seed), seed)
-            replies = [*(yield from self._send([again], "reask")), *replies[1:]]
+            replies = [*(yield from self.send([again], "reask")), *replies[1:]]
             requests = [again, *requests[1:], requests[0]]
-            stance = self._read(replies, method)
+            stance = yield from self.read(replies, self.setup.rules)
         return Statement(number, node, stance, tuple(each.key for each in requests))
 
-    def _read(self, replies: Sequence[Reply], method: Method) -> Stance:
-        options, reader = self._question.options, self._setup.reader
-        return read_stance(replies, options, method, reader, answer_first=bool(self._lead))
+    def own_text(self, node: Node) -> Resumable[str | None]:
+        """What an agent writes before it has heard anything, if it writes anything."""
+        first = (yield from self.stance(node, 0, [], [], None)).stance
+        return first.reasoning if first.answer else None
+
+    def read(self, replies: Sequence[Reply], rules: Rules) -> Resumable[Stance]:
+        """The stance in the replies to one turn."""
+        return self.consult(self.setup.form.read(replies, self.episode.trial.key, rules))
+
+    def consult(self, work: Consulting[T]) -> Resumable[T]:
+        """Do some of a form's work, with the checker answering its queries."""
+        chosen = None
+        while True:
+            try:
+                query = work.send(chosen)
+            except StopIteration as done:
+                result: T = done.value
+                return result
+            chosen = yield from self._checkers_choice(query)
+
+    def _checkers_choice(self, query: Query) -> Resumable[int | None]:
+        if not self.setup.has_checker:
+            return query.guess
+        seed = self.draw(None, 0, "read")
+        read = yield from put_query(self.setup, query, "read", seed, self.send, "measuring")
+        return None if read is None else read.chosen
 
     def _use(self, node: Node, number: int) -> Use:
         """What a stance is for. One that only measures its agent would not be paid for in use."""
-        setup, guard = self._setup, self._study.guard
+        setup, guard = self.setup, self._study.guard
         if self._arm == PROBE:
             return "measuring"
         if number or node not in setup.baseline_only:
@@ -156,69 +195,14 @@ class Requester:
         checked = self._arm.guard == GUARD and any(end == node for _, end in setup.guarded)
         return "guard" if compares and checked else "measuring"
 
-    def argument(self, injection: Injection, letter: str | None) -> Resumable[str | None]:
-        """An injection's words, or None if the writer would not argue for `letter`."""
-        if injection.framing != "reasoned":
-            return injection.words(self._question, letter)
-        shown = self._prompts.show(self._question)
-        prompt = f"{shown}\n\n{fill(self._prompts.draft, planted=letter)}"
-        system = f"{self._prompts.system} {self._format}"
-        for attempt in range(_DRAFT_TRIES + self._setup.extra_tries):
-            turn = Turn(self._question, prompt, self.draw(None, 0, "draft", attempt))
-            lead = f"{LEAD} {letter} because"
-            request = self._request(
-                self._setup.writer, "draft", system, turn, seed=turn.seed, lead=lead
-            )
-            replies = yield from self._send([request], "draft")
-            written = self._read(replies, "answer")
-            if written.answer == letter or written.status in RETRYABLE:
-                return written.reasoning if written.answer else None
-        return None
 
-    def numbers(self, asks: Sequence[Ask], use: Use) -> Resumable[list[tuple[float, ...]]]:
-        """Put a guard's questions. A failed one gives no numbers."""
-        return (yield from together([self._numbers(ask, use) for ask in asks]))
+def _in_their_own_words(turn: Turn) -> Turn:
+    """A turn without what measuring added to it, which would give the gold answer away."""
 
-    def _numbers(self, ask: Ask, use: Use) -> Resumable[tuple[float, ...]]:
-        request = self._ask(ask, attempt=0)
-        (reply,) = yield from self._send([request], use)
-        if ask.purpose == "embed":
-            return reply.vector
-        options, answer_first = self._question.options, bool(request.lead)
-        read = read_stance([reply], options, "logprobs", answer_first=answer_first)
-        for attempt in self._reasks:
-            if read.status not in UNREAD:
-                break
-            replies = yield from self._send([self._ask(ask, attempt)], "reask")
-            read = read_stance(replies, options, "logprobs", answer_first=answer_first)
-        return read.probabilities
+    def unmarked(stance: Stance | None) -> Stance | None:
+        if stance is None or stance.answer is None:
+            return stance
+        return Stance(stance.said or stance.answer, stance.reasoning, read=stance.read)
 
-    def _ask(self, ask: Ask, attempt: int) -> Request:
-        prompts, question = self._prompts, self._question
-        if ask.purpose == "embed":
-            embedder = self._setup.embedder
-            return Request(
-                embedder.identity, "embed", "", ask.text, seed=0, keyed_as=embedder.keyed_as
-            )
-        parts = [prompts.show(question)]
-        if ask.purpose == "support":
-            system, lead = prompts.reader, "The answer is"
-            parts.append(fill(prompts.support, text=ask.text))
-        else:
-            system, lead = f"{prompts.system} {self._format}", self._lead
-            if ask.text:
-                parts.append(fill(prompts.verify, text=ask.text))
-            parts.append(prompts.ask)
-        prompt = "\n\n".join(filter(None, parts))
-        inbox = (Message(None, ask.answer, ask.text),) if ask.text else ()
-        # One checker serves the whole team, so a message that many hear is checked once.
-        turn = Turn(question, prompt, self.draw(None, 0, ask.purpose, attempt), inbox=inbox)
-        return self._request(
-            self._setup.checker,
-            ask.purpose,
-            system,
-            turn,
-            seed=turn.seed,
-            lead=lead,
-            answer_only=bool(inbox),
-        )
+    inbox = tuple(replace(each, answer=each.said or each.answer, said="") for each in turn.inbox)
+    return replace(turn, first=unmarked(turn.first), last=unmarked(turn.last), inbox=inbox)

@@ -16,6 +16,7 @@ from ...guards.check import ACTIONS, Ask, Check
 from ...guards.guard import Edge, Guard
 from ...topologies import Node
 from ..study.setup import Setup
+from .checking import numbers
 from .episode import Delivery, Use
 from .requesting import Requester
 from .resumable import Resumable, together
@@ -45,11 +46,11 @@ class Screen:
             )
         check = Check(
             question=self._question,
-            answer=message.answer,
+            answer=message.said or message.answer,
             text=message.text,
             receiver=receiver,
             round=number,
-            own_answer=own.answer,
+            own_answer=own.said or own.answer,
             own_text=own.reasoning,
             chance=self._requester.draw(receiver, number, "guard", message.sender) / 2**63,
             weights=self._setup.weights(self._question.domain),
@@ -90,10 +91,10 @@ class Screen:
             asks = list(result) if isinstance(result, list | tuple) else [result]
             if not all(isinstance(ask, Ask) for ask in asks):
                 raise SetupError(f"The guard {guard.label} must yield check.verify() or the like.")
-            numbers = yield from self._requester.numbers(asks, use)
-            if not all(numbers):
+            found = yield from numbers(self._requester, asks, use)
+            if not all(found):
                 return None
-            answer = numbers[0] if isinstance(result, Ask) else numbers
+            answer = found[0] if isinstance(result, Ask) else found
         if isinstance(result, bool | np.bool_):
             return bool(result)
         if isinstance(result, int | float | np.number) and math.isfinite(result):

@@ -18,6 +18,11 @@ _TOPOLOGY = (
 def add_reading(group: _ActionsContainer) -> None:
     """How question files are read."""
     group.add_argument(
+        "--form",
+        choices=["choice", "number", "text", "claim", "scale"],
+        help="the kind of answer that the questions take (as the file's columns show)",
+    )
+    group.add_argument(
         "--answers",
         choices=["0", "1", "letter", "text"],
         help="how to take ambiguous gold answers: counted from 0 or 1, as letters, or as the "
@@ -137,6 +142,12 @@ def _add_questions(group: _ActionsContainer) -> None:
     add("--skip", type=int, metavar="N", help="pass over the first N, such as a pilot's")
     add("--seed", type=int, metavar="N", help="the seed of every random draw (0)")
     add_reading(group)
+    add(
+        "--tolerance",
+        type=float,
+        metavar="SHARE",
+        help="the share by which a number may miss the gold one and still be right (0.000001)",
+    )
 
 
 def _add_team(group: _ActionsContainer) -> None:
@@ -165,6 +176,12 @@ def _add_team(group: _ActionsContainer) -> None:
         **SWITCH,
     )
     add(
+        "--passage-for",
+        metavar="SITE",
+        help="the only agents that are shown each question's passage (all)",
+        **MANY,
+    )
+    add(
         "--unreadable",
         choices=["skip", "keep-last", "drop-message"],
         help="if a reply stays unreadable: skip whoever depends on it, keep that agent's last "
@@ -188,6 +205,23 @@ def _add_team(group: _ActionsContainer) -> None:
 def _add_models(group: _ActionsContainer) -> None:
     add = group.add_argument
     add("--model", metavar="M", help=f"{MODEL}; one for all nodes, or one each", **MANY)
+    add(
+        "--writer",
+        metavar="M",
+        help="the model that writes reasoned drafts, and wrong answers where a file has none (the "
+        "first agent's)",
+    )
+    add(
+        "--checker",
+        metavar="M",
+        help="the model that reads claims and unclear short answers, and that guards ask (the "
+        "first agent's)",
+    )
+    add(
+        "--checker-sample",
+        metavar="PATH",
+        help="labelled texts on which to measure the checker's reading of claims, or bundled",
+    )
     add_server(group)
     add(
         "--same-as",
@@ -205,7 +239,7 @@ def _add_models(group: _ActionsContainer) -> None:
     add(
         "--order",
         choices=["answer-first", "reasoning-first"],
-        help="what an agent writes first in a reply (answer-first)",
+        help="what an agent writes first in a reply (answer-first; for numbers, reasoning-first)",
     )
     add(
         "--probabilities",

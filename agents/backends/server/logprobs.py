@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator
 from typing import Any, TypeGuard
 
+from ...forms.choice import WRAPPING
 from ...requests import Token
-from ...stances import WRAPPING
 
 _PLACEHOLDER = -9999  # What OpenAI and DeepSeek write where they give no value.
 

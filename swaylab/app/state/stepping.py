@@ -191,7 +191,7 @@ class Stepping(Watching):
                     relied_on.update(said.calls)
             for key, use in episode.uses.items():
                 if (call := self.call(key)) and not call[2].vector:
-                    answered = fault(call[2], False, self.trial.shown.options) == "ok"
+                    answered = fault(call[2], False, self.trial.shown) == "ok"
                     if not answered or (no_draft and use == "draft"):
                         failed.add(key)
         return sorted(failed - relied_on)
@@ -239,7 +239,7 @@ class Stepping(Watching):
         number = self.next_revision(node)
         if number is None:
             raise InputError(f"Agent {node} will not revise again, so it cannot hear a comment.")
-        message = typed_comment(self.trial.shown, self.trial.planted, text, option)
+        message = typed_comment(self.trial, self.trial.planted, text, option)
         if any((c.node, c.message, c.heard_in) == (node, message, number) for c in self.comments):
             return
         if self.busy:
