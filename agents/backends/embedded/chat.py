@@ -1,8 +1,9 @@
 """A language model inside this process, with no key and no server.
 
-The answer's letter is drawn from the model's own probabilities with the request's seed, and the
-reason that follows is decoded greedily. So agents with one prompt and one letter share the work,
-while their letters stay independent draws.
+Where a question has options, the answer's letter is drawn from the model's own probabilities with
+the request's seed, and the reason that follows is decoded greedily. So agents with one prompt and
+one letter share the work, while their letters stay independent draws. To any other question, the
+model writes freely.
 """
 
 from __future__ import annotations
@@ -10,9 +11,11 @@ from __future__ import annotations
 import asyncio
 import math
 import re
+from dataclasses import replace
 
 from ...models import Model
 from ...prompts import LEAD
+from ...records import CHOICE
 from ...requests import Reply, Request, sample
 from .batching import Batcher
 from .engine import Continuation, Decoding, Engine, Job
@@ -44,16 +47,37 @@ class ChatModel:
         self._batcher = self._batcher or Batcher(engine, model.name)
         if request.purpose == "check":
             return Reply("loaded")
+        return replace(await self._reply(engine, request), served_by=engine.revision)
+
+    async def _reply(self, engine: Engine, request: Request) -> Reply:
         lead, limit = request.lead, request.max_tokens
         size = sum(map(len, engine.tokens(request.system, request.prompt, lead)))
         if size + limit > engine.context_length:
             detail = f"{size} tokens, and the model reads {engine.context_length}"
             return Reply(status="prompt-too-long", detail=detail)
+        if request.turn and request.turn.question.form != CHOICE:
+            return await self._write(engine, request, size)
         if request.purpose == "draft":
             ids = (await self._continue(engine, request, lead, limit)).ids
             text = lead + _sentence(engine.text(ids[: limit - 2]))
             return Reply(text, prompt_tokens=size, reply_tokens=len(ids))
-        written = 0
+        return await self._choose(engine, request, size)
+
+    async def _write(self, engine: Engine, request: Request, size: int) -> Reply:
+        """Write on from the lead, until the model ends its turn or reaches the limit."""
+        lead, limit = request.lead, request.max_tokens
+        ids = (await self._continue(engine, request, lead, limit, free=True)).ids
+        written = engine.text(ids)
+        # The token that ends a turn is not among `ids`, so a turn that ended has fewer.
+        cut_short = len(ids) >= limit
+        reply = Reply(cut_short=cut_short, prompt_tokens=size, reply_tokens=len(ids))
+        if not written.strip():
+            return replace(reply, status="empty")
+        return replace(reply, text=lead + written)
+
+    async def _choose(self, engine: Engine, request: Request, size: int) -> Reply:
+        """Draw a letter, with reasoning before it if there is no lead, or else a reason after."""
+        lead, limit, written = request.lead, request.max_tokens, 0
         if not lead:
             ids = (await self._continue(engine, request, _THINK, limit, free=True)).ids
             reasoning = engine.text(ids).partition(LEAD)[0].strip()
@@ -96,7 +120,8 @@ class ChatModel:
         prefix, tokens = engine.tokens(request.system, request.prompt, lead)
         if free:
             decoding = Decoding(prefix, limit, one_line=False, temperature=request.temperature)
-            job = Job(decoding, tokens, draw=request.seed)
+            # At temperature 0 every draw gives the same text, so equal prompts share one job.
+            job = Job(decoding, tokens, draw=request.seed if request.temperature else 0)
         else:
             job = Job(Decoding(prefix, limit, one_line=True, temperature=0.0), tokens)
         assert self._batcher

@@ -1,4 +1,4 @@
-"""Fetch a Llama-family model and convert it for CTranslate2, once, without PyTorch."""
+"""Fetch a model and convert it for CTranslate2, once, without PyTorch."""
 
 from __future__ import annotations
 
@@ -6,16 +6,14 @@ import json
 import re
 import shutil
 from pathlib import Path
-from typing import Any
 
 from ....base.cache import cache_folder
 from ....base.errors import SetupError
 from ....base.hashing import folder_stamp
-from .hub import SERVE_IT, TOKENIZER_FILES, download
+from .families import FAMILIES, Config, architecture, rotary_settings
+from .hub import SERVE_IT, TOKENIZER_FILES, download, keep_revision
 from .template import ChatTemplate
-from .weights import convert, rotary_settings
-
-_ARCHITECTURES = ("LlamaForCausalLM", "MistralForCausalLM")
+from .weights import convert
 
 
 def prepare(name: str, precision: str) -> Path:
@@ -47,20 +45,21 @@ def prepare(name: str, precision: str) -> Path:
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
         convert(source, partial, _read_config(source, name), precision)
+        keep_revision(source, partial)
         partial.rename(target)
     return target
 
 
-def _read_config(source: Path, name: str) -> dict[str, Any]:
+def _read_config(source: Path, name: str) -> Config:
     try:
-        config: dict[str, Any] = json.loads((source / "config.json").read_text("utf-8"))
+        config: Config = json.loads((source / "config.json").read_text("utf-8"))
     except (OSError, ValueError) as error:
         raise SetupError(f"'{name}' has no readable config.json. {SERVE_IT}") from error
-    kind = (config.get("architectures") or ["unknown"])[0]
+    kind = architecture(config)
     rope = rotary_settings(config).get("rope_type", "default")
     usual_head_size = config.get("hidden_size", 0) // config.get("num_attention_heads", 1)
     problems = {
-        f"the architecture {kind}": kind not in _ARCHITECTURES,
+        f"the architecture {kind}": kind not in FAMILIES,
         f"'{rope}' rotary scaling": rope not in ("default", "llama3"),
         "weights that are already quantised": "quantization_config" in config,
         "bias terms": config.get("attention_bias") or config.get("mlp_bias"),
@@ -69,9 +68,10 @@ def _read_config(source: Path, name: str) -> dict[str, Any]:
     }
     for problem, present in problems.items():
         if present:
+            known = ", ".join(family.removesuffix("ForCausalLM") for family in FAMILIES)
             raise SetupError(
-                f"'{name}' has {problem}; the embedded backend runs plain Llama-family models. "
-                + SERVE_IT
+                f"'{name}' has {problem}; the embedded backend runs plain models of these "
+                f"families: {known}. {SERVE_IT}"
             )
     ChatTemplate(source, name)  # Raises if it cannot be rendered.
     return config

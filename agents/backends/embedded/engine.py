@@ -15,12 +15,20 @@ import numpy as np
 from ....base.errors import SetupError
 from ...records import LETTERS
 from .convert import prepare
-from .hub import SERVE_IT, load_tokenizer
+from .hub import SERVE_IT, load_tokenizer, revision_of
 from .template import ChatTemplate, read_settings
 
 
 class Decoding(NamedTuple):
-    """What prompts must share to go in one batch."""
+    """What prompts must share to go in one batch.
+
+    Attributes:
+        prefix: The tokens that every prompt starts with. The model reads them only once.
+        max_tokens: The most that the model may write.
+        one_line: Whether this is a letter and its reason, which end with the line. Only then are
+            the letters' probabilities read.
+        temperature: At 0, the likeliest token is always taken.
+    """
 
     prefix: tuple[str, ...]
     max_tokens: int
@@ -64,6 +72,7 @@ class Engine:
             )
             self._tokenizer = load_tokenizer(folder)
             self._read_settings(folder)
+            self.revision = revision_of(folder)
         except SetupError:
             raise
         except Exception as error:  # CTranslate2 and tokenizers raise unrelated types.
@@ -125,7 +134,8 @@ class Engine:
             suppress_sequences=self._echoes if decoding.one_line else None,
             sampling_topk=0 if decoding.temperature else 1,
             sampling_temperature=decoding.temperature or 1,
-            return_logits_vocab=not decoding.temperature,
+            # These take half a megabyte a token with a large vocabulary.
+            return_logits_vocab=decoding.one_line,
             callback=lambda step: self.stopping,
         )
         # Only the shortest prompt is read at once. The rest of a longer one is fed in as forced
@@ -134,7 +144,7 @@ class Engine:
         continuations = []
         for job, result in zip(jobs, results, strict=True):
             letters = {}
-            if not decoding.temperature and not self.stopping:
+            if decoding.one_line and not self.stopping:
                 logits = np.array(result.logits[0][len(job.tokens) - shortest]).reshape(-1)
                 total = np.logaddexp.reduce(logits.astype(float))
                 letters = {key: float(logits[at] - total) for key, at in self.letter_ids.items()}

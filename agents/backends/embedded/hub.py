@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ SERVE_IT = (
     "Serve it with Ollama, vLLM or llama.cpp and use --model openai/NAME --base-url URL instead."
 )
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
+_REVISION_FILE = "revision.txt"
 
 
 def download(name: str, patterns: list[str]) -> Path:
@@ -26,6 +28,22 @@ def download(name: str, patterns: list[str]) -> Path:
             f"'{name}' is no folder and could not be downloaded from huggingface.co ({reason}). "
             "Check the name and the connection; a gated model needs HF_TOKEN."
         ) from error
+
+
+def revision_of(folder: Path) -> str:
+    """The hub commit that a folder's model came from, or nothing if that is not known."""
+    if (folder / _REVISION_FILE).is_file():
+        return (folder / _REVISION_FILE).read_text("utf-8").strip()
+    # The hub client names each download's folder after its commit.
+    if folder.parent.name == "snapshots" and re.fullmatch(r"[0-9a-f]{40}", folder.name):
+        return folder.name
+    return ""
+
+
+def keep_revision(source: Path, converted: Path) -> None:
+    """Record with a converted model which commit it was made from."""
+    if revision := revision_of(source):
+        (converted / _REVISION_FILE).write_text(f"{revision}\n", "utf-8")
 
 
 def load_tokenizer(folder: Path) -> Any:
