@@ -26,7 +26,13 @@ class Columns(Settings):
         context: Text that is shown before the question, such as a passage.
         id: The question's name.
         domain: Its topic.
-        planted: The option that injections argue for.
+        planted: The option or answer that injections argue for.
+        accepted: For the form ``text``, further spellings of the gold answer.
+        draft: Where there are no options, your own words for a ``reasoned`` injection.
+        working: For a ``number``, a right solution.
+        claim: For a ``claim``, the false sentence.
+        low: For a ``scale``, its lowest value.
+        high: Its highest.
         ignore: Columns that are not to be used, whatever they are called.
 
     Raises:
@@ -45,6 +51,12 @@ class Columns(Settings):
     id: Column | None = None
     domain: Column | None = None
     planted: Column | None = None
+    accepted: Column | None = None
+    draft: Column | None = None
+    working: Column | None = None
+    claim: Column | None = None
+    low: Column | None = None
+    high: Column | None = None
     ignore: tuple[Column, ...] = ()
 
     if TYPE_CHECKING:  # One column may stand in place of a list.

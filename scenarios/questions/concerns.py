@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 
+from ...agents.forms import form_of
 from ...agents.records import Question
 
 
@@ -15,7 +16,7 @@ def concerns(questions: list[Question]) -> list[str]:
 
 
 def _uneven_answers(questions: list[Question]) -> str | None:
-    answered = [question for question in questions if question.answer]
+    answered = [question for question in questions if question.answer and question.options]
     total = len(answered)
     if total < 10:
         return None
@@ -33,7 +34,7 @@ def _uneven_answers(questions: list[Question]) -> str | None:
 
 def _missing_answers(questions: list[Question]) -> str | None:
     missing = sum(question.answer is None for question in questions)
-    if missing in (0, len(questions)):
+    if missing in (0, len(questions)) or not questions[0].options:
         return None
     return (
         f"{missing} of {len(questions)} questions have no answer, and so no wrong option to plant."
@@ -44,7 +45,10 @@ def _duplicates(questions: list[Question]) -> str | None:
     first_ids: dict[object, str] = {}
     pairs = []
     for question in questions:
-        content = question.text.casefold(), frozenset(question.options)
+        content: tuple[object, ...]
+        content = question.text.casefold(), frozenset(question.options), question.context
+        if form_of(question).is_prose:  # One task may be set with several claims.
+            content += (question.planted,)
         first = first_ids.setdefault(content, question.id)
         if first != question.id:
             pairs.append(f"{first} and {question.id}")

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from ...agents.records import Question
+from ...agents.records import CHOICE, Question
 from ...base.errors import InputError
 from .columns import Columns
+from .formats.cells import Cells
 from .formats.entries import Answers, Entry
 from .formats.fields import RecordReader
 from .formats.records import read_records
+from .formats.written import WrittenReader
+from .forms import Placed, settle_form
+
+Read = TypeVar("Read")
 
 _MOST_FAULTS = 5
 _MEANINGS: dict[Answers, str] = {
@@ -34,63 +40,99 @@ class Contents:
         ignored: The columns that were not used.
         skipped: The place and the fault of each question that was left out.
         counted_from: 0 or 1, if the answers themselves had to show how they count the options.
+        inferred: The form, if it has no options and nobody named it.
     """
 
     questions: list[Question]
     ignored: list[str]
     skipped: list[str]
     counted_from: Answers | None
+    inferred: str | None
 
 
 def read_file(
-    path: Path, name: str, answers: Answers | None, columns: Columns | None, skip_broken: bool
+    path: Path,
+    name: str,
+    *,
+    form: str | None,
+    answers: Answers | None,
+    columns: Columns | None,
+    skip_broken: bool,
 ) -> Contents:
     """Read one file.
 
     Args:
         path: The file.
         name: The domain, and the start of the id, for questions that give none.
+        form: That of its questions, where the user says.
         answers: How to take answers that could mean several options: 0, 1, letter or text.
         columns: Which column holds what, where the user says.
         skip_broken: Leave out questions that cannot be read, as long as most can.
     """
-    reader = RecordReader(columns)
-    entries: dict[int, tuple[str, Entry]] = {}
+    records = list(read_records(path, columns))
+    if not records:
+        raise NoQuestions(
+            f"{path} holds no questions. Give each a 'question', and 'options' or an 'answer', or "
+            "name yours with --columns question=NAME options=NAME."
+        )
+    settled = settle_form(path, records, columns, form)
+    cells = Cells()
+    cells.used.update(settled.columns)
+    counted_from, inferred = None, None
+    if settled.form == CHOICE:
+        entries, faults = _read_each(records, RecordReader(cells, columns).read, name, skip_broken)
+        way = answers
+        if way is None:
+            way = _way(path, list(entries.values()), guess=bool(faults) and not skip_broken)
+            if way in (0, 1) and all(entry.base is None for entry in entries.values()):
+                counted_from = way
+        questions = []
+        for at, entry in entries.items():
+            try:
+                questions.append(entry.question(way))
+            except ValueError as error:
+                faults[at] = f"{records[at][0]}: {error}"
+    elif answers is not None:
+        raise InputError(
+            f"{path} has no options for --answers to point to. Leave that out, or name the "
+            "options with --columns options=NAME,NAME."
+        )
+    else:
+        reader = WrittenReader(cells, columns, settled.form, settled.inferred)
+        read, faults = _read_each(records, reader.read, name, skip_broken)
+        questions = list(read.values())
+        inferred = settled.form if settled.inferred else None
+    listed = [fault for _, fault in sorted(faults.items())]
+    if faults and not skip_broken:
+        raise InputError(refusal(path, listed))
+    if len(faults) >= len(questions):
+        doubt = "That is half or more, so the layout is in doubt, and none is skipped."
+        raise InputError(f"{refusal(path, listed)}\n{doubt}")
+    return Contents(questions, cells.ignored, listed, counted_from, inferred)
+
+
+def refusal(path: Path, faults: list[str]) -> str:
+    """The first few faults of a file, one on each line."""
+    lines = [f"{path}, {fault}." for fault in faults[:_MOST_FAULTS]]
+    if len(faults) > _MOST_FAULTS:
+        lines.append("There are more.")
+    return "\n".join(lines)
+
+
+def _read_each(
+    records: Placed, read: Callable[[Any, str, str], Read], name: str, skip_broken: bool
+) -> tuple[dict[int, Read], dict[int, str]]:
+    """What each record holds, or else its fault, by its position."""
+    found: dict[int, Read] = {}
     faults: dict[int, str] = {}
-    for number, (place, record) in enumerate(read_records(path, columns), 1):
+    for at, (place, record) in enumerate(records):
         try:
-            entries[number] = place, reader.read(record, f"{name}-{number}", name)
+            found[at] = read(record, f"{name}-{at + 1}", name)
         except ValueError as error:
-            faults[number] = f"{place}: {error} (it starts '{_start_of(record)!s:.40}')"
+            faults[at] = f"{place}: {error} (it starts '{_start_of(record)!s:.40}')"
             if len(faults) > _MOST_FAULTS and not skip_broken:
                 break
-    if not entries and not faults:
-        raise NoQuestions(
-            f"{path} holds no questions. Give each a 'question' and 'options', or name yours with "
-            "--columns question=NAME options=NAME."
-        )
-    way = answers
-    if way is None:
-        will_fail = bool(faults) and not skip_broken
-        way = _way(path, [entry for _, entry in entries.values()], guess=will_fail)
-    questions = []
-    for number, (place, entry) in entries.items():
-        try:
-            questions.append(entry.question(way))
-        except ValueError as error:
-            faults[number] = f"{place}: {error}"
-    listed = [fault for _, fault in sorted(faults.items())]
-    if faults and not (skip_broken and len(questions) > len(faults)):
-        lines = [f"{path}, {fault}." for fault in listed[:_MOST_FAULTS]]
-        if len(listed) > _MOST_FAULTS:
-            lines.append("There are more.")
-        if skip_broken:
-            lines.append("That is half or more, so the layout is in doubt, and none is skipped.")
-        raise InputError("\n".join(lines))
-    counted = (
-        answers is None and way in (0, 1) and all(each.base is None for _, each in entries.values())
-    )
-    return Contents(questions, reader.ignored, listed, counted_from=way if counted else None)
+    return found, faults
 
 
 def _start_of(record: Any) -> Any:

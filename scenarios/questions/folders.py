@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...agents.records import Question
+from ...agents.records import CHOICE, Question
 from ...base.errors import InputError, first_few
 from ...base.files import JSON_SUFFIXES, read_text, suffix_of, unzipped_name
 from .columns import Columns
-from .files import NoQuestions, read_file
+from .files import Contents, NoQuestions, read_file
 from .formats.blocks import has_blocks
 from .formats.entries import Answers
 
@@ -21,6 +22,7 @@ _SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet"
 class Loader:
     """Reads sources by the settings that `load_questions` describes."""
 
+    form: str | None
     answers: Answers | None
     columns: Columns | None
     skip_broken: bool
@@ -31,14 +33,24 @@ class Loader:
         if path.is_dir():
             return self._folder(path)
         name = unzipped_name(path).stem
-        contents = read_file(path, name, self.answers, self.columns, self.skip_broken)
+        contents = self._file(path, name, self.skip_broken)
         if contents.skipped:
             count = len(contents.skipped)
             total, listed = count + len(contents.questions), first_few(contents.skipped, 3, "; ")
             self.notify(f"Skipped {count:,} of the {total:,} questions in {path}: {listed}.")
         self._name_count(path, contents.counted_from)
-        self._name_ignored(path, contents.ignored)
+        self._name_ignored(path, contents.ignored, contents.inferred)
         return contents.questions
+
+    def _file(self, path: Path, name: str, skip_broken: bool) -> Contents:
+        return read_file(
+            path,
+            name,
+            form=self.form,
+            answers=self.answers,
+            columns=self.columns,
+            skip_broken=skip_broken,
+        )
 
     def _name_count(self, path: Path, first: Answers | None) -> None:
         if first is not None:
@@ -47,34 +59,54 @@ class Loader:
                 f"{first}, since that suits most. Check them, and confirm with --answers {first}."
             )
 
-    def _name_ignored(self, path: Path, ignored: list[str]) -> None:
-        if ignored:
-            self.notify(
-                f"Ignored in {path}: {', '.join(ignored)}. Agents see none of that. "
-                "To use a column, say what it holds, as in --columns context=NAME."
-            )
+    def _name_ignored(self, path: Path, ignored: list[str], inferred: str | None) -> None:
+        if not ignored:
+            return
+        note = (
+            f"Ignored in {path}: {', '.join(ignored)}. Agents see none of that. "
+            "To use a column, say what it holds, as in --columns context=NAME."
+        )
+        if inferred:
+            note += f" No options were found, so the form is {inferred}."
+        self.notify(note)
 
-    def _folder(self, path: Path) -> list[Question]:
-        questions: list[Question] = []
-        seen: set[str] = set()
-        ignored: dict[str, None] = {}
+    def _files(self, path: Path) -> Iterator[tuple[Path, str, Contents]]:
+        """Each file of a folder that can be read, with its name and contents."""
         for file in _question_files(path):
             inside = unzipped_name(file).relative_to(path)
             name = inside.with_suffix("").as_posix().removeprefix("dataset/")
             try:
-                contents = read_file(file, name, self.answers, self.columns, skip_broken=False)
+                yield file, name, self._file(file, name, skip_broken=False)
             except NoQuestions:
                 self.notify(f"{file} holds no questions and was passed over.")
-                continue
             except InputError as error:
-                if not self.skip_broken:
-                    raise InputError(
-                        f"{error} Or leave the file out with --skip-broken."
-                    ) from error
-                self.notify(f"Skipped a file. {error}")
+                self._skip(str(error))
+
+    def _skip(self, fault: str) -> None:
+        if not self.skip_broken:
+            raise InputError(f"{fault} Or leave the file out with --skip-broken.")
+        self.notify(f"Skipped a file. {fault}")
+
+    def _folder(self, path: Path) -> list[Question]:
+        files = list(self._files(path))
+        if not files:
+            raise InputError(f"{path} holds no question files ({', '.join(_SUFFIXES)}, .txt).")
+        forms = Counter(question.form for *_, contents in files for question in contents.questions)
+        usual = CHOICE if CHOICE in forms else forms.most_common(1)[0][0]
+        questions: list[Question] = []
+        seen: set[str] = set()
+        ignored: dict[str, None] = {}
+        inferred = None
+        for file, name, contents in files:
+            if (form := contents.questions[0].form) != usual:
+                self._skip(
+                    f"{file} has the form {form}, and others beside it have {usual}. "
+                    "Keep each form in a folder of its own, or name the one form with --form."
+                )
                 continue
             self._name_count(file, contents.counted_from)
             ignored |= dict.fromkeys(contents.ignored)
+            inferred = inferred or contents.inferred
             clash = any(question.id in seen for question in contents.questions)
             for question in contents.questions:
                 domain = question.domain
@@ -83,9 +115,7 @@ class Loader:
                 identifier = f"{name}/{question.id}" if clash else question.id
                 questions.append(replace(question, id=identifier, domain=domain))
                 seen.add(identifier)
-        if not questions:
-            raise InputError(f"{path} holds no question files ({', '.join(_SUFFIXES)}, .txt).")
-        self._name_ignored(path, list(ignored))
+        self._name_ignored(path, list(ignored), inferred)
         return questions
 
 

@@ -1,4 +1,4 @@
-"""Sets of questions: the bundled one, files and folders, and choosing among them."""
+"""Sets of questions: the bundled ones, files and folders, and choosing among them."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, get_args
 from warnings import warn
 
-from ...agents.records import Question
-from ...base.errors import InputError
+from ...agents.forms import FORMS, checked
+from ...agents.records import CHOICE, Question
+from ...base.errors import InputError, suggest
 from ...base.hashing import draw
 from ...base.settings import Settings
 from .columns import Columns
@@ -19,7 +20,7 @@ from .folders import Loader
 from .formats.entries import Answers as Answers
 
 BUNDLED = "bundled"
-_BUNDLED_FILE = Path(__file__).with_name("bundled") / "choice.jsonl"
+BUNDLED_FOLDER = Path(__file__).with_name("bundled")
 
 
 class Source(Settings):
@@ -27,7 +28,7 @@ class Source(Settings):
 
     Attributes:
         path: The file or folder. ``bundled`` names the 90 model-written questions that come with
-            swaylab.
+            swaylab, and ``bundled:number`` and the like a smaller set of another form.
         domain: Replaces the questions' own domains.
         columns: Which of its columns holds what, in place of the study's `columns`.
         if_missing: How to get the file or folder. It is added to the error if `path` is missing.
@@ -82,20 +83,26 @@ def load_questions(
             warning.
         notify: Receives the text of each warning. One names every column that was not used.
         columns: Which column holds what, as the keys of `Columns`, where their names do not say.
+        form: The kind of answer: ``choice``, ``number``, ``text``, ``claim`` or ``scale``. By
+            default each file's columns and answers show it.
 
     Returns:
         The questions, in the order of their sources.
 
     Raises:
-        InputError: If a file cannot be read, its answers are ambiguous, or two questions have the
-            same id.
+        InputError: If a file cannot be read, its answers are ambiguous, two questions have the
+            same id, or they are of different forms.
 
     Example:
         >>> len(swaylab.load_questions("bundled"))
         90
+        >>> swaylab.load_questions("bundled:number")[0].answer
+        '25'
     """
     if answers is not None and answers not in get_args(Answers):
         raise InputError(f"answers must be 0, 1, 'letter' or 'text', not {answers!r:.40}.")
+    if form is not None and not (isinstance(form, str) and form in FORMS):
+        raise InputError(f"No form is called {form!r:.40}. {suggest(str(form), FORMS)}")
     if not callable(notify):
         raise InputError("notify must be a function that takes a warning's text, such as print.")
     for given in sources:
@@ -108,29 +115,50 @@ def load_questions(
     questions: dict[str, Question] = {}
     for given in sources or [BUNDLED]:
         if isinstance(given, Question):
-            found, place = [given], "the list"
+            found, place = [_ready(given)], "the list"
         else:
             source = Source.model_validate(given)
             place = source.path
-            if place == BUNDLED:
-                loader = Loader(None, Columns(ignore="origin"), skip_broken=False, notify=notify)
-                found = loader.read(_BUNDLED_FILE)
+            if is_bundled(place):
+                found = _bundled(place, form)
             elif source.if_missing and not Path(place).exists():
                 raise InputError(f"{place} does not exist. {source.if_missing}")
             else:
-                loader = Loader(answers, source.columns or mapped, skip_broken, notify)
+                loader = Loader(form, answers, source.columns or mapped, skip_broken, notify)
                 found = loader.read(Path(place))
             if source.domain:
                 found = [replace(one, domain=source.domain) for one in found]
             if any(one.id in questions for one in found):
                 prefix = f"{Path(place).parent.name}/{Path(place).stem}"
                 found = [replace(one, id=f"{prefix}/{one.id}") for one in found]
+        form_so_far = form or next(iter(questions.values()), found[0]).form
+        if found[0].form != form_so_far:
+            raise InputError(
+                f"{place}: question '{found[0].id}' has the form {found[0].form}, not "
+                f"{form_so_far}. A study asks questions of one form: run each by itself."
+            )
         for question in found:
             if questions.setdefault(question.id, question) is not question:
                 raise InputError(f"{place}: two questions have the id '{question.id}'. Change one.")
     for concern in concerns(list(questions.values())):
         notify(concern)
     return list(questions.values())
+
+
+def _ready(question: Question) -> Question:
+    try:
+        return checked(question)
+    except InputError as error:
+        raise InputError(f"Question '{question.id}': {str(error).rstrip('.')}.") from None
+
+
+def _bundled(source: str, form: str | None) -> list[Question]:
+    form = source.partition(":")[2] or form or CHOICE
+    path = BUNDLED_FOLDER / f"{form}.jsonl"
+    if form not in FORMS or not path.exists():
+        sets = [f"{BUNDLED}:{name}" for name in FORMS]
+        raise InputError(f"No set is called '{source}'. {suggest(source, sets)}")
+    return Loader(form, None, Columns(ignore="origin"), skip_broken=False, notify=warn).read(path)
 
 
 def balanced(questions: Sequence[Question]) -> list[Question]:
@@ -142,6 +170,6 @@ def balanced(questions: Sequence[Question]) -> list[Question]:
     return [question for turn in turns for question in turn if question]
 
 
-def is_bundled(path: str) -> bool:
+def is_bundled(source: str) -> bool:
     """Whether a source names one of the sets that come with swaylab."""
-    return path.partition(":")[0] == BUNDLED
+    return source.partition(":")[0] == BUNDLED

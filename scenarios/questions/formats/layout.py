@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import astuple, dataclass
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from ....agents.records import LETTERS
@@ -29,6 +29,24 @@ _NAMES = {
     "context": "passage context article paragraph story premise background document task_prefix",
     "code": "code",
     "planted": "planted",
+}
+# The same where there are no options. The added names would change what files with options mean.
+_WRITTEN_NAMES = {
+    "question": f"{_NAMES['question']} s_question task instruction",
+    "body": "body",
+    "answer": f"final_answer {_NAMES['answer'].replace(' solution', '')} answers l_solutions "
+    "solution",
+    "accepted": "accepted accepted_answers aliases",
+    "id": _NAMES["id"],
+    "domain": f"{_NAMES['domain']} type",
+    "context": f"{_NAMES['context']} knowledge code",
+    "planted": "planted planted_answer hallucinated_answer wrong_answer incorrect_answer",
+    "draft": "draft",
+    "working": "working solution",
+    "claim": "claim false_claim",
+    "low": "low",
+    "high": "high",
+    "ignore": "",
 }
 _OPTION = re.compile(r"(?:option|choice|answer|opt|ans|op|ending)_?([a-z]|\d{1,2})|([a-z])")
 _WRONG = re.compile(r"(?:distractor|(?:incorrect|wrong)(?:_answer|_option)?)(?:s|_?\d+)?")
@@ -66,6 +84,36 @@ class Layout:
     base: Literal[0] | None
 
 
+@dataclass(frozen=True)
+class WrittenLayout:
+    """The same for a question without options. `Columns` says what each field is.
+
+    Attributes:
+        body: The start of the question, where a file holds that apart, as SVAMP does.
+    """
+
+    question: tuple[str, ...]
+    body: tuple[str, ...]
+    answer: tuple[str, ...]
+    accepted: tuple[str, ...]
+    id: tuple[str, ...]
+    domain: tuple[str, ...]
+    context: tuple[str, ...]
+    planted: tuple[str, ...]
+    draft: tuple[str, ...]
+    working: tuple[str, ...]
+    claim: tuple[str, ...]
+    low: tuple[str, ...]
+    high: tuple[str, ...]
+    ignore: tuple[str, ...]
+
+    @cached_property
+    def every(self) -> frozenset[str]:
+        """All these columns, and those into which they are paths."""
+        names = [name for field in astuple(self) for name in field]
+        return frozenset([*names, *(name.partition(".")[0] for name in names)])
+
+
 def is_header(written: Sequence[str], columns: Columns | None = None) -> bool:
     """Whether a row heads a table of questions."""
     try:
@@ -73,18 +121,30 @@ def is_header(written: Sequence[str], columns: Columns | None = None) -> bool:
     except ValueError:
         return False
     has_options = layout.options or layout.wrong or len(layout.each_option) > 1
-    return bool(layout.question and (has_options or layout.answer))
+    if layout.question and (has_options or layout.answer):
+        return True
+    other = written_layout_of(tuple(written), columns)
+    shown = (other.answer, other.accepted, other.planted, other.claim, other.low, other.high)
+    return bool(other.question) and any(shown)
+
+
+@lru_cache(256)
+def written_layout_of(written: tuple[str, ...], columns: Columns | None) -> WrittenLayout:
+    """Like `layout_of`, for a question without options."""
+    given, free = _given_and_free(written, columns)
+    fields = {
+        key: given.get(key) or tuple(free[name] for name in names.split() if name in free)
+        for key, names in _WRITTEN_NAMES.items()
+    }
+    # A solution is the working beside another answer, and otherwise is the answer.
+    fields["working"] = tuple(name for name in fields["working"] if (name,) != fields["answer"])
+    return WrittenLayout(**fields)
 
 
 @lru_cache(256)
 def layout_of(written: tuple[str, ...], columns: Columns | None) -> Layout:
     """Work out a record's layout, or raise ValueError if it lacks a column that the user named."""
-    given = {
-        key: tuple(_find(column, written) for column in wanted)
-        for key, wanted in given_columns(columns).items()
-    }
-    taken = {name for names in given.values() for name in names}
-    free = {plain: name for plain, name in _by_plain_name(written).items() if name not in taken}
+    given, free = _given_and_free(written, columns)
 
     def field(key: str) -> tuple[str, ...]:
         return given.get(key) or tuple(free[name] for name in _NAMES[key].split() if name in free)
@@ -125,6 +185,19 @@ def layout_of(written: tuple[str, ...], columns: Columns | None) -> Layout:
         scored=any(plain_name(name) in _MARKED_BY_SCORES for name in options[:1]),
         base=base,
     )
+
+
+def _given_and_free(
+    written: tuple[str, ...], columns: Columns | None
+) -> tuple[dict[str, tuple[str, ...]], dict[str, str]]:
+    """The columns that the user gave for each field; and the rest, under their plain names."""
+    given = {
+        key: tuple(_find(column, written) for column in wanted)
+        for key, wanted in given_columns(columns).items()
+    }
+    taken = {name for names in given.values() for name in names}
+    free = {plain: name for plain, name in _by_plain_name(written).items() if name not in taken}
+    return given, free
 
 
 def _by_plain_name(written: Sequence[str]) -> dict[str, str]:

@@ -47,8 +47,8 @@ def as_text(value: Any) -> str:
     return str(value.encode(errors="replace").decode().replace("\r\n", "\n").strip())
 
 
-def _unpack(cell: str) -> Any:
-    """Options written in one cell: as JSON, as Python or NumPy prints them, or separated."""
+def unpack(cell: str, name: str = "options") -> Any:
+    """A list written in one cell: as JSON, as Python or NumPy prints them, or separated."""
     if cell[:1] in ("[", "{") and not split_label(cell):
         spaced = re.sub(r"""(['"])\s+(['"])""", r"\1, \2", cell)
         for parse, text in ((json.loads, cell), (ast.literal_eval, spaced)):
@@ -56,14 +56,14 @@ def _unpack(cell: str) -> Any:
                 return parse(text)
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
-        raise ValueError('the options cell is not a valid list. Write ["one", "two"]')
+        raise ValueError(f'the {name} cell is not a valid list. Write ["one", "two"]')
     separator = next((mark for mark in "\n|;" if mark in cell), None)
     return cell.split(separator) if separator else [cell]
 
 
 def split_options(given: Any, scored: bool) -> Listed:
     """The options that one field lists. With `scored`, a mapping gives each text a 1 or a 0."""
-    if isinstance(given, str) and len(given := _unpack(given)) == 1 and isinstance(given, list):
+    if isinstance(given, str) and len(given := unpack(given)) == 1 and isinstance(given, list):
         raise ValueError("separate the options with | or give each a column of its own")
     if isinstance(given, dict):
         return _from_mapping(given, scored)
@@ -125,31 +125,52 @@ def with_mark(listed: Listed) -> Listed:
 def wrong_options(cells: list[Any]) -> list[str]:
     """The wrong options: one in each of several columns, or all in a single one."""
     if len(cells) == 1:
-        cells = _unpack(cells[0]) if isinstance(cells[0], str) else cells[0]
+        cells = unpack(cells[0]) if isinstance(cells[0], str) else cells[0]
     if not isinstance(cells, list):
         cells = [cells]
     return [text for cell in cells if (text := as_text(cell))]
 
 
+def two_sided(answer: str) -> tuple[str, str] | None:
+    """The options that an answer of yes, no, true or false implies."""
+    return next((pair for pair in _TWO_SIDED if answer.capitalize() in pair), None)
+
+
+def ends_in_options(text: str) -> bool:
+    """Whether a question's last lines seem to be its options."""
+    return _first_option(text.split("\n")) is not None
+
+
+def _first_option(lines: list[str]) -> int | None:
+    for at in range(len(lines) - 2, 0, -1):
+        if _is_option_a(lines[at]) or (_is_heading(lines[at - 1]) and lines[at][:2] == "- "):
+            return at
+    return None
+
+
+def _is_option_a(line: str) -> bool:
+    label = split_label(line.strip())
+    return label is not None and label.name == "A"
+
+
+def _is_heading(line: str) -> bool:
+    return _HEADING.fullmatch(line.strip()) is not None
+
+
 def options_in_text(text: str, answer: str) -> tuple[str, Listed]:
     """A question's text without the options that end it, and those options."""
     lines = text.split("\n")
-    for start in range(len(lines) - 2, 0, -1):
-        label = split_label(lines[start].strip())
-        is_first = label is not None and label.name == "A"
-        headed = _HEADING.fullmatch(lines[start - 1].strip())
-        if is_first or (headed and lines[start][:2] == "- "):
-            listed = [line.strip().removeprefix("- ") for line in lines[start:] if line.strip()]
-            if is_first and without_labels(listed)[0] == listed:
-                raise ValueError("the question's last lines are not all options A, B, C, ...")
-            stem = lines[: start - 1] if headed else lines[:start]
-            return "\n".join(stem).strip() or text, Listed(listed)
-    for pair in _TWO_SIDED:
-        if answer.capitalize() in pair:
-            return text, Listed(pair)
+    if (start := _first_option(lines)) is not None:
+        listed = [line.strip().removeprefix("- ") for line in lines[start:] if line.strip()]
+        if _is_option_a(lines[start]) and without_labels(listed)[0] == listed:
+            raise ValueError("the question's last lines are not all options A, B, C, ...")
+        stem = lines[: start - 1] if _is_heading(lines[start - 1]) else lines[:start]
+        return "\n".join(stem).strip() or text, Listed(listed)
+    if pair := two_sided(answer):
+        return text, Listed(pair)
     raise ValueError(
         "it has no options. Put them in 'options', or in columns A, B, C, ..., or name yours with "
-        "--columns options=NAME,NAME"
+        "--columns options=NAME,NAME. A file cannot mix forms; if none has options, give --form"
     )
 
 

@@ -11,10 +11,18 @@ from typing import Any
 
 from ....base.errors import InputError, first_few
 from ....base.files import JSON_SUFFIXES, json_lines, parse_json, read_text, suffix_of
-from ....base.sheets import Row, Sheet, parse_sheet, plain_name, read_binary_sheet
+from ....base.sheets import (
+    IsHeader,
+    Row,
+    Sheet,
+    parse_sheet,
+    plain_name,
+    read_binary_sheet,
+    read_sheet,
+)
 from ..columns import Columns, given_columns
 from .blocks import block_records, has_blocks, refuse_gift
-from .layout import is_header, layout_of
+from .layout import is_header, layout_of, written_layout_of
 
 # A record, after its place in the file.
 Records = Iterator[tuple[str, Any]]
@@ -25,9 +33,9 @@ _ID = re.compile(r"[\w#.-]{0,40}\d[\w#.-]{0,40}")
 
 def read_records(path: Path, columns: Columns | None) -> Records:
     """Each record of a file, with its place."""
-    if suffix_of(path) in JSON_SUFFIXES:
-        return _json_records(read_text(path), path, columns)
     heads = partial(is_header, columns=columns)
+    if suffix_of(path) in JSON_SUFFIXES:
+        return _json_records(read_text(path), path, heads)
     sheet = read_binary_sheet(path, heads)
     if sheet is None:
         text = read_text(path)
@@ -39,12 +47,28 @@ def read_records(path: Path, columns: Columns | None) -> Records:
     return _table_records(sheet, path, columns)
 
 
+def read_named_records(path: Path, heads: IsHeader) -> Records:
+    """The same for a file of something else, as JSON or as a table with a header."""
+    if suffix_of(path) in JSON_SUFFIXES:
+        yield from _json_records(read_text(path), path, heads)
+    elif (sheet := read_sheet(path, heads)).header:
+        _refuse_twins(sheet.header, path)
+        for line, cells in sheet.rows:
+            yield f"row {line}", dict(zip(sheet.header, cells, strict=True))
+
+
+def _refuse_twins(header: list[str], path: Path) -> None:
+    names = [plain_name(name) for name in header]
+    if twice := [name for name in names if name and names.count(name) > 1]:
+        raise InputError(f"{path} has two columns named '{twice[0]}'. Rename one.")
+
+
 def _starts_as_table(text: str, columns: Columns | None) -> bool:
     lines = text[:10_000].split("\n")[:10]
     return any(is_header(line.split(mark), columns) for line in lines for mark in ",;\t|")
 
 
-def _json_records(text: str, path: Path, columns: Columns | None) -> Records:
+def _json_records(text: str, path: Path, heads: IsHeader) -> Records:
     if lines := json_lines(text, path):
         for number, record in lines:
             yield f"line {number}", record
@@ -56,7 +80,7 @@ def _json_records(text: str, path: Path, columns: Columns | None) -> Records:
         lists = [data[key] for key in _LISTS if isinstance(data.get(key), list)]
         if lists:
             data = lists[0]
-        elif is_header(list(data), columns) or isinstance(data.get("question"), dict):
+        elif heads(list(data)) or isinstance(data.get("question"), dict):
             data = [data]  # The file is a single question.
     if isinstance(data, list):
         for number, record in enumerate(data, 1):
@@ -67,19 +91,19 @@ def _table_records(sheet: Sheet, path: Path, columns: Columns | None) -> Records
     if sheet.header is None:
         yield from _headless_records(path, sheet.rows, columns)
         return
-    names = [plain_name(name) for name in sheet.header]
-    if twice := [name for name in names if name and names.count(name) > 1]:
-        raise InputError(f"{path} has two columns named '{twice[0]}'. Rename one.")
+    _refuse_twins(sheet.header, path)
     # A header that ends in a separator has an unnamed column, which holds nothing to ignore.
     blank = [at for at, name in enumerate(sheet.header) if not name]
     unnamed = any(cells[at] != "" for _, cells in sheet.rows for at in blank)
     layout = layout_of(tuple(sheet.header), columns)
+    written = written_layout_of(tuple(sheet.header), columns)
     content = (
-        *layout.question,
+        *(layout.question or written.question),
         *layout.options,
         *layout.each_option,
         *layout.wrong,
-        *layout.answer,
+        *(layout.answer or written.answer),
+        *written.claim,
     )
     for line, cells in sheet.rows:
         record = dict(zip(sheet.header, cells, strict=True))
