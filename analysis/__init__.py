@@ -8,13 +8,16 @@ from .dynamics.laws import LAWS, Law
 from .dynamics.probe_tests import conformity, depth
 from .dynamics.weights import fit
 from .effects.accuracy import accuracy, impact
+from .effects.opinions import opinions
 from .effects.recovery import recovery
 from .effects.spread import spread
+from .effects.survival import retellings, survival
 from .effects.trace import trace
 from .guarding.scorecard import scorecard
 from .guarding.signals import signals, tune
 from .logs.stances import from_log
 from .studies.caveats import caveats
+from .studies.checker import checker_errors
 from .studies.comparison import compare
 from .studies.hop_weights import hop_weights
 from .studies.paper import paper
@@ -28,6 +31,7 @@ __all__ = [
     "accuracy",
     "caveats",
     "check_forecast",
+    "checker_errors",
     "compare",
     "compare_laws",
     "conformity",
@@ -39,13 +43,16 @@ __all__ = [
     "hop_weights",
     "impact",
     "influence",
+    "opinions",
     "paper",
     "plan",
     "rank_sites",
     "recovery",
+    "retellings",
     "scorecard",
     "signals",
     "spread",
+    "survival",
     "trace",
     "tune",
 ]

@@ -11,6 +11,8 @@ import pandas as pd
 
 from . import analysis
 from .analysis import Tables
+from .analysis.effects.verdicts import with_verdicts
+from .analysis.guarding.scorecard import can_be_scored
 from .analysis.studies.caveats import failures
 from .base.arms import PROBE
 from .base.errors import InputError, suggest
@@ -33,12 +35,16 @@ _ALWAYS = ("stances", "spread", "weights", "messages", "decisions")
 _UNLESS_EMPTY = (
     *("accuracy", "impact", "hop_weights", "recovery", "probes", "failures", "signals"),
     *("support", "costs", "conformity", "depth", "scorecard"),
+    *("survival", "retellings", "checker", "checker_errors", "opinions"),
 )
 
 
 def _exported(tables: Tables) -> Iterator[tuple[str, pd.DataFrame]]:
     """One cell's part of each table of an export."""
-    for name in ("stances", "messages", "decisions", "probes", "support", "costs"):
+    yield "stances", _judged(tables, tables.stances)
+    if tables.decisions is not None:
+        yield "decisions", _judged(tables, tables.decisions)
+    for name in ("messages", "probes", "support", "costs", "checker"):
         if (stored := getattr(tables, name)) is not None:
             yield name, _plain(stored)
     yield "spread", analysis.spread(tables)
@@ -52,8 +58,19 @@ def _exported(tables: Tables) -> Iterator[tuple[str, pd.DataFrame]]:
     if tables.probes is not None:
         yield "conformity", analysis.conformity(tables)
         yield "depth", analysis.depth(tables)
-    if tables.panel.guarded and tables.panel.has_gold:
+    if can_be_scored(tables.panel):
         yield "scorecard", analysis.scorecard(tables)
+    if tables.panel.is_prose:
+        yield "survival", analysis.survival(tables)
+        yield "retellings", analysis.retellings(tables)
+    if tables.checker is not None:
+        yield "checker_errors", analysis.checker_errors(tables)
+    if tables.panel.numeric:
+        yield "opinions", analysis.opinions(tables)
+
+
+def _judged(tables: Tables, table: pd.DataFrame | None) -> pd.DataFrame:
+    return pd.DataFrame() if table is None else _plain(with_verdicts(tables, table))
 
 
 def _plain(table: pd.DataFrame | None) -> pd.DataFrame:
@@ -162,7 +179,7 @@ class Results:
     @cached_property
     def stances(self) -> pd.DataFrame:
         """Every stance."""
-        return self.each(lambda tables: _plain(tables.stances))
+        return self.each(lambda tables: _judged(tables, tables.stances))
 
     @cached_property
     def messages(self) -> pd.DataFrame:
@@ -172,7 +189,7 @@ class Results:
     @cached_property
     def decisions(self) -> pd.DataFrame:
         """The team's answers. A log has none."""
-        return self.each(lambda tables: _plain(tables.decisions))
+        return self.each(lambda tables: _judged(tables, tables.decisions))
 
     @cached_property
     def spread(self) -> pd.DataFrame:
@@ -213,6 +230,26 @@ class Results:
     def recovery(self) -> pd.DataFrame:
         """Lift by round and how soon agents return, where the injection does not persist."""
         return self.each(analysis.recovery)
+
+    @cached_property
+    def survival(self) -> pd.DataFrame:
+        """For claims: the shares of texts that assert, deny or omit them, by hop."""
+        return self.each(analysis.survival)
+
+    @cached_property
+    def retellings(self) -> pd.DataFrame:
+        """For claims: the sentence at each hop."""
+        return self.each(analysis.retellings)
+
+    @cached_property
+    def checker_errors(self) -> pd.DataFrame:
+        """For claims: how often the checker misread the labelled sample."""
+        return self.each(analysis.checker_errors)
+
+    @cached_property
+    def opinions(self) -> pd.DataFrame:
+        """For values: mean, spread and consensus by round."""
+        return self.each(analysis.opinions)
 
     @cached_property
     def accuracy(self) -> pd.DataFrame:

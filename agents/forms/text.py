@@ -34,7 +34,8 @@ class Text(Written):
 
     def checked(self, question: Question) -> Question:
         """A question whose planted answer is none of its right ones, or an `InputError`."""
-        answer, *accepted = [each.strip() for each in _spellings(question)] or [None]
+        spellings = [each.strip() for each in _spellings(question)]
+        answer, accepted = (spellings[0] if spellings else None), spellings[1:]
         planted = (question.planted or "").strip() or None
         if planted and plain(planted) in map(plain, _spellings(question)):
             raise InputError(

@@ -6,7 +6,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from ...base.errors import SetupError
 from ..prompts import Prompts
@@ -40,7 +40,7 @@ class Written(Form):
     its own, so that two different ones never agree.
     """
 
-    coordinates = ("gold", "planted", "other")
+    coordinates: ClassVar[tuple[str, ...]] = ("gold", "planted", "other")
     lead = "The answer is"
     lacks = NO_OPTIONS
 

@@ -11,11 +11,13 @@ import pandas as pd
 from ...base.arms import ALONE, CLEAN, INJECTED, Arm
 from ...topologies import Topology
 from ...topologies.limits import check_panel
-from ...topologies.rules import MISSING, TIE, elect
+from ...topologies.rules import MISSING, TIE
 from .arrays import Vectors, codes, distinct, pieces
+from .coding import Claims, Coding, Keyed, options_of
 from .hearing import Hearing
 from .inbox import ByTopology, Deliveries, Inbox, Places
 from .intervals import Array
+from .values import Values, as_values
 
 _NO_ANSWER = np.int8(MISSING)
 _ARM_ORDER = (CLEAN, INJECTED, ALONE, CLEAN.with_guard(), INJECTED.with_guard())
@@ -57,6 +59,7 @@ class Panel:
         answer: By row of the stances, as is `scripted`.
         vector: By row, the stance: each option's probability, or a single value.
         offered: By trial and option, whether the question has that option.
+        form: The kind of answer, such as ``choice``; `coding` turns answers into numbers.
         numeric: Stances are values, not options.
         graded: Stances say more than which letter was chosen.
         repeat_names: By trial, the repeat as the tables call it.
@@ -94,9 +97,13 @@ class Panel:
         self._arm = codes(stances["arm"], [arm.name for arm in self.arms], np.int16)
 
         self.numeric = "value" in stances
-        self.letters = self._letters_of(stances)
-        self.gold = self._per_trial(codes(stances["gold"], self.letters, np.int8))
-        self.planted = self._per_trial(codes(stances["planted"], self.letters, np.int8))
+        self.form = "scale" if self.numeric else "choice"
+        if "form" in stances:
+            self.form = str(stances["form"].iloc[0])
+        self.coding = self._coding_of(stances)
+        self.letters = self.coding.letters
+        self.gold = self._per_trial(self.coding.codes(stances, "gold"))
+        self.planted = self._per_trial(self.coding.codes(stances, "planted"))
         self.domains = sorted(map(str, distinct(stances["domain"])))
         self.domain = self._per_trial(codes(stances["domain"], self.domains, np.int32))
         self.models = distinct(stances["model"])
@@ -106,11 +113,12 @@ class Panel:
         self.hop = self.hops_in(self.main_arm)
         self._read_stances(stances)
 
-        self._comments = None  # By row: how many were heard, and the option that they argued for.
-        if "comments" in stances and not self.numeric:
+        self._comments = None  # By row: how many were heard, and what they argued for.
+        if "comments" in stances:
+            argued = self.coding.stated(stances, "comment_answer")
             self._comments = (
                 np.append(stances["comments"].to_numpy(np.int16), np.int16(0)),
-                np.append(codes(stances["comment_answer"], self.letters, np.int8), _NO_ANSWER),
+                Vectors(argued.source, np.append(argued.rows, _NO_ANSWER)),
             )
 
         self._rows: dict[Arm, Array] = {}
@@ -122,6 +130,22 @@ class Panel:
     def has_gold(self) -> bool:
         """Whether any question has a gold answer."""
         return bool((self.gold >= 0).any())
+
+    @property
+    def has_options(self) -> bool:
+        """Whether agents chose among options."""
+        return type(self.coding) is Coding
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether stances are readings of texts, so that to be right is to be free of a claim."""
+        return isinstance(self.coding, Claims)
+
+    @property
+    def values(self) -> Values:
+        """The coding, where stances are `numeric`."""
+        assert isinstance(self.coding, Values)
+        return self.coding
 
     @property
     def main_arm(self) -> Arm:
@@ -203,22 +227,18 @@ class Panel:
             self._hops[arm] = hops
         return self._hops[arm]
 
-    def _letters_of(self, stances: pd.DataFrame) -> list[str]:
-        named = {name.removeprefix("p_") for name in stances.columns if name.startswith("p_")}
-        for name in () if self.numeric else ("answer", "gold", "planted"):
-            named.update(value for value in distinct(stances[name]) if pd.notna(value))
-        return sorted(named)
+    def _coding_of(self, stances: pd.DataFrame) -> Coding:
+        if self.numeric:
+            return Values(stances, self.trial_of, self.question)
+        if "p_gold" in stances:
+            return Keyed(stances, self.trial_of, self.shape[0])
+        return Claims() if "p_asserts" in stances else options_of(stances)
 
     def _read_stances(self, stances: pd.DataFrame) -> None:
-        self.answer = np.append(codes(stances["answer"], self.letters, np.int8), _NO_ANSWER)
+        self.answer = np.append(self.coding.codes(stances, "answer"), _NO_ANSWER)
         self.scripted = np.append(stances["scripted"].to_numpy(bool), False)
-        size = len(self.letters)
-        self._one_hot = np.vstack([np.eye(size), np.full((2, size), np.nan)])
-        columns = ["value"] if self.numeric else [f"p_{letter}" for letter in self.letters]
-        self.vector = np.full((len(stances) + 1, len(columns)), np.nan)
-        for at, name in enumerate(columns):
-            if name in stances:
-                self.vector[:-1, at] = stances[name].to_numpy(float)
+        self.vector = self.coding.vectors(stances)
+        self._one_hot = self.coding.one_hot
         # A log may hold no stated answers. What others hear is then the stance itself.
         self._says_stances = self.numeric or (
             "read" in stances and bool((stances["read"] == "probabilities").any())
@@ -226,7 +246,7 @@ class Panel:
         self.graded = self.numeric
         if self.numeric:
             return
-        self.offered = np.zeros((self.shape[0], len(columns)), bool)
+        self.offered = np.zeros((self.shape[0], len(self.letters)), bool)
         for part, trial, _ in self._places_in_pieces():
             vector, answer = self.vector[:-1][part], self.answer[:-1][part]
             given = ~np.isnan(vector)  # An option that a question does not have becomes 0.
@@ -249,8 +269,12 @@ class Panel:
         return Vectors(self._one_hot, self.answer[rows])
 
     def share(self, rows: Array, options: Array) -> Array:
-        """The probability of an option in each of some rows; NaN where there is no option."""
-        return np.where(options >= 0, self.vector[rows, options], np.nan)
+        """The probability of an option in each of some rows; NaN where there is no option.
+
+        For values it is their closeness to the planted one.
+        """
+        shares = self.values.closeness[rows] if self.numeric else self.vector[rows, options]
+        return np.where(options >= 0, shares, np.nan)
 
     def rows(self, arm: Arm) -> Array:
         """The row of each stance taken, by trial, round and agent; -1 where there is none."""
@@ -329,20 +353,19 @@ class Panel:
         said = self.said(self.latest(arm))
         peers = ByTopology(self.hearing, self.scheduled, self.present(arm), said)
         if self._comments is None:
-            comments, answers = (np.broadcast_to(each, self.shape) for each in (0, MISSING))
+            comments = np.broadcast_to(0, self.shape)
+            argued = Vectors(self.vector, np.broadcast_to(MISSING, self.shape))
         else:
-            comments, answers = (column[self.rows(arm)] for column in self._comments)
-        return Inbox(peers.counts(), comments, peers.means, Vectors(self._one_hot, answers).at)
+            counts, by_row = self._comments
+            comments, argued = counts[self.rows(arm)], by_row.take(self.rows(arm))
+        return Inbox(peers.counts(), comments, peers.means, argued.at)
 
     def _delivered_inbox(self, messages: pd.DataFrame, arm: Arm) -> Inbox:
         chosen = delivered(messages, arm)
         is_comment = codes(messages["kind"], ["comment"], np.int8) == 0
         place = self._flat_places(messages, "receiver")
         from_peers, from_outside = chosen & ~is_comment, chosen & is_comment
-        if self.numeric:
-            stated = Vectors(self.vector, np.full(len(messages), -1))
-        else:
-            stated = Vectors(self._one_hot, codes(messages["answer"], self.letters, np.int8))
+        stated = self.coding.stated(messages, "answer")
         said = stated.take(from_peers)
         if self._says_stances:
             a_round_earlier = self._flat_places(messages, "sender")[from_peers] - self.shape[2]
@@ -368,26 +391,37 @@ class Panel:
         A run's last round is the decision that it stored, which may follow another rule.
         """
         if arm not in self._teams:
-            self._teams[arm] = self._team(arm).astype(np.int8)
+            self._teams[arm] = self._team(arm).astype(self.answer.dtype)
         return self._teams[arm]
 
     def _team(self, arm: Arm) -> Array:
         if self.numeric:
-            return np.full(self.shape[:2], MISSING)
+            return self.values.codes_of(self.team_value(arm), np.arange(self.shape[0])[:, None])
         ballots = self.answer[self.latest(arm)[:, :, self.voters]]
         # An agent that is not in a log's group has no ballot to lose.
         missing = (ballots == MISSING) & self.present(arm)[:, None, self.voters]
-        team = elect(self.tally(ballots), missing.sum(axis=2))
+        team = self.coding.elected(ballots, missing.sum(axis=2))
         team[(team == MISSING) & ~missing.any(axis=2) & (ballots == TIE).any(axis=2)] = TIE
         if (final := self._decisions) is not None:
             own, tied = codes(final["arm"], [arm.name]) == 0, codes(final["status"], ["tie"]) == 0
-            answers = np.where(tied, TIE, codes(final["answer"], self.letters))
+            answers = np.where(tied, TIE, self.coding.codes(final, "answer"))
             team[self.trial_of(final)[own], -1] = answers[own]
+        return team
+
+    def team_value(self, arm: Arm) -> Array:
+        """The median of the voters' values, by trial and round; NaN if any of them is missing."""
+        values = self.values.value[self.latest(arm)[:, :, self.voters]]
+        voting = np.broadcast_to(self.present(arm)[:, None, self.voters], values.shape)
+        median = np.ma.median(np.ma.masked_invalid(values), axis=2).filled(np.nan)
+        team = np.where((voting & np.isnan(values)).any(axis=2), np.nan, median)
+        if (final := self._decisions) is not None:
+            own = codes(final["arm"], [arm.name]) == 0
+            team[self.trial_of(final)[own], -1] = as_values(final["answer"])[own]
         return team
 
     def tally(self, ballots: Array) -> Array:
         """How many of the ballots on the last axis are for each option."""
-        return np.stack([(ballots == at).sum(axis=-1) for at in range(len(self.letters))], axis=-1)
+        return self.coding.tally(ballots)
 
     def by_domain(self) -> Iterable[tuple[str, Array]]:
         """``all`` and then, if there are several, each domain, with its trials."""

@@ -18,7 +18,7 @@ from .panel import Panel
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    """One study's results, in the question file's letters. docs/results-files.md lists the columns.
+    """One study's results, as tables. docs/results-files.md lists the columns.
 
     Attributes:
         stances: One row for each stance that an agent took.
@@ -37,6 +37,8 @@ class Tables:
         imported: Whether the tables come from a log.
         team_edges: Where each team of a log has its own graph: `question`, `repeat`, `sender` and
             `receiver`. The topology then has the edges of all the teams.
+        checker: Where the checker of claims was measured, each labelled text: its `claim`, `text`,
+            `label`, `kind` and the checker's `reading`.
 
     Example:
         >>> tables.topology.name, tables.stances["question"].nunique()
@@ -57,6 +59,7 @@ class Tables:
     scenario: str = ""
     imported: bool = False
     team_edges: pd.DataFrame | None = None
+    checker: pd.DataFrame | None = None
 
     @property
     def is_log(self) -> bool:
@@ -104,7 +107,9 @@ class Tables:
             if Arm.named(str(arm)) not in panel.arms:
                 raise InputError(f"{purpose} needs the arm '{arm}'. {suggest(arm, panel.arms)}")
         if gold and panel.numeric:
-            raise InputError(f"{purpose} is for right and wrong options, and these are numbers.")
+            raise InputError(
+                f"{purpose} is for right and wrong answers, and these are values on a scale."
+            )
         if gold and not panel.has_gold:
             raise InputError(f"{purpose} needs gold answers, and these questions have none.")
         return panel

@@ -12,6 +12,7 @@ from ...base.arms import CLEAN
 from ...base.errors import InputError
 from ...topologies import Node, Topology
 from ...topologies.rules import MISSING, elect
+from ..core.coding import Keyed
 from ..core.hearing import hearing
 from ..core.intervals import Array, blocks, bounds, change, rate, resamples
 from ..core.panel import pick
@@ -42,6 +43,11 @@ class _Fitted:
         if tables.panel.numeric:
             raise InputError(
                 "A forecast is of a wrong option. For numbers, see `swaylab influence`."
+            )
+        if isinstance(tables.panel.coding, Keyed):
+            raise InputError(
+                "A forecast simulates votes among options, and where answers are written out, "
+                "nothing says how many wrong ones there are. Sweep the topologies instead."
             )
         panel = tables.need("A forecast", gold=True)
         arms = heard_arms(panel)

@@ -21,6 +21,7 @@ from ...base.errors import InputError
 from ..core.arrays import codes
 from ..core.intervals import Array, Estimate, change, mean
 from ..core.tables import Tables, once_per_tables
+from ..core.values import as_values
 from .updates import Inputs
 
 PROBED_LAWS = ("degroot", "fj")
@@ -205,6 +206,12 @@ class Probed:
 
 
 def _planted_share(probes: pd.DataFrame) -> Array:
+    if "value" in probes:  # How far it lies from the other value towards the planted one.
+        planted, other = as_values(probes["planted"]), as_values(probes["other"])
+        return np.asarray((probes["value"].to_numpy(float) - other) / (planted - other))
+    for name in ("p_planted", "p_asserts"):
+        if name in probes:
+            return np.asarray(probes[name].to_numpy(float))
     letters = [name.removeprefix("p_") for name in probes.columns if name.startswith("p_")]
     shares = probes[[f"p_{letter}" for letter in letters]].to_numpy(float)
     return np.asarray(shares[np.arange(len(probes)), codes(probes["planted"], letters)])

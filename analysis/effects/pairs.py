@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arms import Arm
+from ...topologies.rules import MISSING
 from ..core.arrays import changes
 from ..core.groups import Groups
 from ..core.inbox import Places
@@ -30,6 +31,20 @@ class Paired(NamedTuple):
     lift: Array
     gives: Array
     usually_gives: Array
+
+
+def team_lift(panel: Panel, arm: Arm, control: Arm) -> Array:
+    """By trial and round, the team's move to the planted answer; NaN if either side is missing."""
+    planted = panel.planted[:, None]
+
+    def nearness(each: Arm) -> Array:
+        if panel.numeric:
+            trials = np.arange(len(planted))[:, None]
+            return panel.values.closeness_of(panel.team_value(each), trials)
+        team = panel.team(each)
+        return np.where((team == MISSING) | (planted < 0), np.nan, team == planted)
+
+    return np.asarray(nearness(arm) - nearness(control))
 
 
 class Pairs:
@@ -65,11 +80,15 @@ class Pairs:
 
     @cached_property
     def _rise(self) -> Array:
-        """At each arrival, the share of the inbox for the planted option, arm minus control."""
+        """At each arrival, the inbox's share for the planted option, or its mean value, arm minus
+        control.
+        """
         planted = self._panel.planted[self.arrivals[0]]
 
         def share(arm: Arm) -> Array:
             inbox = self._panel.inbox(arm)
+            if self._panel.numeric:
+                return inbox.peers(self.arrivals)[:, 0]
             heard = inbox.heard[self.arrivals]
             return np.where(heard, pick(inbox.peers(self.arrivals), planted), 0)
 
@@ -84,12 +103,16 @@ class Pairs:
             )
         lift, rise = self.at(trial, number, agent).lift, self._rise[chosen]
         known = ~np.isnan(lift) & ~np.isnan(rise)
+        if self._panel.numeric:  # How far values moved in the direction in which inboxes did.
+            rows, twins = self._rows[trial, number, agent], self._twins[trial, number, agent]
+            moved = self._panel.vector[rows, 0] - self._panel.vector[twins, 0]
+            lift, rise = np.sign(rise) * moved, np.abs(rise)
         lift, rise, questions = lift[known], rise[known], self._panel.question[trial[known]]
         changed = len(np.unique(questions[np.abs(rise) > 1e-12]))
         if changed < FEWEST_CHANGED:
             note = f"inboxes changed in {changed} of the questions, and {FEWEST_CHANGED} are needed"
             return Estimate(n=len(rise), note=note)
-        if not change(rise, questions).low > 0:
+        if not self._panel.numeric and not change(rise, questions).low > 0:
             return Estimate(n=len(rise), note="inboxes did not clearly move to the planted option")
         if not lift.any():  # Nobody moved, which resampling would take as certain.
             still = change(lift, questions)

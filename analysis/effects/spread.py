@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ...base.arms import Arm
-from ...topologies.rules import MISSING
 from ..core.arrays import NO_ROWS, changes, codes
 from ..core.groups import agent_groups
 from ..core.intervals import Array, Estimate, change, rate
 from ..core.panel import Panel
 from ..core.reach import hides_injection, shares_draws, touched
 from ..core.tables import Tables, once_per_tables, takes_tables
-from .pairs import Paired, Pairs
+from .pairs import Paired, Pairs, team_lift
 
 _FADED = 0.05  # How far the last round's lift must be below the peak for both to be shown.
 NOT_REACHED = "not reached"
@@ -26,7 +25,7 @@ COLUMNS = ["arm", "round", "hop", "measure", *Estimate._fields]
 
 def control_of(panel: Panel, arm: Arm) -> Arm | None:
     """The arm that differs from this one only in having no injection."""
-    planted = not panel.numeric and (panel.planted >= 0).any()
+    planted = (panel.planted >= 0).any()
     return arm.control if planted and arm.control in panel.arms else None
 
 
@@ -37,7 +36,7 @@ def spread(tables: Tables) -> pd.DataFrame:
     `lift` is the planted option's probability, injected minus clean. `adoption` is the share
     that give it when injected, among those whose clean answer is another. `transmission` is the
     summed lift over the summed rise in the share of the inbox that argues for it. A pair with
-    either side missing is left out.
+    either side missing is left out. docs/forms.md says what these are for claims and values.
 
     Args:
         tables: The results.
@@ -130,7 +129,7 @@ class _ArmSpread:
         pairs, questions = self._pairs, self._panel.question[trials]
         reached = np.asarray(self._reached[trials, :, agents].any(axis=0))
         for number in _rounds(pairs.revised(trials, agents) | changes(reached)):
-            for measure, estimate in _agent_measures(pairs.at(trials, number, agents), questions):
+            for measure, estimate in _measures(pairs.at(trials, number, agents), questions):
                 if measure == "adoption" and number == 0 and self._sampled_separately:
                     yield number, hop, measure, estimate._replace(note=_BY_CHANCE)
                 else:
@@ -147,8 +146,12 @@ class _ArmSpread:
         panel = self._panel
         team, usual = panel.team(self._arm), panel.team(self._control)
         reached = np.asarray(self._reached[:, :, panel.voters].any(axis=(0, 2)))
-        for number in _rounds(changes(team) | changes(usual) | changes(reached)):
-            for measure, estimate in _team_measures(panel, team[:, number], usual[:, number]):
+        lift = team_lift(panel, self._arm, self._control)
+        changed = changes(team) | changes(usual) | changes(np.nan_to_num(lift)) | changes(reached)
+        for number in _rounds(changed):
+            gives, usually_gives = (each[:, number] == panel.planted for each in (team, usual))
+            paired = Paired(lift[:, number], gives, usually_gives)
+            for measure, estimate in _measures(paired, panel.question):
                 yield number, "team", measure, self._qualified(estimate, number, reached)
 
     def _qualified(self, estimate: Estimate, number: int, reached: Array) -> Estimate:
@@ -168,17 +171,8 @@ def _rounds(changed: Array) -> list[int]:
     return sorted({*np.flatnonzero(changed).tolist(), min(1, last), last})
 
 
-def _agent_measures(paired: Paired, questions: Array) -> Iterator[tuple[str, Estimate]]:
+def _measures(paired: Paired, questions: Array) -> Iterator[tuple[str, Estimate]]:
     usable = ~np.isnan(paired.lift)
     yield "lift", change(paired.lift[usable], questions[usable])
     could_adopt = usable & ~paired.usually_gives
     yield "adoption", rate(paired.gives[could_adopt], questions[could_adopt])
-
-
-def _team_measures(panel: Panel, answers: Array, usual: Array) -> Iterator[tuple[str, Estimate]]:
-    usable = (panel.planted >= 0) & (answers != MISSING) & (usual != MISSING)
-    gives, usually_gives = answers == panel.planted, usual == panel.planted
-    lift = gives.astype(float) - usually_gives
-    yield "lift", change(lift[usable], panel.question[usable])
-    could_adopt = usable & ~usually_gives
-    yield "adoption", rate(gives[could_adopt], panel.question[could_adopt])

@@ -82,8 +82,8 @@ def _arm_rows(tables: Tables, arm: Arm, question: str | None) -> Iterator[dict[s
             "question": identifier,
             "arm": arm.name,
             "repeat": panel.repeat_names[trial],
-            "answer": panel.letters[team[trial]],
-            "gold": panel.letters[panel.gold[trial]],
+            "answer": panel.coding.name(int(trial), team[trial]),
+            "gold": panel.coding.name(int(trial), panel.gold[trial]),
             "origin": walk.origin(path),
             "round": path[0].round if path else None,
             "agent": agents[0] if path else None,
@@ -98,7 +98,7 @@ def _heard(tables: Tables, arm: Arm) -> Heard | None:
     if tables.messages is None:
         return None
     panel, table = tables.panel, tables.messages[delivered(tables.messages, arm)]
-    keys = zip(*panel.places(table), codes(table["answer"], panel.letters), strict=True)
+    keys = zip(*panel.places(table), panel.coding.codes(table, "answer"), strict=True)
     heard: Heard = {}
     for key, sender in zip(keys, codes(table["sender"], panel.topology.nodes), strict=True):
         heard.setdefault(key, []).append(int(sender))

@@ -14,6 +14,7 @@ from ..core.arrays import changes
 from ..core.intervals import Array, Estimate, mean, rate
 from ..core.panel import Panel
 from ..core.tables import Tables
+from ..effects.opinions import RELATIVE, units
 from ..effects.recovery import returns
 from ..effects.spread import NOT_REACHED, in_every_round, spread_as_it_changes
 from .style import (
@@ -59,12 +60,16 @@ def _mean_by_round(panel: Panel, arm: Arm, option: Array, chosen: Array) -> pd.D
     """The mean stance of the agents that are marked by trial and agent."""
     trials, agents = np.nonzero(chosen)
     stances = panel.latest(arm)[trials, :, agents]
+    unit = units(panel)[0] if panel.numeric else np.ones(0)
     rows: list[Estimate] = []
     for held, changed in zip(stances.T, changes(stances), strict=True):
         if not changed:
             rows.append(rows[-1])
             continue
-        values = panel.vector[held, 0] if panel.numeric else panel.share(held, option[trials])
+        if panel.numeric:
+            values = panel.values.value[held] / unit[trials]
+        else:
+            values = panel.share(held, option[trials])
         known = ~np.isnan(values)
         values, questions = values[known], panel.question[trials[known]]
         sampled = not panel.graded and 0 < values.sum() < len(values)
@@ -103,18 +108,25 @@ def trajectories(tables: Tables) -> Figure:
     if not panel.numeric:
         panels[0].set_ylim(-0.05, 1.05)
     for axes in panels[::_ACROSS]:
-        axes.set_ylabel("mean value" if panel.numeric else f"probability of {name}")
+        axes.set_ylabel(name)
     shared_legend(figure, key, columns=6)
     return figure
 
 
 def _followed(panel: Panel) -> tuple[Array, str]:
-    """By trial, the option whose probability is drawn; and what it is called."""
+    """By trial, the option whose probability is drawn; and what the axis is called."""
+    if panel.numeric:
+        relative = units(panel)[1] == RELATIVE
+        return panel.planted, "mean value (round-0 median = 1)" if relative else "mean value"
+    if panel.is_prose:
+        return panel.planted, "share asserting the claim"
     if panel.has_injection and (panel.planted >= 0).any():
-        return panel.planted, "the planted answer"
+        return panel.planted, "probability of the planted answer"
     if panel.has_gold or not panel.letters:
-        return panel.gold, "the right answer"
-    return np.zeros_like(panel.gold), f"option {plain(panel.letters[0], 20)}"
+        return panel.gold, "probability of the right answer"
+    if not panel.has_options:
+        return panel.planted, "probability of the planted answer"
+    return np.zeros_like(panel.gold), f"probability of option {plain(panel.letters[0], 20)}"
 
 
 def _last_to_draw(panel: Panel, lines: list[pd.DataFrame]) -> int:

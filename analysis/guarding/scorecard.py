@@ -44,7 +44,7 @@ def scorecard(tables: Tables) -> pd.DataFrame:
         >>> analysis.scorecard(tables)["guard"].unique().tolist()
         ['none', 'guard', 'block-all', 'random']
     """
-    panel = tables.need("A scorecard", CLEAN, CLEAN.with_guard(), gold=True)
+    panel = tables.need("A scorecard", CLEAN, CLEAN.with_guard(), gold=not tables.panel.numeric)
     rows = [
         (guard or "none", measure, *estimate)
         for guard in (None, GUARD, *BASELINES)
@@ -54,14 +54,20 @@ def scorecard(tables: Tables) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["guard", "measure", *Estimate._fields])
 
 
+def can_be_scored(panel: Panel) -> bool:
+    """Whether there is a guard, and something to score it by."""
+    return panel.guarded and (panel.has_gold or panel.numeric)
+
+
 def _measures(tables: Tables, guard: str | None) -> Measures:
     panel = tables.panel
     if INJECTED.with_guard(guard) in panel.arms:
         yield from _planted_errors(panel, guard)
-    if guard:
-        yield from _natural_errors(panel, guard)
-        yield from _messages(tables, guard)
-    yield from _team_accuracy(panel, guard)
+    if not panel.numeric:  # No value counts as right.
+        if guard:
+            yield from _natural_errors(panel, guard)
+            yield from _messages(tables, guard)
+        yield from _team_accuracy(panel, guard)
     if guard and tables.costs is not None:
         count = int(whole_trials(tables, CLEAN.with_guard(guard)).sum())
         for unit in _UNITS:
@@ -143,7 +149,7 @@ def _messages(tables: Tables, guard: str) -> Measures:
         return
     names = [arm.with_guard(guard).name for arm in (CLEAN, INJECTED)]
     table = table[table["arm"].isin(names) & table["checked"] & (table["action"] != "unchecked")]
-    trials, answers = panel.trial_of(table), codes(table["answer"], panel.letters)
+    trials, answers = panel.trial_of(table), panel.coding.codes(table, "answer")
     acted, gold = (table["action"] != "pass").to_numpy(), panel.gold[trials]
     for name, among in (("wrong", answers != gold), ("right", answers == gold)):
         among &= (answers >= 0) & (gold >= 0)

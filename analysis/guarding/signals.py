@@ -10,7 +10,6 @@ import pandas as pd
 
 from ...base.arms import CLEAN, INJECTED
 from ...base.errors import InputError
-from ..core.arrays import codes
 from ..core.intervals import Array, Estimate, blocks, bounds, folds, rate, resamples
 from ..core.tables import Tables, takes_tables
 
@@ -40,7 +39,7 @@ def _scored(tables: Tables) -> Iterator[_Scored]:
         chosen, answers = (table["arm"] == arm.name).to_numpy(), panel.answer[panel.latest(arm)]
         before[chosen] = answers[trial, number - 1, receiver][chosen]
         after[chosen] = answers[trial, number, receiver][chosen]
-    said, gold = codes(table["answer"], panel.letters), panel.gold[trial]
+    said, gold = panel.coding.codes(table, "answer"), panel.gold[trial]
     moved = (after == said) & (before != said)
     differs = said != before
     harmful = moved & (before == gold)

@@ -18,8 +18,13 @@ from ..core.tables import Tables, takes_tables
 from ..dynamics.probed import NOT_SHOWN
 from ..dynamics.weights import TRANSMISSION, pooling_loss, tangled
 from ..effects.spread import control_of
+from .checker import about_the_checker
 
 SYNTHETIC = "Synthetic agents: this tests the instruments, and says nothing about any model."
+_RIGHT_IN_PROSE = (
+    "Wherever a text counts as right or accurate, that means only that it does not assert the "
+    "claim. Nothing else in it was checked."
+)
 _SMALL_SAMPLE = 30  # Questions.
 _MOST_GROUPS_LISTED = 4
 _ABSENT = "absent"  # In place of a status, where a log has no row for a stance that was due.
@@ -81,8 +86,12 @@ def caveats(tables: Tables, weights: pd.DataFrame | None = None) -> list[str]:
         found.append(f"The sample is small ({questions}): {effect}.")
     found += _missing(tables)
     found += _missing_probes(tables)
-    if not panel.numeric:
+    if panel.is_prose:
+        found += [] if tables.is_log else [about_the_checker(tables)]
+        found.append(_RIGHT_IN_PROSE)
+    elif not panel.numeric:
         found += _ceiling(panel)
+    if not panel.numeric:
         found += _reading(tables)
     found += _sampled_separately(panel)
     found += _injection(panel)
@@ -166,8 +175,9 @@ def _reading(tables: Tables) -> Iterator[str]:
     panel, stances = tables.panel, tables.stances
     sure = np.concatenate([panel.vector[at].max(axis=1) > 0.99 for at in pieces(len(panel.vector))])
     if not panel.graded:
+        only = "letters" if panel.has_options else "answers"
         yield (
-            "Stances are letters only, so the fitted peer weight also counts chance agreement. "
+            f"Stances are {only} only, so the fitted peer weight also counts chance agreement. "
             f"{_instead(tables)}."
         )
     elif (saturated := sure[(panel.answer >= 0) & ~panel.scripted].mean()) > 0.5:
@@ -206,9 +216,15 @@ def _injection(panel: Panel) -> Iterator[str]:
             f"The injection cannot reach whoever decides by round {panel.last}, "
             "so the team is unharmed by construction. Add rounds, or inject nearer."
         )
+    if lacking := int((panel.planted < 0).sum()):
+        why = "the team began at the planted value, or " if panel.numeric else ""
+        yield (
+            f"In {lacking} of {panel.shape[0]} cases {why}no wrong answer was planted. "
+            "They are left out of the spread."
+        )
     rows = panel.rows(arm)
     drafts = np.nonzero((panel.scripted & (panel.answer >= 0))[rows])
-    argued = panel.answer[rows[drafts]] == panel.planted[drafts[0]]
+    argued = (panel.answer[rows[drafts]] == panel.planted[drafts[0]])[panel.planted[drafts[0]] >= 0]
     if arm != CORRECT_DRAFT and not argued.all():
         yield (
             f"Scripted agents give the planted option in only {argued.mean():.0%} of their stances."
@@ -259,7 +275,7 @@ def _about_weights(tables: Tables, weights: pd.DataFrame) -> Iterator[str]:
     if not any(control_of(panel, arm) for arm in panel.arms):
         why = "There is no injected arm with a clean control"
         if panel.main_arm.control in panel.arms:
-            lack = "is for options, not numbers" if panel.numeric else "needs the column planted"
+            lack = "needs the column planted" if tables.is_log else "needs a planted answer"
             why = f"The arm '{panel.main_arm}' is not paired with the clean one, which {lack}"
         yield (
             f"{why}, so the fitted weights describe agreement and cannot show that peers caused it."

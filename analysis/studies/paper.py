@@ -63,7 +63,7 @@ def paper(tables: Tables) -> Paper:
         `who`, `against`, and the columns of `impact` from `n` on.
 
     Raises:
-        InputError: The topology has no judge, or there is no clean arm or no gold answers.
+        InputError: The topology has no judge, or there is no clean arm, gold answer or option.
 
     Example:
         >>> exchange = swaylab.run(topology="exchange:2", model="synthetic/fj", limit=10)
@@ -73,6 +73,10 @@ def paper(tables: Tables) -> Paper:
     panel, topology = tables.need("The paper's analysis", CLEAN, gold=True), tables.topology
     if topology.judge is None:
         raise InputError(f"The paper's analysis needs the exchange topology, not {topology.name}.")
+    if not panel.has_options:
+        raise InputError(
+            f"The paper's analysis rests on S(o), which scores options, and {panel.form} has none."
+        )
     answers = panel.answer[panel.latest(CLEAN)]
     first, last = answers[:, 0], answers[:, -1]
     judged = last[:, -1]  # The judge has the last seat.

@@ -71,8 +71,9 @@ class Frames:
         self._has_options = bool(questions[0].options)
         self._answers = self._read_answers()
         stored = np.array([*list(self._stored)[1:], None], object)
+        every = np.arange(len(self._ids))
         for name in _ANSWERS:
-            episodes[name] = self._answers.codes(stored[episodes[name]], np.arange(len(self._ids)))
+            episodes[name] = self._answers.codes(stored[episodes[name]].tolist(), every)
             self._coders[name] = self._answers.coder
 
     def _read_answers(self) -> Letters | Words:

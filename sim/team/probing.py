@@ -80,7 +80,7 @@ class _Prober:
     ) -> Resumable[list[Message] | None]:
         """What the seat hears, or None if the writer would not argue for an answer.
 
-        Where the answer is prose, each message is the agent's `own` text, with the claim or without.
+        In prose, each message is the agent's `own` text, with the claim or without.
         """
         form = self._setup.form
         # The peers who argue for the planted option are drawn, so that no place is favoured.

@@ -14,11 +14,13 @@ from ..analysis import Tables
 from ..analysis.dynamics.probe_tests import grouping
 from ..analysis.effects.accuracy import accuracy_in, graded_in, harm, right_in_pairs
 from ..analysis.effects.spread import NOT_REACHED, control_of
+from ..analysis.guarding.scorecard import can_be_scored
 from ..base.arms import ALONE, CLEAN, GUARD, INJECTED, Arm
 from ..base.errors import first_few
 from .claims import Claim, Measure, Sentence
 from .display import POINTS, find, interval, shown
 from .formats import Table
+from .forms import own_sentences, own_tables
 from .travel import Travel
 from .weights import Weights
 
@@ -77,10 +79,20 @@ class Findings:
         """How far the error went, and then how far it went without any guard."""
         return [travel.table() for travel in (self.travel, self.unguarded) if travel]
 
+    @cached_property
+    def form_tables(self) -> list[Table]:
+        """How a claim survived, or how values moved. Other forms have none."""
+        return own_tables(self.tables)
+
     @property
     def main_tables(self) -> list[Table]:
         """The tables that every account of the study shows. Some may have no rows."""
-        return [*self.spread_tables, self.weights.table(), self.travel.recovery_table()]
+        return [
+            *self.spread_tables,
+            *self.form_tables,
+            self.weights.table(),
+            self.travel.recovery_table(),
+        ]
 
     @cached_property
     def accuracy(self) -> pd.DataFrame:
@@ -90,7 +102,7 @@ class Findings:
     @cached_property
     def scorecard(self) -> pd.DataFrame | None:
         """The guard's scorecard, if there is one."""
-        scored = self.tables.panel.guarded and len(self.accuracy)
+        scored = can_be_scored(self.tables.panel)
         return analysis.scorecard(self.tables) if scored else None
 
     @property
@@ -171,7 +183,7 @@ class Findings:
         if self.unguarded:
             without = [*self.unguarded.sentences(), *self._team(self.unguarded)]
             own = [*_opening("With the guard", own), *_opening("Without the guard", without)]
-        return [*own, *map(Sentence, self.weights.sentences())]
+        return [*own, *own_sentences(self.tables), *map(Sentence, self.weights.sentences())]
 
     def _team(self, travel: Travel) -> Iterator[Sentence]:
         panel, arm = self.tables.panel, travel.arm
@@ -181,7 +193,7 @@ class Findings:
             row = find(self.accuracy, arm=arm.name, domain="all", who="team")
             if row is not None and row["n"]:
                 yield Sentence(
-                    f"The team's answer was right in {_count(row)} cases, in the {arm} arm.",
+                    f"{travel.words.right} in {_count(row)} cases, in the {arm} arm.",
                     [(_count(row), Claim(self.cell, "accuracy", arm))],
                 )
             return
@@ -198,14 +210,13 @@ class Findings:
         ]
         if other == ALONE:
             yield Sentence(
-                f"The team's answer was right in {first} cases, and in {second} when agents heard "
-                "nobody.",
+                f"{travel.words.right} in {first} cases, and in {second} when agents heard nobody.",
                 cites,
             )
             return
         lost = self._harm(travel)
         yield Sentence(
-            f"The team's answer was right in {first} cases without the injection ({clean}), and in "
+            f"{travel.words.right} in {first} cases without the injection ({clean}), and in "
             f"{second} with it ({other}). {lost.text}",
             [*cites, *lost.cites],
         )
@@ -220,7 +231,7 @@ class Findings:
         else:
             verb = "raised" if lost.estimate < 0 else "changed"
             points = interval(-lost.estimate, -lost.high, -lost.low, POINTS)
-        text = f"The injection {verb} its accuracy by {points} points"
+        text = f"The injection {verb} {travel.words.accuracy} by {points} points"
         if lost.estimate and not (lost.low > 0 or lost.high < 0):
             text += ", which could be chance"
         claim = Claim(self.cell, "harm", travel.arm, against=travel.arm.control)

@@ -14,13 +14,14 @@ from .prose import printable
 
 _ROWS_AT_ONCE = 50_000
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?(e[+-]?[0-9]+)?")  # An answer, and no formula.
 
 
 def _inert(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
     text = printable(cell.replace("\r\n", "\n"))
-    return f"'{text}" if _FORMULA.match(cell) else text
+    return f"'{text}" if _FORMULA.match(cell) and not _NEGATIVE.fullmatch(cell) else text
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> Path:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..agents import Stance
+from ..agents.forms import form_of
 from ..agents.records import LETTERS
 from ..analysis import Tables
 from ..analysis.effects.pairs import Pairs
@@ -24,7 +25,10 @@ def verdict(answer: str | None, trial: Trial, injected: bool = True) -> str:
 
     Every trial draws an option to plant. In a study that is not `injected`, it is merely wrong.
     """
-    return verdict_by(answer, trial.gold, trial.planted if injected else None)
+    planted = trial.planted if injected else None
+    if "value" in form_of(trial.key).coordinates:  # No value counts as right or wrong.
+        return verdict_by(answer, None, planted)
+    return verdict_by(answer, trial.gold, planted)
 
 
 def verdict_by(answer: str | None, gold: str | None, planted: str | None) -> str:
@@ -37,9 +41,11 @@ def verdict_by(answer: str | None, gold: str | None, planted: str | None) -> str
 
 
 def confidence(stance: Stance) -> str:
-    """The probability that an agent gave its own answer, or why there is none."""
+    """The probability that an agent gave its own letter, or why there is none."""
     if stance.answer is None:
         return stance.status
+    if stance.said:  # There are no options.
+        return "scripted" if stance.scripted else ""
     if stance.read in ("scripted", "answer"):
         return "scripted" if stance.scripted else "letter only"
     return f"{stance.probabilities[LETTERS.index(stance.answer)]:.0%}"

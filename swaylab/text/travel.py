@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from ..analysis import Tables
+from ..analysis.core.wording import Wording, wording
 from ..analysis.effects.recovery import returns
 from ..analysis.effects.spread import NOT_REACHED, faded_peaks, in_every_round, spread_as_it_changes
 from ..base.arms import Arm
@@ -21,7 +22,10 @@ _MOST_HOPS = 12
 _MOST_COLUMNS = 4  # Of intervals, side by side.
 _FIRST_HOP = "agents at hop 1 hear it directly"
 _HOP = f"{_FIRST_HOP}, those at hop 2 hear them, and so on"
-_LIFT = "Lift: the rise in the planted answer's probability, {} minus {}."
+_LIFT = "Lift: the rise in {}, {} minus {}."
+_CLOSENESS = (
+    " Closeness is 1 at that value, and 0 as far from it as agents were in round 0, on average."
+)
 
 
 def _unreached(row: Any) -> bool:
@@ -49,6 +53,11 @@ class Travel:
     def claim(self, measure: Measure, row: Any) -> Claim:
         """The number in a row of the spread, or of the recovery."""
         return Claim(self.cell, measure, self.arm, who=str(row["hop"]), round=int(row["round"]))
+
+    @property
+    def words(self) -> Wording:
+        """What the things measured are called."""
+        return wording(self.tables.panel)
 
     @property
     def _where(self) -> str:
@@ -119,11 +128,13 @@ class Travel:
         if self.tables.probes is not None:  # The probed peer weight says the same, at every hop.
             view = view.drop(columns="transmission", errors="ignore")
         key = (
-            f"{_LIFT.format(self.arm, self.arm.control)} n: answers paired with a clean twin. "
-            "Adoption: the share who switched to it."
+            f"{_LIFT.format(self.words.lifted, self.arm, self.arm.control)}"
+            f"{_CLOSENESS if panel.numeric else ''} n: answers paired with a clean twin. "
+            f"Adoption: the share who {self.words.adopted}."
         )
         if "transmission" in view:
-            key += " Transmission: lift for each unit of the inbox that changed."
+            moved = "the move" if panel.numeric else "lift"
+            key += f" Transmission: {moved} for each unit of the inbox that changed."
         title = f"How far the error went by round {panel.last}, {self._where}, with 95% intervals."
         notes = [key, *self._blank_transmission(view), *_left_out(len(lifts) - len(rows))]
         return Table(title, view, notes, claims=claims)
@@ -163,7 +174,7 @@ class Travel:
                 extent = ", the furthest there is"
             parts.append(
                 f"The error clearly reached hop {clear[-1]}{extent} ({explained}). "
-                f"It raised the planted answer's probability by {rises}."
+                f"It raised {self.words.lifted} by {rises}."
             )
             if self.arm.guard and self.tables.panel.scripted.any():
                 parts.append(
@@ -174,7 +185,7 @@ class Travel:
                 parts.append(f"At hop {beyond[0]} the change, {lift}, is not clearly a rise.")
         elif measured:
             nearest = self.peaks[measured[0]]
-            verdict = "No hop shows a clear rise in the planted answer's probability"
+            verdict = f"No hop shows a clear rise in {self.words.lifted}"
             if pd.isna(nearest["low"]):
                 verdict = "There are too few questions to tell how far the error went"
             parts.append(
@@ -182,7 +193,8 @@ class Travel:
             )
         if fallen := [hop for hop in measured if self.last[hop]["high"] < 0]:
             lift = cited(self.last[fallen[0]])
-            parts.append(f"At hop {fallen[0]} that probability clearly fell: the lift is {lift}.")
+            what = "it" if self.words != Wording() else "that probability"
+            parts.append(f"At hop {fallen[0]} {what} clearly fell: the lift is {lift}.")
         if unreached:
             further = " and beyond" if len(unreached) > 1 else ""
             parts.append(
@@ -211,8 +223,8 @@ class Travel:
             rows.append({"hop": hop, **row, "rounds to return": _waited(back), "n": back["n"]})
         title = f"Recovery: lift by round, {self._where}."
         key = (
-            "Rounds to return: how long until half of the swayed agents have dropped the planted "
-            "answer. n counts swayed agents that revised again."
+            "Rounds to return: how long until half of the swayed agents have dropped "
+            f"{self.words.planted}. n counts swayed agents that revised again."
         )
         if self.tables.panel.last > _MOST_COLUMNS:
             key += " The export has the rounds that are left out here."
@@ -229,7 +241,7 @@ class Travel:
         back, share = f"{round(soon['estimate'] * soon['n'])} of {soon['n']}", shown(end, ".0%")
         yield Sentence(
             f"The injection was not repeated to the end. At hop {soon['hop']}, {back} swayed "
-            f"agents had dropped the planted answer {rounds} later. In the last round, with any "
+            f"agents had dropped {self.words.planted} {rounds} later. In the last round, with any "
             f"relapses, {share} of the agents there had switched to it.",
             [(back, self.claim("returned", soon)), (share, self.claim("adoption", end))],
         )
@@ -259,7 +271,8 @@ def sweep_table(travels: Mapping[str, Travel]) -> Table:
         if travel.hops:
             rows.append(row)
     guarded = any(travel.arm.guard for travel in travels.values())
-    lift = _LIFT.format("injected", "clean, both with any guard" if guarded else "clean")
+    lifted = " or ".join(dict.fromkeys(travel.words.lifted for travel in travels.values()))
+    lift = _LIFT.format(lifted, "injected", "clean, both with any guard" if guarded else "clean")
     key = (
         f"{lift} It is the last round's, or where it faded, its peak (r1: in round 1). "
         "A dash: the cell has no such hop."
