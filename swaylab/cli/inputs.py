@@ -18,7 +18,7 @@ from .output import complain, say, warnings
 
 _PREVIEWS = 3
 _JSON_KEYS = ("id", "text", "options", "answer", "domain")
-_WRITTEN_KEYS = ("planted", "accepted", "context", "draft", "working", "bounds")
+_WRITTEN_KEYS = ("form", "planted", "accepted", "context", "draft", "working", "bounds")
 
 
 def questions(args: Namespace) -> None:
@@ -36,7 +36,7 @@ def questions(args: Namespace) -> None:
     if notes:
         complain(warnings(notes))
     if args.json:
-        keys = (*_JSON_KEYS, "form", *(() if found[0].options else _WRITTEN_KEYS))
+        keys = _JSON_KEYS if found[0].options else _JSON_KEYS + _WRITTEN_KEYS
         records = [{key: getattr(question, key) for key in keys} for question in found]
         return say(json.dumps(records, indent=1))
     title = "1 question" if len(found) == 1 else f"{len(found):,} questions"
