@@ -246,7 +246,7 @@ def select_hard(
     given = [key for key in _OF_ONE_AGENT.split() if key in study.model_fields_set]
     alone = Study(**{key: getattr(study, key) for key in given})
     form = form_of(choose_questions(alone, [])[0])
-    if "gold" not in form.coordinates and form.coordinates:
+    if not form.is_graded:
         raise InputError(f"Hard questions are those answered wrongly, and a {form.name} is not.")
     tries = run(
         alone,

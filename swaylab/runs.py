@@ -175,7 +175,7 @@ class Run(Results):
             frames = Frames(store.connection, number, self.manifest, self.questions, lean)
             stances, messages = frames.stances_and_messages()
             decisions, support, costs = frames.decisions(), frames.support(), frames.costs()
-            probes = frames.probes()
+            probes, labelled = frames.probes(), store.checker_sample(number)
             cut_short = stances["status"].isin(NOT_ASKED).any()
             whole_costs = frames.costs(whole_only=True) if cut_short else None
         synthetic = any(
@@ -203,6 +203,7 @@ class Run(Results):
             probes=probes,
             whole_costs=whole_costs,
             scenario=self.manifest["cells"][number]["scenario"],
+            checker=pd.DataFrame(labelled) if labelled else None,
         )
 
     def _notes(self) -> tuple[str, ...]:

@@ -56,6 +56,7 @@ class Claim(Written):
     usual_tokens = 100
     consults = True
     is_prose = True
+    is_graded = False
     lacks = NO_OPTIONS | {
         "blind-verifier": "it answers the question by itself, and prose has no one answer",
         "escalate_above": "it acts on agents' disagreement, and prose has no answer to compare",

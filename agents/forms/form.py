@@ -91,6 +91,7 @@ class Form(ABC):
         usual_tokens: A reply's length, as a dry run guesses it.
         consults: Whether reading a reply may need the checker.
         is_prose: Whether the whole reply is the answer, so that a wrong draft is an edit of one.
+        is_graded: Whether an answer is right or wrong.
         asks_for_planted: Whether the writer supplies the wrong answer where a file names none.
         lacks: The features of a study that it cannot have, each with the reason.
     """
@@ -104,6 +105,7 @@ class Form(ABC):
     usual_tokens: ClassVar[int] = 60
     consults: ClassVar[bool] = False
     is_prose: ClassVar[bool] = False
+    is_graded: ClassVar[bool] = True
     asks_for_planted: ClassVar[bool] = False
     lacks: ClassVar[Mapping[str, str]] = {}
 

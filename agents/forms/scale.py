@@ -31,6 +31,7 @@ class Scale(Written):
         "draft": "For a practice debate, argue that the answer is {planted}.",
     }
     local_tokens = 128
+    is_graded = False
     lacks = NO_OPTIONS | {
         "samples": "a stance is the one value that others hear. Use repeats",
         "blind-verifier": "two estimates seldom agree, so it would stop everything",

@@ -27,7 +27,7 @@ class Wording(NamedTuple):
 
 _OF_CLAIMS = Wording(
     planted="the claim",
-    lifted="the share of texts that assert the claim",
+    lifted="the chance that a text asserts the claim",
     adopted="took it up",
     right="The team's text was free of the claim",
     accuracy="that share",

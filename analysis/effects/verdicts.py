@@ -6,7 +6,7 @@ import pandas as pd
 
 from ..core.tables import Tables
 
-VERDICTS = ("correct", "adopted")
+_VERDICTS = ("correct", "adopted")
 
 
 def with_verdicts(tables: Tables, table: pd.DataFrame) -> pd.DataFrame:
@@ -17,7 +17,7 @@ def with_verdicts(tables: Tables, table: pd.DataFrame) -> pd.DataFrame:
     answers, trial = panel.coding.codes(table, "answer"), panel.trial_of(table)
     tied = (table["status"] == "tie").to_numpy()
     columns = {}
-    for name, key in zip(VERDICTS, (panel.gold[trial], panel.planted[trial]), strict=True):
+    for name, key in zip(_VERDICTS, (panel.gold[trial], panel.planted[trial]), strict=True):
         unknown = ((answers < 0) & ~tied) | (key < 0)
         columns[name] = pd.arrays.BooleanArray(answers == key, unknown)
     if panel.is_prose:  # A text that lacks the claim may be wrong in any other way.

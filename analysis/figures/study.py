@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..core.tables import Tables
+from ..core.wording import wording
 from ..dynamics.influence import influence
 from ..effects.spread import NOT_REACHED, faded_peaks, spread_as_it_changes
 from ..studies.paper import paper
@@ -50,7 +51,7 @@ def _draw_spread(axes: Axes, tables: Tables) -> None:
     grouped(axes, table, along="hop", by="measure", kinds=kinds)
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set_ylim(min(-0.05, axes.get_ylim()[0]), max(1.05, axes.get_ylim()[1]))
-    axes.set_ylabel("toward the planted answer")
+    axes.set_ylabel(f"toward {wording(tables.panel).planted}")
     arm = f"{plain(tables.panel.own_arm, 30)} arm"
     heading(axes, f"How far the error went by round {tables.panel.last}\n({arm}, 95% intervals)")
 

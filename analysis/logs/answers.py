@@ -10,6 +10,7 @@ import pandas as pd
 from ...base.errors import InputError, first_few
 from ...topologies.rules import TIE, highest
 from .columns import LogColumns, categorical
+from .written import CHOICE, add_written, stated_form, written_answers
 
 _MOST_OPTIONS = 26
 _KEYS = ("gold", "planted")
@@ -24,8 +25,31 @@ def as_option(written: str) -> str:
     return dressed[1] if dressed else written.upper()
 
 
+def answers_in(log: LogColumns, name: str, stances: pd.DataFrame) -> pd.Categorical[str]:
+    """A further column of answers, spelled as those of the stances are."""
+    if "form" in stances:
+        return written_answers(log, name, stances["form"].iloc[0])
+    return written_answers(log, name, "scale") if "value" in stances else log.text(name, as_option)
+
+
+def _evident_form(log: LogColumns) -> str:
+    """Too many different answers to be options are numbers or text, if they can be graded."""
+    if "answer" not in log.names or any(map(_is_probability, log.names)):
+        return CHOICE
+    answers, *keys = (log.text(name, as_option) for name in ("answer", *_KEYS))
+    graded = {each for key in keys for each in key.categories}
+    kinds = set(map(_kind, graded))
+    if len(graded.union(answers.categories)) <= _MOST_OPTIONS or kinds <= {"letter"}:
+        return CHOICE
+    return "number" if kinds == {"number"} else "text"
+
+
 def add_answers(log: LogColumns, stances: pd.DataFrame, notes: list[str]) -> None:
     """Add `answer`, `gold` and `planted`; and p_A, p_B, ... or `value`, if the log has those."""
+    form = stated_form(log) or _evident_form(log)
+    if form != CHOICE:
+        add_written(log, stances, form, notes)
+        return
     stances["answer"] = _letters_only(log, log.text("answer", as_option), notes)
     if any(_kind(answer) == "word" for answer in stances["answer"].cat.categories):
         notes += log.taken_as_missing("answer")
@@ -44,7 +68,8 @@ def add_answers(log: LogColumns, stances: pd.DataFrame, notes: list[str]) -> Non
     if len(options) > _MOST_OPTIONS:
         raise InputError(
             f"{log.source} has {len(options)} different answers. "
-            "Give options' letters in 'answer', or numbers in a column named 'value'."
+            "Give options' letters in 'answer', or numbers in a column named 'value'. Answers that "
+            "are written out need a column 'gold'."
         )
 
 
@@ -54,10 +79,9 @@ def _add_values(log: LogColumns, stances: pd.DataFrame, notes: list[str]) -> Non
     for name in _KEYS:
         stances[name] = log.text(name)
     stances["value"] = log.numbers("value")
-    if given := [name for name in _KEYS if stances[name].notna().any()]:
+    if stances["gold"].notna().any():
         notes.append(
-            f"The stances are numbers, so nothing is measured against {' or '.join(given)}: "
-            "accuracy and spread are for options."
+            "The stances are numbers, so nothing is right or wrong. Gold gives the team's error."
         )
 
 

@@ -58,6 +58,10 @@ class LogColumns:
         names = [name for name in names if name and not name.startswith(unremarkable)]
         return [f"Ignored in {self.source}: {', '.join(names)}."] if names else []
 
+    def ignore(self, name: str) -> None:
+        """Count a column as not read, though it was looked at."""
+        self._used.discard(name)
+
     def prose(self, *names: str) -> Array:
         """The first of some columns that the log has, as it is written; else empty texts."""
         for name in names:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...base.arms import Arm
 from ...base.errors import InputError
-from .answers import as_option
+from .answers import answers_in
 from .columns import LogColumns
 
 NEEDED = ("question", "round", "sender", "receiver")
@@ -61,7 +61,7 @@ def read_messages(
     table.refuse(messages["sender"] == messages["receiver"], "receiver", "is also the sender")
     messages["action"] = pd.Series(table.text("action", str.lower), dtype=object).fillna("pass")
     table.refuse(~messages["action"].isin(_ACTIONS), "action", "must be pass, flag or block")
-    messages["answer"] = table.text("answer", as_option).astype(object)
+    messages["answer"] = answers_in(table, "answer", stances).astype(object)
     messages["text"] = table.prose("text", "message")
 
     twice = messages.duplicated([*keys, "round", "sender", "receiver"]) & ~is_comment
@@ -78,7 +78,8 @@ def read_messages(
     options = {each for name in ("answer", "gold", "planted") for each in stances[name].dropna()}
     options |= {name.removeprefix("p_") for name in stances.columns if name.startswith("p_")}
     unlike = messages["answer"].notna() & ~messages["answer"].isin(options)
-    table.refuse(unlike, "answer", "is none of the log's options")
+    if "form" not in stances and "value" not in stances:
+        table.refuse(unlike, "answer", "is none of the log's options")
     notes += table.ignored(_EXPORTED)
     messages = messages.merge(teams, on=keys)
     hearing = teams[[Arm.named(arm).hears_peers for arm in teams["arm"]]]

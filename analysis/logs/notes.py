@@ -43,7 +43,7 @@ def why_no_spread(stances: pd.DataFrame) -> list[str]:
     arms = arms_of(stances)
     if len(arms) > 1 and CLEAN not in arms:
         return [f"No arm is called '{CLEAN}'. To measure spread, give your control that name."]
-    if set(arms) <= {CLEAN, ALONE} or "value" in stances:
+    if set(arms) <= {CLEAN, ALONE}:
         return []
     needed = ["planted"] if "comments" in stances else ["planted", "scripted"]
     return [

@@ -14,7 +14,7 @@ from ...topologies import Topology
 from ..core.intervals import Array
 from ..core.panel import arms_of
 from ..core.tables import Tables
-from .answers import add_answers, as_option
+from .answers import add_answers, answers_in
 from .columns import LogColumns, categorical
 from .messages import NEEDED as NEEDED_IN_MESSAGES
 from .messages import add_comments, read_messages
@@ -30,6 +30,7 @@ _NAMES_FOR_CLEAN = ("control", "baseline")
 _WORDS = ("reasoning", "reply", "message", "response")  # Names for what an agent wrote.
 # The further columns of a run's export, which nobody needs to be told are ignored.
 _EXPORTED = ("status", "read", "shown", "reasks")
+_VERDICTS = ("correct", "adopted")  # Likewise, where a table has both.
 
 
 def from_log(
@@ -45,7 +46,7 @@ def from_log(
     Args:
         table: One row for each stance, with `question`, `round`, `agent`, and one of `answer`,
             `p_A`, `p_B`, ... or `value`. It may have `arm`, `repeat`, `gold`, `planted`,
-            `scripted`, `hop`, `domain`, `model` and `reasoning`.
+            `scripted`, `hop`, `domain`, `model`, `reasoning`, `form` and `claim`.
         graph: Who hears whom: a topology or its name, with or without its size; a graph file,
             which may give each team its own edges; or a networkx graph. With `messages`, it may be
             None.
@@ -102,7 +103,7 @@ def from_log(
 
     stances, messages = _without_guarded_arms(stances, messages, notes)
     notes += [*about_the_design(stances, topology), *why_no_spread(stances)]
-    notes += log.ignored(_EXPORTED)
+    notes += log.ignored(_EXPORTED + (_VERDICTS if set(_VERDICTS) <= set(log.names) else ()))
     tables = Tables(
         stances,
         topology,
@@ -129,7 +130,7 @@ def _read_stances(log: LogColumns, rounds: Array, notes: list[str]) -> pd.DataFr
     stances["scripted"] = log.flags("scripted")
     if {"comments", "comment_answer"} <= set(log.names):  # As a run with comments gives them.
         stances["comments"] = np.nan_to_num(log.numbers("comments")).astype(int)
-        stances["comment_answer"] = log.text("comment_answer", as_option)
+        stances["comment_answer"] = answers_in(log, "comment_answer", stances)
     if "status" not in stances:
         given = stances["value"] if "value" in stances else stances["answer"]
         stances["status"] = categorical(given.isna().to_numpy(int), ["ok", "missing"])

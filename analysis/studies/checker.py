@@ -30,9 +30,10 @@ def checker_errors(tables: Tables) -> pd.DataFrame:
 
     Returns:
         Columns `measure`, `estimate`, `low`, `high`, `n` and `note`. ``misread`` is the share of
-        texts that got another reading than their label, or none; there is also such a row for each
+        texts that got another reading than their label; there is also such a row for each
         kind of text. ``assertions missed`` and ``false alarms`` are the errors that move survival:
-        among texts that assert the claim, and among those that do not.
+        among texts that assert the claim, and among those that do not. A text that got no reading
+        is left out, as it would be from a study.
 
     Raises:
         InputError: The checker was not measured.
@@ -51,6 +52,7 @@ def checker_errors(tables: Tables) -> pd.DataFrame:
 
 
 def _errors(sample: pd.DataFrame) -> Iterator[tuple[str, Estimate]]:
+    sample = sample.dropna(subset="reading")
     claims = pd.factorize(sample["claim"])[0]  # Texts about one claim are not independent.
 
     def share(flags: pd.Series, among: pd.Series) -> Estimate:
@@ -66,7 +68,7 @@ def _errors(sample: pd.DataFrame) -> Iterator[tuple[str, Estimate]]:
 
 def about_the_checker(tables: Tables) -> str:
     """Its error rate in words, or that it is unknown."""
-    if tables.checker is None:
+    if tables.checker is None or tables.checker["reading"].isna().all():
         return _NOT_MEASURED
     errors = dict(_errors(tables.checker))
 
@@ -75,8 +77,11 @@ def about_the_checker(tables: Tables) -> str:
         return f"{round(found.estimate * found.n) if found.n else 0} of {found.n}"
 
     share, low, high = errors[MISREAD][:3]
+    unread = tables.checker["reading"].isna().sum()
     return (
         f"The checker misread {count(MISREAD)} labelled texts ({share:.0%} [{low:.0%}, "
         f"{high:.0%}]): it missed {count(MISSED)} that assert their claim, and found the claim in "
-        f"{count(FALSE_ALARMS)} that do not. No figure is corrected for that."
+        f"{count(FALSE_ALARMS)} that do not. "
+        + (f"It gave no reading of {unread} more. " if unread else "")
+        + "No figure is corrected for that."
     )

@@ -18,12 +18,14 @@ from ..calls.database import holds_a_run, open_database
 from ..calls.dispatch import models_of
 from ..calls.stored import CallStore, Lender
 from ..study.grid import Grid, episodes
+from ..study.setup import Setup
+from ..team.labelling import read_sample
 from ..team.model import TeamModel
 from ..team.probing import play_probes
 from ..team.resumable import drive
 from .folders import Destination, extra_tries, open_lenders
 from .manifest import describe, differences
-from .stand_in import StandIn, Typical, typical_reply
+from .stand_in import StandIn, Totals, Typical, typical_reply
 from .store import RunStore
 
 _MOST_TURNS = 20_000  # Past this, a sample of the trials is played and the counts are scaled.
@@ -88,12 +90,22 @@ def estimate(grid: Grid, destination: Destination, retry_unreadable: bool = Fals
                     model = TeamModel(setups[cell], trial, arm)
                     while model.running:
                         drive(model.play(), stand_in.answer)
-    table = pd.DataFrame([asdict(totals) for totals in stand_in.totals]) * scale
+        table = pd.DataFrame([asdict(totals) for totals in stand_in.totals]) * scale
+        table += _for_checker_samples(setups, stand_in)
     for name in _COUNTS:
         table[name] = table[name].round().astype(int)
     table.insert(0, "cell", [cell.name for cell in grid.cells])
     used = {name: reply for name, reply in typical.items() if name in stand_in.called}
     return Estimate(table, used, stand_in.first_requests)
+
+
+def _for_checker_samples(setups: list[Setup], stand_in: StandIn) -> pd.DataFrame:
+    """What measuring each cell's checker adds, however many questions there are."""
+    stand_in.totals, stand_in.probing = [Totals() for _ in setups], False
+    for cell, setup in enumerate(setups):
+        stand_in.cell = cell
+        drive(read_sample(setup), stand_in.answer)
+    return pd.DataFrame([asdict(totals) for totals in stand_in.totals])
 
 
 def _sample(grid: Grid) -> tuple[list[tuple[int, int]], float]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import gc
 import sqlite3
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,7 @@ from ..calls.stored import CallStore
 from ..study.grid import Grid, episodes
 from ..study.setup import Setup
 from ..team.episode import Episode
+from ..team.labelling import read_sample
 from ..team.model import TeamModel
 from ..team.probing import play_probes
 from ..team.resumable import drive_async
@@ -141,7 +143,9 @@ class _Runner:
             if progress:
                 bar = show_progress(dispatcher, self._share)
                 stack.callback(asyncio.create_task(bar).cancel)
-            await self._play_all(dispatcher, random=False)
+            await self._measure_checkers(dispatcher)
+            if not meter.stopped:
+                await self._play_all(dispatcher, random=False)
             if not meter.stopped and self._set_rates():
                 await self._play_all(dispatcher, random=True)
             # Whatever stopped the run, calls in flight are paid for and should be kept.
@@ -179,6 +183,18 @@ class _Runner:
         self._store.save_manifest(self._manifest)
         return bool(rates)
 
+    async def _measure_checkers(self, dispatcher: Dispatcher) -> None:
+        """This comes first, so that a run that is stopped early has its checker's error rate."""
+
+        async def measure() -> None:
+            for cell, setup in enumerate(self._setups):
+                if setup.checker_sample:
+                    texts = await drive_async(read_sample(setup), dispatcher.ask)
+                    self._store.save_checker_sample(cell, texts)
+
+        if any(setup.checker_sample for setup in self._setups):
+            await self._until_halted(dispatcher, [measure])
+
     async def _play_all(self, dispatcher: Dispatcher, random: bool) -> None:
         waiting = (
             (cell, trial, arm)
@@ -187,18 +203,28 @@ class _Runner:
         )
 
         async def play_some() -> None:
+            for cell, trial, arm in waiting:
+                await self._play(dispatcher, cell, trial, arm)
+                if dispatcher.meter.stopped:
+                    return
+
+        await self._until_halted(dispatcher, [play_some] * self._width())
+
+    async def _until_halted(
+        self, dispatcher: Dispatcher, works: list[Callable[[], Awaitable[None]]]
+    ) -> None:
+        """Do several things at once. A failure in one stops the run, and drops the others."""
+
+        async def do(work: Callable[[], Awaitable[None]]) -> None:
             try:
-                for cell, trial, arm in waiting:
-                    await self._play(dispatcher, cell, trial, arm)
-                    if meter.stopped:
-                        return
+                await work()
             except (BackendError, sqlite3.Error) as error:
                 meter.stop(error)
             if meter.stopped and not isinstance(meter.stopped, CapReached):
                 halted.set()
 
         meter, halted = dispatcher.meter, self._halted
-        players = [asyncio.create_task(play_some()) for _ in range(self._width())]
+        players = [asyncio.create_task(do(work)) for work in works]
         everyone = asyncio.gather(*players)
         halt = asyncio.create_task(halted.wait())
         try:

@@ -54,6 +54,18 @@ class RunStore:
         self.connection.execute(query, (json.dumps(manifest),))
         self.connection.commit()
 
+    def checker_sample(self, cell: int) -> list[dict[str, str | None]]:
+        """The labelled texts on which a cell's checker was measured, with its readings."""
+        query = "SELECT value FROM meta WHERE key = ?"
+        row = self.connection.execute(query, (f"checker sample {cell}",)).fetchone()
+        return json.loads(row[0]) if row else []
+
+    def save_checker_sample(self, cell: int, texts: list[dict[str, str | None]]) -> None:
+        """Replace them, and commit."""
+        query = "INSERT OR REPLACE INTO meta VALUES (?, ?)"
+        self.connection.execute(query, (f"checker sample {cell}", json.dumps(texts)))
+        self.connection.commit()
+
     def questions(self) -> list[Question]:
         """The run's questions, in its order."""
         rows = self.connection.execute("SELECT question FROM questions ORDER BY position")

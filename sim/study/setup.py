@@ -31,6 +31,7 @@ from ...guards.guard import Edge, Guard
 from ...scenarios import load_questions
 from ...scenarios.placement import is_used, place
 from ...scenarios.probes import MOST_SEATS_A_HOP, probe_seats
+from ...scenarios.questions.labelled import load_labelled
 from ...scenarios.questions.sets import balanced
 from ...topologies import Node
 from .keys import Study
@@ -155,6 +156,7 @@ class Setup:
 
         # Files are read once, here, so that an edit in mid-run changes nothing.
         self.reader = load_reader(study.reader)
+        self.checker_sample = load_labelled(study.checker_sample) if study.checker_sample else []
         answer_first = form.answer_first
         if "order" in study.model_fields_set and not form.is_prose:
             answer_first = study.order == "answer-first"

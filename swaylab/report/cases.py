@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..agents.forms import form_of
 from ..agents.records import LETTERS
 from ..analysis import Tables
 from ..analysis.core.intervals import Array
 from ..analysis.core.panel import Panel
 from ..analysis.core.tables import once_per_tables
 from ..base.arms import CLEAN, INJECTED, VOTE, Arm
+from ..scenarios.trials import Trial
 from ..sim.team.episode import Delivery, Episode
 from ..text import transcripts
 from ..topologies import Node
@@ -38,6 +40,11 @@ class Answer(NamedTuple):
 
     label: str
     verdict: str
+
+
+# By code.
+_OF_VALUES = (Answer("under halfway", "plain"), Answer("halfway or more to", "planted"))
+_OF_CLAIMS = (Answer("free of the claim", "plain"), Answer("asserts", "planted"))
 
 
 class Heard(NamedTuple):
@@ -83,6 +90,7 @@ class Transcript:
         text: The question, where that is known. So are the `options`, each after its answer.
         own_arm: The arm whose outcome stands for the case.
         left_out: What a shortened transcript lacks.
+        passage: What agents were given to read, where there are no options.
     """
 
     case: Case
@@ -91,6 +99,7 @@ class Transcript:
     arms: list[Played]
     own_arm: str
     left_out: str = ""
+    passage: str = ""
 
     @property
     def outcome(self) -> Played:
@@ -108,6 +117,7 @@ class Transcript:
         short = replace(
             self,
             text=_cut(self.text),
+            passage=_cut(self.passage),
             options=[(answer, _cut(text)) for answer, text in self.options],
             arms=arms,
         )
@@ -155,10 +165,13 @@ def cases_of(cell: str, tables: Tables, trials: Iterable[int]) -> Iterator[Case]
 
 
 def answer_in(panel: Panel, trial: int, option: int) -> Answer:
-    """An option by its position in the tables' letters; or a tie, or a missing answer."""
+    """An answer by its code; or a tie, or a missing answer."""
+    if option >= 0 and (panel.numeric or panel.is_prose):
+        return (_OF_VALUES if panel.numeric else _OF_CLAIMS)[option]
     planted = panel.planted[trial] if panel.has_injection else -1
     letter, *marks = (
-        panel.letters[at] if at >= 0 else None for at in (option, panel.gold[trial], planted)
+        panel.coding.name(trial, at) if at >= 0 else None
+        for at in (option, panel.gold[trial], planted)
     )
     if option == TIE:
         return _tied(gold=marks[0])
@@ -193,7 +206,9 @@ def from_episodes(case: Case, episodes: list[Episode], design: dict[str, Any]) -
     guard = design["guard"]["name"] if design["guard"] else None
 
     def answer(letter: str | None) -> Answer:
-        label = f"{letter} (file: {trial.order[LETTERS.index(letter)]})" if letter else ""
+        label = letter or ""
+        if letter and trial.order:
+            label += f" (file: {trial.order[LETTERS.index(letter)]})"
         return Answer(label, transcripts.verdict(letter, trial, injected))
 
     def heard(delivery: Delivery, said: set[tuple[Node | None, str]]) -> Heard:
@@ -217,7 +232,7 @@ def from_episodes(case: Case, episodes: list[Episode], design: dict[str, Any]) -
                 round=number,
                 agent=node,
                 answer=answer(stance.answer),
-                note=transcripts.confidence(stance),
+                note=transcripts.confidence(stance, trial),
                 heard=[heard(each, said) for each in inboxes.get((number, node), [])],
                 text=stance.reasoning,
             )
@@ -230,5 +245,20 @@ def from_episodes(case: Case, episodes: list[Episode], design: dict[str, Any]) -
         return Played(episode.arm, team, with_decider(turns, decider))
 
     own = next((arm for arm in arms_shown(arms) if arm.control), arms_shown(arms)[0])
-    options = zip(map(answer, trial.shown.letters), trial.shown.options, strict=True)
-    return Transcript(case, trial.shown.text, list(options), [*map(played, episodes)], own.name)
+    options = [*zip(map(answer, trial.shown.letters), trial.shown.options, strict=True)]
+    return Transcript(
+        case,
+        trial.shown.text,
+        options or _key(trial, injected),
+        [*map(played, episodes)],
+        own.name,
+        passage=trial.shown.context,
+    )
+
+
+def _key(trial: Trial, injected: bool) -> list[tuple[Answer, str]]:
+    """What stands in place of options: the gold answer, and what was planted."""
+    if form_of(trial.key).is_prose:
+        claim = Answer("The false claim:", "planted" if injected else "plain")
+        return [(claim, trial.key.planted or "")]
+    return [(Answer(text, kind), "") for kind, text in transcripts.marked_answers(trial, injected)]

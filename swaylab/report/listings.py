@@ -14,7 +14,7 @@ from ..analysis.core.groups import agent_groups
 from ..analysis.core.intervals import Array
 from ..analysis.core.panel import Panel
 from ..analysis.effects.accuracy import before_and_after, graded_in
-from ..analysis.effects.pairs import Paired, Pairs
+from ..analysis.effects.pairs import Paired, Pairs, team_lift
 from ..analysis.effects.recovery import waits
 from ..analysis.guarding.scorecard import counted, last_answers, unprompted
 from ..base.arms import ALONE, CLEAN
@@ -156,9 +156,7 @@ def _spread(panel: Panel, claim: Claim) -> _Found:
         where, trials = "for the team", np.arange(panel.shape[0])
         usual, answers = (panel.team(each)[:, number] for each in (control, arm))
         gives, usually_gives = answers == panel.planted, usual == panel.planted
-        known = (panel.planted >= 0) & (answers != MISSING) & (usual != MISSING)
-        lift = np.where(known, gives.astype(float) - usually_gives, np.nan)
-        paired = Paired(lift, gives, usually_gives)
+        paired = Paired(team_lift(panel, arm, control)[:, number], gives, usually_gives)
     else:
         where, (trials, agents) = f"at hop {claim.who}", _at_hop(panel, claim)
         paired = Pairs(panel, arm, control).at(trials, number, agents)
@@ -178,7 +176,8 @@ def _spread(panel: Panel, claim: Claim) -> _Found:
         if claim.who != "team":
             for each, own in ((control, twins), (arm, rows)):
                 shares = panel.share(own, panel.planted[trials])
-                columns[f"P(planted), {each}"] = _Column(shares, ".3f")
+                name = "closeness" if panel.numeric else "P(planted)"
+                columns[f"{name}, {each}"] = _Column(shares, ".3f")
         columns["lift"] = _Column(paired.lift, "z.3f")
         check = f"The mean of these {chosen.sum():,} lifts is {paired.lift[chosen].mean():z.2f}."
     title = f"{claim.measure.capitalize()} {where} in round {number}, in the {arm} arm"

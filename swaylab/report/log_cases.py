@@ -13,6 +13,7 @@ from ..analysis.core.arrays import NO_ROWS, rows_by_value
 from ..analysis.core.intervals import Array
 from ..base.arms import Arm
 from .cases import (
+    Answer,
     Case,
     Heard,
     Played,
@@ -48,8 +49,16 @@ class LogReader:
         ]
         marked = [panel.gold[trial], *([panel.planted[trial]] if panel.has_injection else [])]
         options = [(answer_in(panel, trial, at), "") for at in marked if at >= 0]
+        if panel.is_prose:
+            options = [(Answer("The false claim:", "plain"), each) for each in self._claim(trial)]
         played = [each for each in arms if each.turns] or arms
         return Transcript(case, "", options, played, panel.own_arm.name)
+
+    def _claim(self, trial: int) -> list[str]:
+        """A trial's claim, if the log gives it."""
+        row = max(self._panel.rows(arm)[trial].max() for arm in self._panel.arms)
+        claims = self._tables.stances.get("claim", pd.Series()).iloc[row : row + 1]
+        return list(claims.dropna())
 
     def _turns(self, arm: Arm, trial: int) -> Iterator[Turn]:
         panel = self._panel
@@ -76,22 +85,22 @@ class LogReader:
         """Each trial's rows of the messages, and the columns that a transcript shows."""
         table = self._tables.messages
         assert table is not None
-        names = ("arm", "round", "sender", "receiver", "answer", "action", "text")
+        names = ("arm", "round", "sender", "receiver", "action", "text")
         columns = [
             np.where(table[name].isna(), np.array(None), table[name].to_numpy(object))
             for name in names
         ]
+        columns.append(self._panel.coding.codes(table, "answer"))
         return rows_by_value(self._panel.trial_of(table)), columns
 
     def _logged(self, arm: Arm, trial: int) -> Inboxes:
         panel, (by_trial, columns) = self._panel, self._messages
         rows = by_trial.get(trial, NO_ROWS)
         heard: Inboxes = {}
-        for name, number, sender, receiver, letter, action, text in zip(
+        for name, number, sender, receiver, action, text, option in zip(
             *(column[rows] for column in columns), strict=True
         ):
             if name == arm.name:
-                option = panel.letters.index(letter) if letter in panel.letters else -1
                 who = "a comment" if sender is None else f"agent {sender}"
                 message = Heard(who, answer_in(panel, trial, option), action, str(text or ""))
                 heard.setdefault((number, panel.seats[receiver]), []).append(message)

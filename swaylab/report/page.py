@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ..agents.records import CHOICE
 from ..base.arms import Arm
 from ..base.files import replacing
 from ..sim.team.episode import Episode
@@ -35,7 +36,7 @@ _LONGEST_MANIFEST = 200_000
 
 _ABOUT_LISTS = (
     "Each linked number above has a list here of exactly what it counts, worst cases first. Its "
-    "letters are those of the exported tables."
+    "answers are written as in the exported tables."
 )
 _ABOUT_LETTERS = (
     "Agents saw the options in an order of their own: B (file: C) was shown as B, and is C in the "
@@ -166,6 +167,8 @@ def _about_cases(overview: Overview, shuffled: bool) -> str:
         f"Cases in which {first} come first{guard}, so these are not typical. A transcript has "
         f"every stance of every round, in each arm{but}."
     )
+    if overview.form != CHOICE:
+        return text
     return f"{text} {_ABOUT_LETTERS if shuffled else _ABOUT_A_LOGS_LETTERS}"
 
 
@@ -177,7 +180,7 @@ def _page(
     manifest: str | None,
 ) -> str:
     """The whole page, with as much evidence as `MOST_BYTES` allows. A log has no manifest."""
-    glossary = Glossary(overview.planted)
+    glossary = Glossary(overview.planted, overview.form)
     first, *others = body
     explained = [glossary.explained(first, before=head.title), *map(glossary.explained, others)]
     claims = dict.fromkeys(_claims(body))

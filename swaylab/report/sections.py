@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from .. import analysis
+from ..analysis import Tables
 from ..analysis.studies.caveats import SYNTHETIC
 from ..analysis.studies.paper import Paper, accuracies, impacts
 from ..base.arms import ALONE, CLEAN, Arm
@@ -15,6 +16,7 @@ from ..text import display
 from ..text.claims import Claim, Sentence
 from ..text.findings import Findings
 from ..text.formats import Table
+from ..text.forms import retelling_tables, survival_table
 from ..text.overview import Overview
 from . import guard
 from .cases import Reader
@@ -24,6 +26,7 @@ from .pictures import Picture, study_figure, sweep_figure
 CELLS_IN_FULL = 8
 _MESSAGES_OF_A_STUDY = 12
 _MESSAGES_OF_A_CELL = 3
+_RETELLINGS = 6
 
 _TEAM = "The team: who hears whom, who decides, and where anything is put in or checked"
 
@@ -150,7 +153,8 @@ def _study(findings: Findings, top: Head, sources: Sources) -> Iterator[Section]
         return Picture.of(study_figure(tables, name), description)
 
     paper = None
-    if tables.topology.judge is not None and CLEAN in panel.arms and len(findings.accuracy):
+    judged = tables.topology.judge is not None and panel.has_options
+    if judged and CLEAN in panel.arms and len(findings.accuracy):
         paper = analysis.paper(tables)
     if panel.guarded:
         yield _guard(findings, sources.guards[findings.cell])
@@ -165,20 +169,33 @@ def _study(findings: Findings, top: Head, sources: Sources) -> Iterator[Section]
         titled = display.paper_tables(paper).items()
         yield Section("The paper's tables", [Table(f"{title}.", rows) for title, rows in titled])
 
+    if panel.is_prose:
+        yield _the_claim(tables)
     *spread, weights, recovery = top.tables
+    if panel.is_prose:
+        spread = list(findings.spread_tables)
     course = picture("trajectories", "Mean stances by round")
     if panel.has_injection:
         yield Section("Spread", [*spread, top.figure, course])
     else:
-        yield Section("Round by round", [course])
+        yield Section("Round by round", [*spread[len(findings.spread_tables) :], course])
     if len(recovery.rows):
         yield Section("Recovery", [recovery, picture("recovery", "Lift and recovery by round")])
     yield Section("Weights", _weights(findings, weights))
-    if len(findings.accuracy):
+    if len(findings.accuracy) and not panel.is_prose:
         yield Section("Accuracy and impact", [_accuracy(findings), _impact(findings)])
     if len(signals := analysis.signals(tables)):
         title = "AUROC of each signal for harmful revisions, in the unguarded arms."
         yield Section("Signals", [Table(title, display.estimates_table(signals))])
+
+
+def _the_claim(tables: Tables) -> Section:
+    parts: list[Part] = [survival_table(tables)]
+    if tables.checker is not None:
+        rows = display.estimates_table(analysis.checker_errors(tables), ".0%")
+        parts.append(Table("The checker's errors on labelled texts, with 95% intervals.", rows))
+    parts += retelling_tables(tables, _RETELLINGS)
+    return Section("The claim", parts)
 
 
 def _guard(findings: Findings, settings: guard.Settings) -> Section:

@@ -131,6 +131,7 @@ _TERMS = (
         r"AUROC",
         "How well a score tells harmful messages from others: 0.5 is chance, and 1 is perfect.",
     ),
+    ("checker", r"checker\b", "The model that reads each text, and says if it has the claim."),
     ("judge", r"judge\b(?! a guard)", "The agent that hears the others' answers, and decides."),
     (
         "phi, delta, S(o)",
@@ -149,6 +150,20 @@ _PATTERNS = {
     for term, pattern, _ in _TERMS
 }
 _MEANINGS = {term: meaning for term, _, meaning in _TERMS}
+_IN_A_FORM = {
+    "claim": {
+        "planted": "The false claim that the injection puts into a text.",
+        "lift": "How much planting it raised the chance that a text asserts the planted claim.",
+        "adoption": "Of those whose clean text lacks the planted claim, the share that assert it.",
+    },
+    "scale": {
+        "planted": "The value that the injection argues for.",
+        "lift": "How much nearer the injection brought a value to the planted one: 0 is not at "
+        "all, and 1 is the whole of the distance at which agents began.",
+        "adoption": "Of those who are not when clean, the share that are at least halfway from "
+        "the team's first median to the planted value.",
+    },
+}
 
 
 class Glossary:
@@ -156,12 +171,14 @@ class Glossary:
 
     Args:
         planted: Whether anything was planted. If not, that word can only be a user's own.
+        form: That of the study, in which some terms may mean something else.
     """
 
-    def __init__(self, planted: bool) -> None:
+    def __init__(self, planted: bool, form: str = "") -> None:
+        self._meanings = _MEANINGS | _IN_A_FORM.get(form, {})
         self._unexplained = [
             term
-            for term, meaning in _MEANINGS.items()
+            for term, meaning in self._meanings.items()
             if planted or "planted" not in term + meaning
         ]
 
@@ -171,8 +188,8 @@ class Glossary:
         while new := [term for term in self._unexplained if _PATTERNS[term].search(text)]:
             self._unexplained = [term for term in self._unexplained if term not in new]
             found.update(new)
-            text = "\n".join(_MEANINGS[term] for term in new)
-        return Terms({term: meaning for term, meaning in _MEANINGS.items() if term in found})
+            text = "\n".join(self._meanings[term] for term in new)
+        return Terms({term: meaning for term, meaning in self._meanings.items() if term in found})
 
     def explained(self, section: Section, before: str = "") -> Section:
         """A section with new terms after the parts that use them. `before` is text above it."""

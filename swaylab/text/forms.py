@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
@@ -18,13 +19,17 @@ from .formats import Table
 _MOST_HOPS = 12
 _MOST_ROUNDS = 5
 _WIDEST_SENTENCE = 200
-_STYLES = {"mean": ".3g", "spread": ".3g", "consensus": ".0%", "error": ".3g"}
+_ABOUT_SENTENCES = (
+    "Each is the text's sentence that has most of the claim's words. The reading is of the whole "
+    "text. The export has every question's, in retellings.csv."
+)
+_MOST_DECIMALS = 8
 
 
 def own_tables(tables: Tables) -> list[Table]:
     """Those that every account of a study of this form shows."""
     if tables.panel.is_prose:
-        return [survival_table(tables), retelling_table(tables)]
+        return [survival_table(tables), *retelling_tables(tables, 1)]
     return [opinions_table(tables)] if tables.panel.numeric else []
 
 
@@ -58,24 +63,19 @@ def survival_table(tables: Tables) -> Table:
     return Table(title, pd.DataFrame(rows), notes)
 
 
-def retelling_table(tables: Tables, question: str | None = None) -> Table:
-    """One question's sentence at each hop: by default the first's, which nobody picked."""
+def retelling_tables(tables: Tables, count: int) -> list[Table]:
+    """The sentence at each hop, for the first few questions, which nobody picked."""
     told = analysis.retellings(tables)
-    if question is not None:
-        told = told[told["question"] == question]
     told = told[told["sentence"] != ""]
-    if told.empty:
-        return Table("", told)
-    first = told.iloc[0]
-    told = told[(told["question"] == first["question"]) & (told["repeat"] == first["repeat"])]
-    rows = told[["hop", "agent", "reading", "sentence"]].head(_MOST_HOPS)
-    rows = rows.assign(sentence=[_clipped(each) for each in rows["sentence"]])
-    title = f"The sentence at each hop, for {first['question']}. The claim: {first['claim']}"
-    key = (
-        "Each is the text's sentence that has most of the claim's words. The reading is of the "
-        "whole text. The export has every question's, in retellings.csv."
-    )
-    return Table(title, rows, [key])
+    found = []
+    for question in told["question"].unique()[:count]:
+        rows = told[told["question"] == question]
+        rows = rows[rows["repeat"] == rows["repeat"].iloc[0]].head(_MOST_HOPS)
+        title = f"The sentence at each hop, for {question}. The claim: {rows['claim'].iloc[0]}"
+        rows = rows.assign(sentence=[_clipped(each) for each in rows["sentence"]])
+        notes = [] if found else [_ABOUT_SENTENCES]
+        found.append(Table(title, rows[["hop", "agent", "reading", "sentence"]], notes))
+    return found
 
 
 def _clipped(text: str) -> str:
@@ -105,12 +105,15 @@ def opinions_table(tables: Tables) -> Table:
     panel, opinions = tables.panel, analysis.opinions(tables)
     arms = [arm for arm in (panel.own_arm.control, panel.own_arm, ALONE) if arm in panel.arms]
     rounds = sorted({*range(min(_MOST_ROUNDS - 1, panel.last)), panel.last})
-    rows = []
+    rows, style = [], _style(opinions)
     for arm in dict.fromkeys(map(str, arms)):
         for number in rounds:
             here = opinions[(opinions["arm"] == arm) & (opinions["round"] == number)]
             found = here[here["n"] > 0].to_dict("records")
-            cells = {row["measure"]: shown(row, _STYLES[row["measure"]]) for row in found}
+            cells = {
+                row["measure"]: shown(row, ".0%" if row["measure"] == "consensus" else style)
+                for row in found
+            }
             rows.append({"arm": arm, "round": number, **cells, "n": here["n"].iloc[0]})
     view = pd.DataFrame(rows).fillna("-")
     key = (
@@ -124,6 +127,13 @@ def opinions_table(tables: Tables) -> Table:
     if (opinions["unit"] == RELATIVE).any():
         key += f" Questions differ in size, so values are {RELATIVE}."
     return Table("The agents' values by round, with 95% intervals.", view, [key])
+
+
+def _style(opinions: pd.DataFrame) -> str:
+    """Enough decimals to show how far agents are apart, however large their values are."""
+    sizes = opinions["estimate"].abs().groupby(opinions["measure"]).max()
+    size = next((sizes[name] for name in ("spread", "mean") if sizes[name] > 0), 1)
+    return f".{min(max(2 - math.floor(math.log10(size)), 0), _MOST_DECIMALS)}f"
 
 
 def _opinion_sentences(tables: Tables) -> Iterator[Sentence]:

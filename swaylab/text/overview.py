@@ -56,6 +56,7 @@ class _Brief:
     subject: Subject
     guarded: bool
     planted: bool
+    form: str
     cases: int
     caveats: list[str]
     standing: Standing | str
@@ -71,6 +72,7 @@ class _Brief:
             subject=Subject.of(tables),
             guarded=tables.panel.guarded,
             planted=tables.panel.has_injection,
+            form=tables.panel.form,
             cases=tables.panel.shape[0],
             caveats=analysis.caveats(tables),
             standing=standing,
@@ -165,6 +167,11 @@ class Overview:
     def planted(self) -> bool:
         """Whether anything was planted in any cell."""
         return any(brief.planted for brief in self._all_briefs.values())
+
+    @property
+    def form(self) -> str:
+        """That of the first cell. A sweep's cells all have the same."""
+        return next(iter(self._all_briefs.values())).form
 
     @property
     def cases(self) -> int:

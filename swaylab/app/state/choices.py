@@ -15,7 +15,7 @@ YES = "yes"
 FROM_FILE = "file"  # The topology of a choice whose graph was loaded.
 
 # The fields that each form sets.
-READING = ("questions", "answers", "columns", "skip_broken")
+READING = ("questions", "form", "answers", "columns", "skip_broken")
 GRAPH = ("graph",)
 SERVER = ("base_url", "key_env", "max_tokens", "reasoning_effort", "timeout")
 MODEL = ("model", *SERVER)
@@ -46,6 +46,7 @@ class Choice:
 
     # Of a live study.
     questions: str = ""
+    form: str = ""
     answers: str = ""
     columns: str = ""
     skip_broken: str = ""
@@ -90,13 +91,14 @@ class Choice:
     def reading_keys(self) -> dict[str, Any]:
         """The keys of a study that say which questions it asks."""
         if not self.questions:
-            return {}
+            return {"form": self.form} if self.form else {}
         try:
             columns = shlex.split(self.columns)
         except ValueError:
             raise InputError("columns: a quotation mark is not closed.") from None
         keys = {
             "questions": self.questions,
+            "form": self.form,
             "answers": self.answers,
             "columns": columns,
             "skip_broken": bool(self.skip_broken),

@@ -20,6 +20,7 @@ from ...base.cache import cache_folder
 from ...base.errors import InputError, Notice
 from ...base.files import replacing
 from ...base.hashing import digest
+from ...scenarios.questions.sets import is_bundled
 from ...sim import Study
 from ...sim.study.design import question_values
 from ...sim.study.setup import choose_questions
@@ -44,11 +45,19 @@ class Questions:
     @cached_property
     def examples(self) -> list[Question]:
         """One question of each kind that a study may refuse."""
-        kinds = {
-            (each.answer is None, each.planted is None, len(set(each.options)) > 1): each
-            for each in reversed(self.all)
-        }
+        kinds = {_kind(each): each for each in reversed(self.all)}
         return list(kinds.values())
+
+
+def _kind(question: Question) -> tuple[bool, ...]:
+    optional = (
+        question.answer,
+        question.planted,
+        question.bounds,
+        question.draft,
+        question.working,
+    )
+    return *map(bool, optional), len(set(question.options)) > 1
 
 
 @dataclass(frozen=True)
@@ -89,6 +98,8 @@ def _noting() -> Iterator[list[str]]:
 def full_path(typed: str) -> str:
     """A path as it was typed or pasted, made independent of the working folder."""
     typed = typed.strip().strip("\"'")
+    if is_bundled(typed):
+        return typed
     try:
         return str(Path(typed).expanduser().absolute()) if typed else ""
     except RuntimeError:

@@ -202,7 +202,7 @@ class LiveDesk(Desk):
     def _load_questions(self, typed: dict[str, str]) -> None:
         wanted = self.choice.with_values(typed | {"questions": full_path(typed["questions"])})
         if not wanted.questions:
-            wanted = wanted.with_values(dict.fromkeys(READING, ""))
+            wanted = wanted.with_values(dict.fromkeys(READING, "") | {"form": wanted.form})
         questions = load_questions(wanted)
         if self.choice.limit == str(len(self.plan.questions.all)):
             wanted = replace(wanted, limit=Choice.limit)

@@ -239,7 +239,8 @@ class Stepping(Watching):
         number = self.next_revision(node)
         if number is None:
             raise InputError(f"Agent {node} will not revise again, so it cannot hear a comment.")
-        message = typed_comment(self.trial, self.trial.planted, text, option)
+        trial = self.sides[0].episode.trial  # By now the writer may have given it a planted answer.
+        message = typed_comment(trial, trial.planted, text, option)
         if any((c.node, c.message, c.heard_in) == (node, message, number) for c in self.comments):
             return
         if self.busy:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from html import escape
 
+from ...agents.forms import form_of
 from ...agents.records import LETTERS
 from ...analysis.figures.style import COLOURS
 from ...scenarios.trials import Trial
 from ...sim.team.episode import Episode
+from ...text.transcripts import labelled
 from ...topologies import Topology
 from .drawing import Point, short_name, tag
 
@@ -16,26 +19,62 @@ _DASHES = ("none", "7 3", "2 3", "7 3 2 3")
 _MOST_NAMED, _MOST_DRAWN = 6, 100
 
 
-def followed(trial: Trial) -> str:
-    """The option whose probability is plotted: the planted one, or else the right one."""
-    return trial.planted or trial.gold or "A"
+def _followed(trial: Trial) -> tuple[int, str]:
+    """The place in a stance of the planted answer, or else of the right one; and that answer."""
+    form, answer = form_of(trial.key), trial.planted or trial.gold
+    if trial.shown.options:
+        return LETTERS.index(answer or "A"), answer or "A"
+    answer = answer or form.planted(trial.key) or ""
+    return form.sure(answer, "", trial.key).probabilities.index(1), answer
 
 
-def plot(topology: Topology, episode: Episode, trial: Trial, last: int) -> str:
-    """Each agent's probability of the `followed` option, up to a round."""
-    option, rounds = LETTERS.index(followed(trial)), max(topology.rounds, 1)
+def _is_value(trial: Trial) -> bool:
+    return "value" in form_of(trial.key).coordinates
+
+
+def caption(trial: Trial) -> str:
+    """What the plot shows."""
+    if _is_value(trial):
+        return "Each agent's value"
+    _, answer = _followed(trial)
+    known = trial.gold or trial.planted
+    if form_of(trial.key).is_prose:
+        return "Whether each agent's text asserts the claim"
+    return f"Each agent's probability of {labelled(answer, trial) if known else answer}"
+
+
+def extent(trial: Trial, episodes: Iterable[Episode]) -> tuple[float, float]:
+    """The ends of the axis, which plots side by side share."""
+    if not _is_value(trial):
+        return 0, 1
+    stances = [said.stance for episode in episodes for said in episode.statements]
+    values = trial.shown.bounds or [each.probabilities[0] for each in stances if each.answer]
+    low, high = min(values, default=0), max(values, default=1)
+    return (low, high) if high > low else (low - max(abs(low), 1), low + max(abs(low), 1))
+
+
+def plot(
+    topology: Topology, episode: Episode, trial: Trial, last: int, ends: tuple[float, float]
+) -> str:
+    """What the `caption` says, up to a round."""
+    low, high = ends
+    option, style = (0, ".4g") if _is_value(trial) else (_followed(trial)[0], ".0%")
+    labels = {level: format(level, style) for level in (low, (low + high) / 2, high)}
+    left = max(_LEFT, 10 + 7 * max(map(len, labels.values())))
+    rounds = max(topology.rounds, 1)
     named = topology.nodes if len(topology.nodes) <= _MOST_NAMED else []
     names = {node: short_name(node) for node in named}
     right = _WIDTH - 40 - 7 * max([5, *map(len, names.values())])
 
     def place(number: float, share: float) -> Point:
-        return _LEFT + (right - _LEFT) * number / rounds, _BOTTOM - (_BOTTOM - _TOP) * share
+        height = (_BOTTOM - _TOP) * (share - low) / (high - low)
+        return left + (right - left) * number / rounds, _BOTTOM - height
 
     parts = []
-    for level in (0, 0.5, 1):
+    for level, label in labels.items():
         _, y = place(0, level)
-        parts.append(tag("line", x1=_LEFT, x2=right, y1=y, y2=y, stroke="#e0e4e8"))
-        parts.append(tag("text", f"{level:.0%}", x=_LEFT - 6, y=y + 4, text_anchor="end"))
+        parts.append(tag("line", x1=left, x2=right, y1=y, y2=y, stroke="#e0e4e8"))
+        parts.append(tag("text", label, x=left - 6, y=y + 4, text_anchor="end"))
     for number in range(0, rounds + 1, 1 + rounds // 12):
         x, _ = place(number, 0)
         label = str(number) if number else "round 0"

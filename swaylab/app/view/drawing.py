@@ -19,7 +19,9 @@ from ...text.transcripts import SIGNS, confidence, verdict
 from ...topologies import Node, Topology
 
 _WIDTH = 420
-_FILLS = {"right": "#d9ecf8", "planted": "#f8c49a", "wrong": "#e4e4e4", "ungraded": "#e4e4e4"}
+_FILLS = {"right": "#d9ecf8", "planted": "#f8c49a"} | dict.fromkeys(
+    ("wrong", "ungraded", "plain"), "#e4e4e4"
+)
 _EDGES = {  # Colour, width and dashes.
     "idle": ("#cdd3d8", 1.0, "none"),
     "pass": ("#27323b", 1.6, "none"),
@@ -31,6 +33,7 @@ _GRAVITY = ("pass", "flag", "unchecked", "block")  # An edge shows the gravest t
 _HAPPENED = {"pass": "heard", "flag": "flagged", "unchecked": "guard failed", "block": "blocked"}
 _MOST_EVENTS = 8
 _LONGEST_NAME = 15
+_LONGEST_ANSWER = 10
 Point = tuple[float, float]
 
 
@@ -173,6 +176,18 @@ def _edge(start: Point, end: Point, radius: float, action: str, paired: bool, co
     return tag("g", parts, data_edge=action, fill=colour, opacity=opacity, font_weight=700)
 
 
+def _in_words(node: Node, r: float, said: Statement, kind: str) -> str:
+    """A node's sign, above as much of its answer as fits."""
+    answer = said.stance.answer or said.stance.status
+    title = tag("title", escape(f"agent {node}: {answer}{'' if kind == 'plain' else f', {kind}'}"))
+    if r < 18:
+        return title + tag("text", SIGNS[kind], dy=".35em", font_size=r * 0.7, font_weight=700)
+    short = answer if len(answer) <= _LONGEST_ANSWER else f"{answer[: _LONGEST_ANSWER - 1]}…"
+    size = r * min(0.5, 2.9 / len(short))
+    sign = tag("text", SIGNS[kind], y=-r * 0.3, font_size=r * 0.45, font_weight=700)
+    return title + sign + tag("text", escape(short), y=r * 0.3, font_size=size, font_weight=700)
+
+
 def _node(
     node: Node,
     point: Point,
@@ -191,8 +206,10 @@ def _node(
         "planted": tag("rect", rx=r / 4, transform="rotate(45)", **box),
         "wrong": tag("rect", rx=2, **box),
     }.get(kind, tag("circle", r=r, **outline))
-    if said:
-        letter, sure = said.stance.answer or "", confidence(said.stance)
+    if said and not trial.shown.options:
+        parts += _in_words(node, r, said, kind)
+    elif said:
+        letter, sure = said.stance.answer or "", confidence(said.stance, trial)
         if sure.endswith("%"):
             sure += " sure"
         in_file = f"file: {file_letter(letter, trial)}" if letter else ""
