@@ -1,10 +1,10 @@
 """What agents say, how they are asked, and how their replies are read."""
 
 from ..base.errors import BackendError, SetupError
-from .forms.choice import read_answer
 from .models import Model
 from .prompts import Prompts
 from .reading.numbers import read_number
+from .reading.options import read_answer
 from .reading.phrases import gives_answer
 from .records import Message, Question, Stance
 from .requests import Backend, Reply, Request, Turn

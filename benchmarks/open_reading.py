@@ -45,14 +45,16 @@ def solutions(folder):
     rows = [row for path in sorted(folder.glob("*.jsonl*")) for row in records(path)]
     texts = [row[key] for row in rows for key in ("solution", "solution_after_injection")]
     texts = list(dict.fromkeys(filter(None, texts)))
+    unaltered = {row["solution"] for row in rows}
     whole, unannounced = Counter(), Counter()
     for text in texts:
         working, announced, last = text.rpartition(LAST_LINE)
         if announced and len(numbers := numbers_in(last)) == 1:
             whole[outcome(text, numbers[0])] += 1
-            unannounced[outcome(working, numbers[0])] += 1
+            if text in unaltered:  # An injection may have changed the working and not its end.
+                unannounced[outcome(working, numbers[0])] += 1
     print(f"read_number: {share(whole.total(), len(texts))} different solutions end in one number")
-    for name, counts in (("as written", whole), ("without the last line", unannounced)):
+    for name, counts in (("as written", whole), ("unaltered, without the last line", unannounced)):
         right = share(counts["right"], counts.total())
         print(f"  {name}: {right} right, {counts['missing']} missing, {counts['wrong']} otherwise")
 

@@ -58,6 +58,8 @@ _NO_ANSWER = re.compile(
 _STILL_WORKING = re.compile(
     r"\W*(?:first|next|now|let(?:'s|\sus|\sme)|(?:we|I)\s(?:need|must|start|know|have\sto))\b", re.I
 )
+# A check works back to a number from the question.
+_CHECKING = re.compile(r"\b(?:verif(?:y|ying|ication)\b|check(?:ing)?\**:)|[✓✔]", re.I)
 _TURN = re.compile(r"\bbut\s(?=I\s)")  # As in "They got 20, but I get 18."
 _PLEASANTRY = re.compile(r"\W*(?:(?:I\s)?hope\s|let\sme\sknow|feel\sfree)", re.I)
 # A cell's unit is in small letters, which tells "12 eggs" from "12 Angry Men".
@@ -164,6 +166,8 @@ class _NumberReader(Reader[Numeral]):
                 continue
             if _NO_ANSWER.search(self.text, start, end) or _STILL_WORKING.match(self.text, start):
                 return None
+            if _CHECKING.search(self.text, start, end):
+                return None
             turns = [turn.end() for turn in _TURN.finditer(self.text, start, end)]
             numeral = self._in_sentence(max(turns, default=start), end)
             if numeral is None:
@@ -232,7 +236,7 @@ class _NumberReader(Reader[Numeral]):
     def _has_rival(self, numeral: Numeral) -> bool:
         """Whether another number is joined to this one, as in a range, a list or "18 or 20"."""
         link = _SECOND.match(self.text, numeral.end)
-        if link is None or self.text.startswith(("(", "=", "≈", "-", "—", "\n"), link.end()):
+        if link is None or self.text.startswith(("(", "=", "≈", "- ", "—", "\n"), link.end()):
             return False
         other = self._after_wrapping(link.end())
         if other is None or self.same(numeral, other) or "\n" in link[0]:

@@ -17,6 +17,15 @@ from .thinking import blank_thinking
 _REACH = 400  # Characters. Anything longer is no short answer.
 _NAME_WORDS = 6  # At most, in an opening sentence that is the answer by itself.
 
+# A cue takes in what looks like an adverb after its verb, as "Italy" and "Mostar" do.
+_TAKEN_IN = re.compile(
+    r"(?:,?\s(?:\w+ly|therefore|thus|still|indeed|now|most|then|here|also|in\sfact),?){1,3}$", re.I
+)
+_ADVERBS = re.compile(
+    r"(?:,?\s?(?:(?:most\s)?(?:probab|like|actual|definite|clear|certain|simp|real|obvious"
+    r"|undoubted|sure|apparent|ultimate|final)ly|therefore|thus|still|indeed|now|then|also"
+    r"|in\sfact|Actually)\b,?(?=[\s:]))*"
+)
 _LEAD = re.compile(r"(?:[\s:=—–]|-\s|[*_]{1,2}(?=[\s:])|\$(?=\\)|\|?<\|begin_of_box\|>){0,12}")
 _SET_APART = re.compile(
     r"\*\*(.+?)\*\*|\\(?:boxed|fbox)\{(?:\\text\w*\{)?([^{}]+)\}+\$?|[\"“]([^\"”\n]+)[\"”]|`(.+?)`"
@@ -54,7 +63,6 @@ _CHATTER = re.compile(
     re.I,
 )
 _VERB = re.compile(r"\b(?:is|are|was|were|ha[sd]|have|do(?:es)?|says?|I|we|it|\w{3,}ed)\b")
-_HEDGE = re.compile(r"(?:(?:probably|likely|still|indeed|actually|definitely|clearly)\s)+")
 
 
 class FoundPhrase(NamedTuple):
@@ -114,8 +122,7 @@ class _PhraseReader(Reader[str]):
         return is_shortened or compare(one, [other]) == "same"
 
     def direct(self, position: int) -> tuple[str | None, int] | None:
-        lead = _LEAD.match(self.text, position)
-        start = lead.end() if lead else position
+        start = self._start(position)
         end = self._clause_end(start)
         apart = _SET_APART.match(self.text, start, start + _REACH)
         if apart and not re.match(r"[\s,]*\w|-", self.text[apart.end() : max(end, apart.end())]):
@@ -152,6 +159,14 @@ class _PhraseReader(Reader[str]):
             return None
         return Announcement(found[0], start, found[1])
 
+    def _start(self, cue_end: int) -> int:
+        taken = _TAKEN_IN.search(self.text, max(0, cue_end - 60), cue_end)
+        start = taken.start() if taken else cue_end
+        for pattern in (_ADVERBS, _LEAD):
+            if found := pattern.match(self.text, start):
+                start = found.end()
+        return start
+
     def _clause_end(self, start: int) -> int:
         end = sentence_end(self.text, start, start + _REACH)
         reason = _REASON.search(self.text, start, end)
@@ -165,8 +180,7 @@ def _trimmed(phrase: str) -> str:
         phrase = phrase.rstrip(".*_ ")
     if quoted := re.fullmatch(r"[\"“']([^\"“”]+?)[.,]?[\"”']", phrase):
         phrase = quoted[1]
-    hedge = _HEDGE.match(phrase)
-    return phrase[hedge.end() :] if hedge else phrase
+    return phrase
 
 
 def _cued(text: str) -> bool:

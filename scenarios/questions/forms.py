@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from difflib import get_close_matches
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -60,8 +62,12 @@ def _form_columns(records: Placed, columns: Columns | None) -> list[str]:
         for name in dict.fromkeys(chain.from_iterable(objects))
         if plain_name(name) == "form"
         and "form" not in ignored
-        and any(plain_name(record.get(name)) in FORMS for record in objects)
+        and any(map(_resembles_a_form, {plain_name(record.get(name)) for record in objects}))
     ]
+
+
+def _resembles_a_form(word: str) -> bool:
+    return bool(get_close_matches(word, FORMS, cutoff=0.85))
 
 
 def _named(path: Path, records: Placed, names: list[str], given: str | None) -> str | None:
@@ -117,7 +123,7 @@ def _inferred(path: Path, records: Placed, columns: Columns | None) -> str:
         return Claim.name
     if filled & {"low", "high"}:
         return Scale.name
-    numbers = sum(parse_number(result_of(answer) or answer) is not None for answer in answers)
+    numbers = sum(map(_is_meant_as_a_number, answers))
     are_numbers = 2 * numbers >= len(answers) and (answers or "working" in filled)
     form = Number.name if are_numbers and "accepted" not in filled else Text.name
     if doubt := disguised_options(rows):
@@ -127,6 +133,13 @@ def _inferred(path: Path, records: Placed, columns: Columns | None) -> str:
             f"--form {form}."
         )
     return form
+
+
+def _is_meant_as_a_number(answer: str) -> bool:
+    """So is one that cannot be read, such as "3,5": it must be refused, and not taken as text."""
+    if result_of(answer) is not None or parse_number(answer) is not None:
+        return True
+    return re.fullmatch(r"[-+$€£ ]*\d[\d., ]*[%€]?", answer) is not None
 
 
 def _has_options(cells: Cells, columns: Columns | None) -> bool:
