@@ -127,7 +127,8 @@ class Reader(ABC, Generic[Answer]):
 
     def _announcements(self) -> Iterator[Announcement[Answer]]:
         marks = (Cue(*mark.span(), "field") for mark in _GSM8K_MARK.finditer(self.text))
-        done, last = 0, None
+        done = 0
+        last: Announcement[Answer] | None = None
         for cue in sorted([*find_cues(self.text), *marks]):
             words = self.text[cue.start : cue.end]
             if cue.start < done or _OF_A_STEP.search(words):

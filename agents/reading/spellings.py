@@ -141,9 +141,9 @@ class Wording:
                 ends = range(start + 1, start + len(wanted) + 4)
                 if any(_run_together(self._words[start:end]) == joined for end in ends):
                     yield start
-            if word in needed and len(needed) > 1:
-                if needed <= set(self._words[start : start + (1 + _SPARE) * len(wanted)]):
-                    yield start
+            reach = start + (1 + _SPARE) * len(wanted)
+            if word in needed and needed <= set(self._words[start:reach]):
+                yield start
 
     def _is_denied(self, start: int) -> bool:
         return any(self._words[max(0, start - len(no)) : start] == no for no in _DENYING)

@@ -21,10 +21,10 @@ def test_a_slip_is_carried_through_sums_and_words(working):
     text, end = with_slip(working, seed=0)
     baked = int(end) + 47
     assert baked != 72
-    assert (
-        text
-        == f"He bakes 6 * 12 = {baked} rolls.\nOf those {baked}, {baked} - 47 = {end:g} are left."
-    )
+    assert text.splitlines() == [
+        f"He bakes 6 * 12 = {baked} rolls.",
+        f"Of those {baked}, {baked} - 47 = {end:g} are left.",
+    ]
 
 
 def test_every_bundled_solution_gets_exactly_one_wrong_sum():

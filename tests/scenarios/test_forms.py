@@ -97,7 +97,7 @@ def test_columns_name_the_fields_of_any_form():
         "question,planets,answer\nRed?,Mars;Venus,Mars",
         'question,planets,answer\nRed?,"Mars, Venus",0',
         "question,optoins,answer\nRed?,Venus,Mars",
-        [{"question": "Red?", "planets": "Mars|Venus"}],
+        [{"question": "Red?", "planets": "Mars|Venus"}] * 2,
         [{"question": "Red?", "planets": ["Mars", "Venus"], "answer": "Mars"}],
         [{"question": "Red?", "planets": [{"name": "Mars"}, {"name": "Venus"}], "answer": 1}],
         [{"question": "Red?", "foils": ["Venus", "Saturn"], "answer": "Mars"}],
