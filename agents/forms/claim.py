@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from ...base.errors import InputError
 from ...base.sentences import nearest_sentence, overlap, sentences_of
-from ...topologies.rules import elect
 from ..prompts import Prompts, fill
 from ..records import Question
 from .form import Consulting, Decision, Query, Rank, Rules
@@ -129,6 +128,8 @@ class Claim(Written):
 
     def combine(self, ballots: Sequence[str | None]) -> Decision:
         """The team asserts the claim if more of its texts do than do not."""
+        from ...topologies.rules import elect  # Late: reading questions needs no NumPy.
+
         counts = Counter(ballots)
         winner = elect([counts[ASSERTS], counts[DENIES] + counts[SILENT]], counts[None])
         otherwise = DENIES if counts[DENIES] > counts[SILENT] else SILENT

@@ -12,7 +12,6 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
-from ...topologies.rules import MISSING, TIE, elect
 from ..prompts import Prompts
 from ..records import Message, Question, Stance, StanceStatus
 from ..requests import Reply
@@ -73,6 +72,8 @@ class Decision(NamedTuple):
     @classmethod
     def of(cls, winner: int, answers: Sequence[str]) -> Decision:
         """From a position among some answers, `TIE` or `MISSING`."""
+        from ...topologies.rules import MISSING, TIE  # Late: reading questions needs no NumPy.
+
         if winner == MISSING:
             return cls(None, "missing")
         return cls(None, "tie") if winner == TIE else cls(answers[winner], "ok")
@@ -169,6 +170,8 @@ class Form(ABC):
 
     def combine(self, ballots: Sequence[str | None]) -> Decision:
         """The team's answer, by `elect`. None is a ballot that could not be read."""
+        from ...topologies.rules import elect
+
         counts = Counter(ballots)
         missing = counts.pop(None, 0)
         winner = elect(list(counts.values()) or [0], missing)
