@@ -247,7 +247,10 @@ def select_hard(
     alone = Study(**{key: getattr(study, key) for key in given})
     form = form_of(choose_questions(alone, [])[0])
     if not form.is_graded:
-        raise InputError(f"Hard questions are those answered wrongly, and a {form.name} is not.")
+        raise InputError(
+            f"Hard questions are those that are answered wrongly, and in the form {form.name} no "
+            "answer is right or wrong."
+        )
     tries = run(
         alone,
         out,

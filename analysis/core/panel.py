@@ -252,7 +252,7 @@ class Panel:
             given = ~np.isnan(vector)  # An option that a question does not have becomes 0.
             rows, options = np.nonzero(given)
             self.offered[trial[rows], options] = True
-            graded = given.any(axis=1)
+            graded = np.asarray(given.any(axis=1))
             vector[:] = np.where(graded[:, None], np.nan_to_num(vector), self._one_hot[answer])
             self.graded |= bool((vector.max(axis=1) < 1 - 1e-9).any())
             if self._says_stances:
@@ -412,8 +412,10 @@ class Panel:
         """The median of the voters' values, by trial and round; NaN if any of them is missing."""
         values = self.values.value[self.latest(arm)[:, :, self.voters]]
         voting = np.broadcast_to(self.present(arm)[:, None, self.voters], values.shape)
-        median = np.ma.median(np.ma.masked_invalid(values), axis=2).filled(np.nan)
-        team = np.where((voting & np.isnan(values)).any(axis=2), np.nan, median)
+        by_vote = pd.DataFrame(values.reshape(-1, values.shape[2]))
+        medians = by_vote.dropna(how="all").median(axis=1).reindex(by_vote.index)
+        team = np.array(medians, float).reshape(self.shape[:2])
+        team[(voting & np.isnan(values)).any(axis=2)] = np.nan
         if (final := self._decisions) is not None:
             own = codes(final["arm"], [arm.name]) == 0
             team[self.trial_of(final)[own], -1] = as_values(final["answer"])[own]

@@ -144,6 +144,8 @@ def tune(tables: Tables, keep: float = 0.8) -> pd.DataFrame:
     """
     if not 0 < keep <= 1:
         raise InputError(f"The share to keep must be above 0 and at most 1, not {keep}.")
+    if tables.panel.numeric:
+        tables.need("A learned threshold", gold=True)
     rows = []
     for each in _scored(tables):
         fold, limits = folds(each.question), np.empty(len(each.score))

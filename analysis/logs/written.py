@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.coding import READINGS
-from .columns import LogColumns
+from .columns import LogColumns, categorical
 
 CHOICE = "choice"
 _COORDINATES = {
@@ -40,8 +40,8 @@ def written_answers(log: LogColumns, name: str, form: str) -> pd.Categorical[str
     if name not in log.names:
         return log.text(name)
     if form in ("number", "scale"):
-        numbers = log.numbers(name)
-        return pd.Categorical([None if np.isnan(x) else f"{x + 0.0:.15g}" for x in numbers])
+        positions, numbers = pd.factorize(log.numbers(name) + 0.0)  # -0.0 becomes 0.0.
+        return categorical(positions, [repr(x).removesuffix(".0") for x in numbers.tolist()])
     answers = log.text(name, lambda text: " ".join(text.casefold().split()))
     if form == "claim":
         unknown = answers.notna() & ~answers.isin(READINGS)

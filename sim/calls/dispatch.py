@@ -54,6 +54,7 @@ class Dispatcher:
         meter: Applies the caps, and knows why the run has stopped, once it has.
         adapted: For each model, the settings that its server refuses or ignores.
         served: For each model, the models and providers that have answered for it.
+        revisions: For each embedded model from the hub, the commits of it that were loaded.
         reused: Requests that the store or an equal request answered.
         loading: Whether an embedded model is being fetched, converted or loaded.
     """
@@ -78,6 +79,7 @@ class Dispatcher:
         self.meter = Meter(self.budget, self.models)
         self.adapted: dict[str, list[str]] = {}
         self.served: dict[str, set[tuple[str, str]]] = {}
+        self.revisions: dict[str, list[str]] = {}
         self.reused = 0
         self.loading = False
 
@@ -133,9 +135,11 @@ class Dispatcher:
             if self.models[check.model].kind == "local":
                 self.loading = True
                 try:
-                    await self._open(check).answer(check)
+                    revision = (await self._open(check).answer(check)).served_by
                 finally:
                     self.loading = False
+                if revision and revision not in self.revisions.setdefault(check.model, []):
+                    self.revisions[check.model].append(revision)
             else:
                 await self._check_server(check, setup)
 

@@ -48,6 +48,7 @@ def describe(grid: Grid) -> dict[str, Any]:
         "mended": list(CORRECTIONS),
         "reading": READING,
         "adapted": {},
+        "revisions": {},
         "unlisted": {},
         "notes": grid.notes,
         "skipped": grid.skipped,
@@ -81,7 +82,7 @@ def carry_over(stored: dict[str, Any], manifest: dict[str, Any]) -> None:
     """Keep in a new manifest what the run has learned so far."""
     if not stored:
         return
-    kept = ("created", "adapted", "unlisted", "rates")
+    kept = ("created", "adapted", "revisions", "unlisted", "rates")
     manifest |= {key: stored[key] for key in kept if key in stored}
     manifest["reading"] = reading_of(stored)
     for name, model in manifest["models"].items():

@@ -136,6 +136,7 @@ class _Runner:
             dispatcher = self._dispatcher = Dispatcher(self._setups, self._store.calls, opener)
             meter = dispatcher.meter
             dispatcher.adapted = self._manifest["adapted"]
+            dispatcher.revisions = self._manifest["revisions"]
             meter.unlisted = self._manifest["unlisted"]
             stack.callback(self._save_manifest, dispatcher)
             stack.push_async_callback(dispatcher.close)

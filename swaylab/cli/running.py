@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import re
 from argparse import Namespace
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -163,6 +162,13 @@ def paper(args: Namespace) -> None:
         raise InputError(
             "The paper's pipeline is one study on the exchange topology. Use `swaylab run`."
         )
+    from ..sim.study.setup import choose_questions
+
+    if not (first := choose_questions(study, [])[0]).options:
+        raise InputError(
+            f"The paper's analysis rests on S(o), which scores options, and {first.form} has none. "
+            "For the exchange alone, use `swaylab run --topology exchange`."
+        )
     if result := _go(args, study):
         _require_answers(result)
         _print_paper(result)
@@ -193,10 +199,13 @@ def select(args: Namespace) -> None:
     if path.suffix != ".jsonl" or path.exists():
         raise InputError(f"--save needs a new file whose name ends in .jsonl, not {path}.")
     from ..api import select_hard
+    from ..sim.study.design import question_values
 
     hard = select_hard(study, args.out, draws=args.draws, most=args.most)
     if not hard:
         return say("No question with a gold answer is that hard. Try a harder set.")
     with replacing(path) as partial:
-        partial.write_text("".join(json.dumps(asdict(question)) + "\n" for question in hard))
+        partial.write_text(
+            "".join(json.dumps(question_values(question)) + "\n" for question in hard)
+        )
     say(f"{len(hard)} hard questions are in {path}. Use them with --questions {path}.")

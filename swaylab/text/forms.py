@@ -67,7 +67,7 @@ def retelling_tables(tables: Tables, count: int) -> list[Table]:
     """The sentence at each hop, for the first few questions, which nobody picked."""
     told = analysis.retellings(tables)
     told = told[told["sentence"] != ""]
-    found = []
+    found: list[Table] = []
     for question in told["question"].unique()[:count]:
         rows = told[told["question"] == question]
         rows = rows[rows["repeat"] == rows["repeat"].iloc[0]].head(_MOST_HOPS)

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from .. import analysis
+from ..agents.forms.scale import Scale
 from ..analysis import Tables
 from ..analysis.studies.comparison import Standing, prevention, rank, shared_outcomes
 from ..base.arms import Arm
@@ -35,6 +36,7 @@ _GUARDED_KEY = (
 _NO_RANKING = (
     "The cells cannot be ranked: that takes a clean arm and shared questions with gold answers."
 )
+_NO_RANKING_OF_VALUES = "The cells are not ranked, since no value counts as right or wrong."
 
 # Columns of a comparison in which cells may be unlike, and how a sentence names each.
 _UNLIKE = {
@@ -259,7 +261,7 @@ class Overview:
     def about_the_ranking(self) -> list[Sentence]:
         """Which cells did best, with the numbers that this cites."""
         if not self.comparable:
-            return [Sentence(_NO_RANKING)]
+            return [Sentence(_NO_RANKING_OF_VALUES if self.form == Scale.name else _NO_RANKING)]
         return [self._most_accurate(), *self._least_harmed(), *map(Sentence, self._best_guard())]
 
     @cached_property

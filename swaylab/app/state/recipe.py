@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shlex
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from ...agents import Question
 from ...base.errors import InputError, printable
 from ...runs import Run
 from ...scenarios import load_questions
+from ...sim.study.design import question_values
 from ...sim.study.recovered import recover
 from .plan import Plan
 
@@ -100,4 +101,4 @@ def of_cell(run: Run, cell: str) -> Recipe:
 
 
 def _as_lines(questions: list[Question]) -> str:
-    return "".join(json.dumps(asdict(question)) + "\n" for question in questions)
+    return "".join(json.dumps(question_values(question)) + "\n" for question in questions)

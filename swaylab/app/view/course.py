@@ -58,8 +58,8 @@ def plot(
 ) -> str:
     """What the `caption` says, up to a round."""
     low, high = ends
-    option, style = (0, ".4g") if _is_value(trial) else (_followed(trial)[0], ".0%")
-    labels = {level: format(level, style) for level in (low, (low + high) / 2, high)}
+    option, digits = (0, ".4g") if _is_value(trial) else (_followed(trial)[0], ".0%")
+    labels = {level: format(level, digits) for level in (low, (low + high) / 2, high)}
     left = max(_LEFT, 10 + 7 * max(map(len, labels.values())))
     rounds = max(topology.rounds, 1)
     named = topology.nodes if len(topology.nodes) <= _MOST_NAMED else []
