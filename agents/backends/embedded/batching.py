@@ -1,6 +1,8 @@
 """Gathering an embedded model's jobs into batches that are efficient, and yet end soon.
 
 A call is stored only when all of its jobs are done, so stopping a run loses whatever is half done.
+Whole replies are the exception to ending soon. On a slow machine just one takes as long as a batch
+should, and writing them singly would take several times as long, so only memory limits them.
 """
 
 from __future__ import annotations
@@ -13,8 +15,10 @@ from collections import Counter, OrderedDict
 from ....base.errors import BackendError
 from .engine import Continuation, Decoding, Engine, Job
 
-_MOST_TOKENS = 3000  # In a batch: about 1.2 GB of attention state for SmolLM2-1.7B.
+# A token's attention state takes 0.4 MB in SmolLM2-1.7B, and 0.6 MB in SmolLM3-3B.
+_MOST_TOKENS = 3000  # In a batch.
 _FIRST_TOKENS = 500  # In the first, before the machine's speed is known.
+_MOST_WRITING_TOKENS = 6000  # In a batch of whole replies, if every one ran to its limit.
 _MOST_JOBS = 32
 _STEADY = 30  # Seconds that a batch should take at most, and that a half-done call should wait.
 _REMEMBERED = 4096
@@ -89,9 +93,11 @@ class Batcher:
         self._finishing = {job: due for job, due in self._finishing.items() if job in self._waiting}
         if any(due <= time.monotonic() for due in self._finishing.values()):
             return list(self._finishing)
-        # Jobs that want only a letter go last, since a longer one may give it to them.
-        longer = [job for job in self._waiting if job.decoding.max_tokens > 1]
-        return longer or list(self._waiting)
+        # Whole replies wait for the others, whose results may bring more to share their batch.
+        brief = [job for job in self._waiting if not job.decoding.whole_reply]
+        # Jobs that want only a letter go after longer ones, which may give it to them.
+        longer = [job for job in brief if job.decoding.max_tokens > 1]
+        return longer or brief or list(self._waiting)
 
     async def _work(self) -> None:
         while self._waiting:
@@ -99,7 +105,9 @@ class Batcher:
             self._drop_unwanted()
             if not self._waiting:
                 return
-            batch = next_batch(self._candidates(), self._most_tokens)
+            candidates = self._candidates()
+            writing = candidates[0].decoding.whole_reply
+            batch = next_batch(candidates, _MOST_WRITING_TOKENS if writing else self._most_tokens)
             started = time.monotonic()
             try:
                 results = await asyncio.to_thread(self._engine.run, batch)
@@ -109,7 +117,8 @@ class Batcher:
                     failure = BackendError(f"{self._name} failed: {error}")
                     self._waiting.pop(job).set_exception(failure)
                 continue
-            self._resize(batch, time.monotonic() - started)
+            if not writing:
+                self._resize(batch, time.monotonic() - started)
             for job, result in zip(batch, results, strict=True):
                 self._waiting.pop(job).set_result(result)
                 self._share_first_token(job, result)

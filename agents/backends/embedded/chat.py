@@ -29,6 +29,10 @@ def _sentence(text: str) -> str:
     return text if text.endswith((".", "!", "?", '."')) else f"{text}..."
 
 
+def _has_no_options(request: Request) -> bool:
+    return request.turn is not None and request.turn.question.form != CHOICE
+
+
 class ChatModel:
     """Turns requests into jobs for one `Engine`."""
 
@@ -38,7 +42,7 @@ class ChatModel:
         self._batcher: Batcher | None = None
 
     async def answer(self, request: Request) -> Reply:
-        """Write one reply."""
+        """Write one reply. The reply to a check says which hub revision was loaded."""
         model = self._model
         self._loading = self._loading or asyncio.ensure_future(
             asyncio.to_thread(Engine, model.path, model.precision, model.threads)
@@ -46,16 +50,13 @@ class ChatModel:
         engine = await asyncio.shield(self._loading)
         self._batcher = self._batcher or Batcher(engine, model.name)
         if request.purpose == "check":
-            return Reply("loaded")
-        return replace(await self._reply(engine, request), served_by=engine.revision)
-
-    async def _reply(self, engine: Engine, request: Request) -> Reply:
+            return Reply("loaded", served_by=engine.revision)
         lead, limit = request.lead, request.max_tokens
         size = sum(map(len, engine.tokens(request.system, request.prompt, lead)))
         if size + limit > engine.context_length:
             detail = f"{size} tokens, and the model reads {engine.context_length}"
             return Reply(status="prompt-too-long", detail=detail)
-        if request.turn and request.turn.question.form != CHOICE:
+        if _has_no_options(request):
             return await self._write(engine, request, size)
         if request.purpose == "draft":
             ids = (await self._continue(engine, request, lead, limit)).ids
@@ -119,7 +120,13 @@ class ChatModel:
         """Write on from `lead`: one greedy line, or with `free` a sample of any shape."""
         prefix, tokens = engine.tokens(request.system, request.prompt, lead)
         if free:
-            decoding = Decoding(prefix, limit, one_line=False, temperature=request.temperature)
+            decoding = Decoding(
+                prefix,
+                limit,
+                one_line=False,
+                temperature=request.temperature,
+                whole_reply=_has_no_options(request),
+            )
             # At temperature 0 every draw gives the same text, so equal prompts share one job.
             job = Job(decoding, tokens, draw=request.seed if request.temperature else 0)
         else:

@@ -28,12 +28,15 @@ class Decoding(NamedTuple):
         one_line: Whether this is a letter and its reason, which end with the line. Only then are
             the letters' probabilities read.
         temperature: At 0, the likeliest token is always taken.
+        whole_reply: Whether this is all of a reply to a question without options. Such replies
+            are long, so they are batched by other rules.
     """
 
     prefix: tuple[str, ...]
     max_tokens: int
     one_line: bool
     temperature: float
+    whole_reply: bool = False
 
 
 @dataclass(frozen=True)
