@@ -19,6 +19,8 @@ BENCHMARKS = (
     "validation",
     "negation",
     "embedded",
+    "writing",
+    "agreement",
 )
 
 if __name__ == "__main__":
