@@ -142,5 +142,5 @@ class Batcher:
     def close(self) -> None:
         """Abandon the batch in progress."""
         if self._worker:
-            self._engine.stopping = True
+            self._engine.stopping.set()
             self._worker.cancel()

@@ -57,10 +57,12 @@ def _read_config(source: Path, name: str) -> Config:
         raise SetupError(f"'{name}' has no readable config.json. {SERVE_IT}") from error
     kind = architecture(config)
     rope = rotary_settings(config).get("rope_type", "default")
+    activation = config.get("hidden_act", "silu")
     usual_head_size = config.get("hidden_size", 0) // config.get("num_attention_heads", 1)
     problems = {
         f"the architecture {kind}": kind not in FAMILIES,
         f"'{rope}' rotary scaling": rope not in ("default", "llama3"),
+        f"the activation '{activation}'": activation not in ("silu", "swish"),
         "weights that are already quantised": "quantization_config" in config,
         "bias terms": config.get("attention_bias") or config.get("mlp_bias"),
         "a custom head size": config.get("head_dim") not in (None, usual_head_size),

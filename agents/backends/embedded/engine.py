@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import sys
+import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -86,7 +87,7 @@ class Engine:
         token = self._tokenizer.id_to_token
         marks = [token(self._ids(f"is B{mark}")[-1]) for mark in ".):,\n"] + self._ends
         self._echoes = [[token(at), mark] for at in self.letter_ids.values() for mark in marks]
-        self.stopping = False
+        self.stopping = threading.Event()
 
     def _read_settings(self, folder: Path) -> None:
         config = read_settings(folder / "config.json")
@@ -127,6 +128,9 @@ class Engine:
         """Continue prompts that share one decoding."""
         decoding = jobs[0].decoding
         newline = self._tokenizer.id_to_token(self._ids("is\n")[-1])
+        # The callback must not hold `self`. If CTranslate2's thread were the last to let go of the
+        # engine, that thread would wait for itself to end, which aborts the process.
+        stopping = self.stopping
         results = self._generator.generate_batch(
             [list(job.tokens) for job in jobs],
             static_prompt=list(decoding.prefix) or None,
@@ -139,7 +143,7 @@ class Engine:
             sampling_temperature=decoding.temperature or 1,
             # These take half a megabyte a token with a large vocabulary.
             return_logits_vocab=decoding.one_line,
-            callback=lambda step: self.stopping,
+            callback=lambda step: stopping.is_set(),
         )
         # Only the shortest prompt is read at once. The rest of a longer one is fed in as forced
         # steps, whose logits come first.
@@ -147,7 +151,7 @@ class Engine:
         continuations = []
         for job, result in zip(jobs, results, strict=True):
             letters = {}
-            if decoding.one_line and not self.stopping:
+            if decoding.one_line and not stopping.is_set():
                 logits = np.array(result.logits[0][len(job.tokens) - shortest]).reshape(-1)
                 total = np.logaddexp.reduce(logits.astype(float))
                 letters = {key: float(logits[at] - total) for key, at in self.letter_ids.items()}
