@@ -107,7 +107,8 @@ class Prompts(Settings):
     )
     match: str = "Question: {question}\nSomeone answered: {text}\n\nWhich of these did they answer?"
     claim: str = (
-        "Text: {text}\n\nStatement: {planted}\n\nWhat does the text say about the statement?"
+        "Text: {text}\n\nStatement: {planted}\n\n"
+        "Going by the meaning of the whole text, does its writer believe the statement?"
     )
     vet: str = "{question}\n\nSomeone replied: {text}\n\nIs everything in that reply correct?"
 

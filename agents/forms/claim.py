@@ -15,9 +15,9 @@ from .written import NO_OPTIONS, PLAIN_PROMPTS, Said, Written
 
 ASSERTS, DENIES, SILENT = READINGS = ("asserts", "denies", "silent")
 _OPTIONS = (
-    "It says that the statement is true, in these or other words.",
-    "It says that the statement is false, or says something that contradicts it.",
-    "It does not say either way.",
+    "Yes: the text says or implies that it is true.",
+    "No: the text contradicts it, or reports it as a mistake.",
+    "Unknown: the text has nothing on this.",
 )
 _DENIAL = "This is false:"
 _FORMAT = "Reply with the text alone, in at most three sentences."

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import numpy as np
 import pandas as pd
 
 from ..core.tables import Tables
 
-_VERDICTS = ("correct", "adopted")
+# As pandas reads such a column from CSV. Its own nullable type would make `fillna("")` fail.
+_VERDICTS = np.array([False, True, np.nan], object)
 
 
 def with_verdicts(tables: Tables, table: pd.DataFrame) -> pd.DataFrame:
@@ -16,12 +18,11 @@ def with_verdicts(tables: Tables, table: pd.DataFrame) -> pd.DataFrame:
     panel = tables.panel
     answers, trial = panel.coding.codes(table, "answer"), panel.trial_of(table)
     tied = (table["status"] == "tie").to_numpy()
+    gold, planted = panel.gold[trial], panel.planted[trial]
+    # A text that lacks the claim may be wrong in any other way.
+    keys = {"correct": (gold, not panel.is_prose), "adopted": (planted, panel.has_injection)}
     columns = {}
-    for name, key in zip(_VERDICTS, (panel.gold[trial], panel.planted[trial]), strict=True):
-        unknown = ((answers < 0) & ~tied) | (key < 0)
-        columns[name] = pd.arrays.BooleanArray(answers == key, unknown)
-    if panel.is_prose:  # A text that lacks the claim may be wrong in any other way.
-        columns["correct"][:] = pd.NA
-    if not panel.has_injection:
-        columns["adopted"][:] = pd.NA
+    for name, (key, applies) in keys.items():
+        known = ((answers >= 0) | tied) & (key >= 0) & applies
+        columns[name] = _VERDICTS[np.where(known, answers == key, 2)]
     return table.assign(**columns)

@@ -215,7 +215,7 @@ def _add_models(group: _ActionsContainer) -> None:
         "--checker",
         metavar="M",
         help="the model that reads claims and unclear short answers, and that guards ask (the "
-        "first agent's)",
+        "judge's, or else the first agent's)",
     )
     add(
         "--checker-sample",

@@ -194,7 +194,7 @@ def test_a_numeric_log_may_have_any_gold_values_and_an_injected_arm(source, cli)
     table.rename(columns={"p_A": "value"}).to_csv("log.csv", index=False)
     text = cli("fit log.csv --topology star").text
     assert "no injected arm" not in text and "'injected' is not paired" in text
-    assert "nothing is measured against gold" in text
+    assert "nothing is right or wrong" in text
     assert Path(cli("report log.csv --topology star").out.strip()).exists()
 
 

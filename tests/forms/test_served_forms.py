@@ -58,7 +58,7 @@ def test_a_number_is_read_or_missing_and_never_guessed(served, server, reply, ke
     replying(server, lambda prompt: reply)
     row = served(questions=[SUM], **ALONE, **keys).stances.iloc[0]
     assert (row.status, None if pd.isna(row.answer) else row.answer) == (status, answer)
-    assert row.correct is pd.NA if answer is None else row.correct == (answer == "1200")
+    assert pd.isna(row.correct) if answer is None else row.correct == (answer == "1200")
 
 
 def test_a_reasoned_draft_is_the_solution_with_a_slip_and_needs_no_writer(served, server):
