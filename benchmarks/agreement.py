@@ -16,7 +16,7 @@ from harness import child, peak_megabytes, peer
 
 NAME = "HuggingFaceTB/SmolLM3-3B"
 QUESTIONS = 20
-DATE = date(2025, 1, 1)  # The one that swaylab gives to chat templates.
+DATE = "01 January 2025"  # The one that swaylab gives to chat templates.
 
 
 def ours(folder):
@@ -80,10 +80,10 @@ def transformers(calls):
             {"role": "system", "content": call["system"]},
             {"role": "user", "content": call["prompt"]},
         ]
-        settings = {"enable_thinking": False, "strftime_now": DATE.strftime}
         text = tokenizer.apply_chat_template(
-            chat, tokenize=False, add_generation_prompt=True, **settings
+            chat, tokenize=False, add_generation_prompt=True, enable_thinking=False
         )
+        text = text.replace(f"{date.today():%d %B %Y}", DATE)
         return text + call["lead"]
 
     texts = [render(call) for call in calls]
