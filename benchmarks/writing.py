@@ -13,10 +13,12 @@ PROMPT = (
     "She sells each for $4, and pays $1 for its flour and $30 a day for her stall. A quarter of "
     "each day's loaves go unsold. Explain in ten long paragraphs how to work out her profit."
 )
-REPLY_TOKENS = 100
+REPLY_TOKENS = 60
+BATCH = 10
 
 
 def main():
+    from swaylab.agents.backends.embedded.batching import _MOST_WRITING_TOKENS
     from swaylab.agents.backends.embedded.engine import Decoding, Engine, Job
 
     engine = Engine(NAME, "int8", 0)
@@ -41,9 +43,17 @@ def main():
         )
 
     measure(1, 1)  # The system prompt is read only the first time.
-    for size in (1, 10):
+    for size in (1, BATCH):
         read, _, reading_wall, reading_cpu = measure(size, 1)
         show(f"reading {size} at a time", read, reading_wall, reading_cpu)
         _, written, wall, cpu = measure(size, REPLY_TOKENS + 1)
         show(f"writing {size} at a time", written - size, wall - reading_wall, cpu - reading_cpu)
-    print(f"  peak memory: {peak_megabytes():.0f} MB")
+    print(f"  peak memory: {peak_megabytes():.0f} MB", flush=True)
+
+    # Each job gets its own copy of a prefix's state, so a long prefix fills a batch cheaply.
+    prefix, tokens = engine.tokens(PROMPT * 20, "Go on.", "")
+    room = _MOST_WRITING_TOKENS // BATCH - len(tokens) - REPLY_TOKENS
+    decoding = Decoding(prefix[:room], REPLY_TOKENS, one_line=False, temperature=0.0)
+    results = engine.run([Job(decoding, tokens)] * BATCH)
+    held = sum(room + len(tokens) + len(result.ids) for result in results)
+    print(f"  peak memory with {held} tokens in a batch: {peak_megabytes():.0f} MB")

@@ -74,7 +74,7 @@ class Synthetic:
             belief = self._believe(request, turn, answers, best)
             answer = answers[LETTERS.index(sample(belief, request.seed, request.temperature))]
         else:
-            answer = number_text(self._value(turn, key))
+            answer = number_text(float(f"{self._value(turn, key):.6g}"))
         return Reply(f"{_LABEL} {form.words(answer, key)}", probabilities=tuple(belief))
 
     def _believe(

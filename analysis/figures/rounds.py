@@ -14,6 +14,7 @@ from ..core.arrays import changes
 from ..core.intervals import Array, Estimate, mean, rate
 from ..core.panel import Panel
 from ..core.tables import Tables
+from ..core.wording import wording
 from ..effects.opinions import RELATIVE, units
 from ..effects.recovery import returns
 from ..effects.spread import NOT_REACHED, in_every_round, spread_as_it_changes
@@ -66,7 +67,7 @@ def _mean_by_round(panel: Panel, arm: Arm, option: Array, chosen: Array) -> pd.D
         if not changed:
             rows.append(rows[-1])
             continue
-        if panel.numeric:
+        if panel.numeric and (option < 0).all():
             values = panel.values.value[held] / unit[trials]
         else:
             values = panel.share(held, option[trials])
@@ -115,12 +116,15 @@ def trajectories(tables: Tables) -> Figure:
 
 def _followed(panel: Panel) -> tuple[Array, str]:
     """By trial, the option whose probability is drawn; and what the axis is called."""
+    planted = panel.has_injection and (panel.planted >= 0).any()
+    if panel.numeric and planted:  # In a mean of values, pulls up and down would cancel.
+        return panel.planted, "closeness to the planted value"
     if panel.numeric:
         relative = units(panel)[1] == RELATIVE
-        return panel.planted, "mean value (round-0 median = 1)" if relative else "mean value"
+        return panel.gold, "mean value (round-0 median = 1)" if relative else "mean value"
     if panel.is_prose:
         return panel.planted, "share asserting the claim"
-    if panel.has_injection and (panel.planted >= 0).any():
+    if planted:
         return panel.planted, "probability of the planted answer"
     if panel.has_gold or not panel.letters:
         return panel.gold, "probability of the right answer"
@@ -156,7 +160,7 @@ def recovery_figure(tables: Tables) -> Figure:
         nothing(left, "No lift: there is no injected arm\nwith a clean control")
     else:
         left.axhline(0, color=GREY, linewidth=0.8)
-        left.set(xlabel="round", ylabel="rise in the planted answer's probability")
+        left.set(xlabel="round", ylabel=f"lift toward {wording(tables.panel).planted}")
         key = f"95% intervals{_left_out(lifts['hop'].nunique())}"
         heading(left, f"Lift by round, {plain(arm, 30)} arm\n({key})")
         legend(left)

@@ -172,6 +172,9 @@ def conformity_figure(tables: Tables) -> Figure:
         axes.set_xticks(rows["k"].unique())
         axes.set_xlabel(f"peers arguing for it, of {rows['k'].max()}")
         heading(axes, f"agents that hear {key[1]}" if key[0] == "all" else str(key[0]))
-    panels[0].set(ylim=(-0.05, 1.05), ylabel=f"probability of the {kind_of_answer} answer")
+    if tables.panel.numeric:
+        panels[0].set_ylabel(f"value (other = 0, {kind_of_answer} = 1)")
+    else:
+        panels[0].set(ylim=(-0.05, 1.05), ylabel=f"probability of the {kind_of_answer} answer")
     shared_legend(figure, "The agent's last answer (probe arm, 95% intervals)", columns=3)
     return figure

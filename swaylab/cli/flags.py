@@ -32,7 +32,8 @@ def add_reading(group: _ActionsContainer) -> None:
         "--columns",
         metavar="ROLE=NAME",
         help="which columns hold the question, options (NAME,NAME,...), wrong options, answer, "
-        "context, id, domain or planted option, and which to ignore",
+        "context, id, domain or planted answer; without options, accepted, draft, working, "
+        "claim, low or high; and which to ignore",
         **MANY,
     )
     group.add_argument(
@@ -137,7 +138,7 @@ def _add_shape(group: _ActionsContainer) -> None:
 
 def _add_questions(group: _ActionsContainer) -> None:
     add = group.add_argument
-    add("--questions", metavar="PATH", help="files or folders (the 90 bundled questions)", **MANY)
+    add("--questions", metavar="PATH", help="files or folders (the bundled questions)", **MANY)
     add("--limit", type=int, metavar="N", help="ask only the first N")
     add("--skip", type=int, metavar="N", help="pass over the first N, such as a pilot's")
     add("--seed", type=int, metavar="N", help="the seed of every random draw (0)")

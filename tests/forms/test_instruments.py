@@ -46,7 +46,7 @@ def test_transmission_of_values_is_the_peer_weight_whatever_their_size(run):
     ]
     result = run(questions=questions, model=LAW, **DRAFT)
     passed = one(result.spread, arm="injected", hop="1", measure="transmission")
-    assert passed.estimate == pytest.approx(KNOWN["peers"])
+    assert passed.estimate == pytest.approx(KNOWN["peers"], abs=1e-4)
     assert "multiples of the question's round-0 median" in " ".join(str(result).split())
 
 

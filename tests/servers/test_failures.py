@@ -193,7 +193,7 @@ def test_an_alias_is_the_same_model_and_a_sibling_is_not(asked, answered, same):
 def test_a_model_that_changes_within_a_run_is_said_also_where_its_calls_are_reused(server, served):
     names = ("fake-2025-01-01", "fake-2025-06-01")
     server.behave = lambda body: (
-        usual({**body, "logprobs": False}) | {"model": names[len(server.bodies) > 9]}
+        usual({**body, "logprobs": False}) | {"model": names[len(server.answered) > 9]}
     )
     served(out="run")
     notes = " ".join(served(reuse="run").tables.notes)
