@@ -17,6 +17,7 @@ BENCHMARKS = (
     "scale",
     "fitting",
     "validation",
+    "forms",
     "negation",
     "embedded",
     "writing",
