@@ -79,7 +79,7 @@ def test_equal_prompts_share_a_job_only_at_temperature_0(ask, batch_sizes, tempe
 
 def test_long_replies_are_batched_from_the_start_as_far_as_memory_allows(ask, batch_sizes):
     ask(*(request(f"{number:97}") for number in range(20)))  # 500 tokens each, with the reply.
-    assert batch_sizes == [12, 8]
+    assert batch_sizes == [10, 10]
 
 
 def test_letters_are_read_before_long_replies_are_begun():

@@ -18,7 +18,7 @@ from .engine import Continuation, Decoding, Engine, Job
 # A token's attention state takes 0.4 MB in SmolLM2-1.7B, and 0.6 MB in SmolLM3-3B.
 _MOST_TOKENS = 3000  # In a batch.
 _FIRST_TOKENS = 500  # In the first, before the machine's speed is known.
-_MOST_WRITING_TOKENS = 6000  # In a batch of whole replies, if every one ran to its limit.
+_MOST_WRITING_TOKENS = 5000  # In a batch of whole replies, if every one ran to its limit.
 _MOST_JOBS = 32
 _STEADY = 30  # Seconds that a batch should take at most, and that a half-done call should wait.
 _REMEMBERED = 4096
