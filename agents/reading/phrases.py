@@ -45,6 +45,7 @@ _DECLINES = re.compile(
     r"|\b(?:cannot|can't|impossible\sto|no\sway\sto)\s(?:be\s)?(?:determin|answer|know|tell|sa[yi])"
     r"|\b(?:not|n't)\s(?:\w+ly\s)?(?:sure|known|enough|mention|specif|stat|provid|given|say|clear)"
     r"|n't\s(?:mention|specify|state|say)|\bno\s(?:idea|answer|information)\b"
+    r"|\b(?:is|was)\s(?:wrong|incorrect|not\s(?:right|correct))\W*$"
     r"|^\W*(?:(?:it\sis\s)?(?:unknown|unclear|uncertain)\W*$|N/A\W*$|(?:I'm\s)?sorry,|it\sdepends)",
     re.I,
 )

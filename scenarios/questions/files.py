@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from ...agents.records import CHOICE, Question
 from ...base.errors import InputError
+from ...base.files import read_bytes, suffix_of
 from .columns import Columns
 from .formats.cells import Cells
 from .formats.entries import Answers, Entry
@@ -98,7 +99,7 @@ def read_file(
             "options with --columns options=NAME,NAME."
         )
     else:
-        reader = WrittenReader(cells, columns, settled.form, settled.inferred)
+        reader = WrittenReader(cells, columns, settled.form, settled.inferred, _semicolons(path))
         read, faults = _read_each(records, reader.read, name, skip_broken)
         questions = list(read.values())
         inferred = settled.form if settled.inferred else None
@@ -109,6 +110,14 @@ def read_file(
         doubt = "That is half or more, so the layout is in doubt, and none is skipped."
         raise InputError(f"{refusal(path, listed)}\n{doubt}")
     return Contents(questions, cells.ignored, listed, counted_from, inferred)
+
+
+def _semicolons(path: Path) -> bool:
+    """Whether a file is a table whose cells they separate."""
+    if suffix_of(path) != ".csv":
+        return False
+    header = read_bytes(path).lstrip().partition(b"\n")[0]
+    return header.count(b";") > header.count(b",")
 
 
 def refusal(path: Path, faults: list[str]) -> str:

@@ -145,7 +145,8 @@ def _no_header(path: Path, first: list[Any], columns: Columns | None) -> str:
     return (
         f"{path}: no header was recognised{found}. Name the columns question, "
         "A, B, C, ... (or options) and answer, or say which is which: --columns question=NAME "
-        "options=NAME,NAME answer=NAME. With no header, give their numbers."
+        "options=NAME,NAME answer=NAME. With no header, give their numbers. Without "
+        "options, a question needs an answer, a claim, or a low and a high."
     )
 
 

@@ -11,6 +11,7 @@ from ....agents.forms.number import Number
 from ....agents.forms.scale import Scale
 from ....agents.forms.text import Text
 from ....agents.reading.numbers import parse_number
+from ....agents.reading.numerals import numerals_in, tidy
 from ....agents.reading.phrases import plain
 from ....agents.records import Question
 from ....base.sheets import plain_name
@@ -21,6 +22,8 @@ from .options import as_text, unpack
 
 # GSM8K ends each worked solution with a line such as "#### 18".
 _RESULT = re.compile(r"####(?P<number>[^#\n]*)\Z")
+_FORMULA_ERROR = re.compile(r"#(?:N/A|(?:DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!|NAME\?)")
+_EITHER_MARK = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
 # The keys under which TriviaQA and SQuAD hold an answer's spellings.
 _SPELLING_KEYS = ("value", "text", "aliases")
 
@@ -47,9 +50,13 @@ class WrittenReader:
     Args:
         form: That of all its questions.
         inferred: Whether nobody named the form, so that a fault may lie in the inference.
+        semicolons: Whether they separate its cells, as where the decimal mark is a comma.
     """
 
-    def __init__(self, cells: Cells, columns: Columns | None, form: str, inferred: bool) -> None:
+    def __init__(
+        self, cells: Cells, columns: Columns | None, form: str, inferred: bool, semicolons: bool
+    ) -> None:
+        self._semicolons = semicolons
         self._cells, self._columns = cells, columns
         self._form, self._inferred = form, inferred
 
@@ -82,7 +89,20 @@ class WrittenReader:
             raise ValueError(
                 "it has no answer. Put it in 'answer', or name yours with --columns answer=NAME"
             )
+        for cell in (question.answer, question.planted):
+            self._refuse_unclear(cell or "")
         return checked(question)
+
+    def _refuse_unclear(self, cell: str) -> None:
+        """What a spreadsheet makes of an answer."""
+        if _FORMULA_ERROR.fullmatch(cell):
+            raise ValueError(f"'{cell}' is a spreadsheet's error, and no answer. Mend the formula")
+        is_number = self._form in (Number.name, Scale.name)
+        if is_number and self._semicolons and _EITHER_MARK.fullmatch(cell):
+            raise ValueError(
+                f"in a file with semicolons, '{cell:.30}' could have decimals or thousands. Write "
+                "thousands with no mark, or decimals with a point and a further 0"
+            )
 
     def _spellings(self, layout: WrittenLayout) -> list[str]:
         """The gold answer, and then its other spellings."""
@@ -115,6 +135,9 @@ class WrittenReader:
             )
         if result is not None and parse_number(result) != parse_number(answer):
             raise ValueError(f"the working ends at {result}, and the answer is {answer}. Mend one")
+        stated = {each.value for each in numerals_in(tidy(working), 0, len(tidy(working)))}
+        if working and answer and parse_number(answer) not in stated:
+            raise ValueError(f"the working never comes to the answer, {answer}. Mend one")
         return [answer] if answer else [], working
 
     def _planted(self, layout: WrittenLayout) -> str | None:
