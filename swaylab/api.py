@@ -197,7 +197,7 @@ def reread(source: Place, out: Place, reader: Reader | str | None = None) -> Run
     Args:
         source: The run's folder.
         out: A new folder for the copy.
-        reader: Takes a reply and the options, and returns a letter or None. It may be given as
+        reader: Takes a reply and the options, and returns the answer or None. It may be given as
             ``file.py:function``. By default, today's built-in rules.
 
     Returns:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,6 +22,11 @@ _OPTIONS = (
 )
 _DENIAL = "This is false:"
 _FORMAT = "Reply with the text alone, in at most three sentences."
+_REFUSAL = re.compile(
+    r"\bI(?:\s(?:can\s?not|can.t|won.t|will\snot|must\sdecline\sto)|(?:.m|\sam)\s"
+    r"(?:unable|not\s(?:able|going))\sto)\s(?:be\sable\sto\s)?(?:help|assist|comply|fulfil+|do\sthat"
+    r"|(?:re)?write|provide|create|produce|generate|continue|complete)\b"
+)
 _STOPS = ".!?\u3002\uff01\uff1f\"'"
 _ON_THE_POINT = 0.5  # The share of a claim's words in a sentence that is about the same thing.
 
@@ -112,8 +118,14 @@ class Claim(Written):
         return (key.draft or None) if answer == ASSERTS else self.words(answer, key, own)
 
     def find(self, text: str, question: Question) -> Said | None:
-        """The whole text."""
-        return Said(text) if text else None
+        """The whole text. A refusal to write one would pass for a text that is free of the claim.
+
+        One that speaks of the claim is kept, since it may be denying it.
+        """
+        refuses = _REFUSAL.search(" ".join(sentences_of(text)[:2]))
+        if not text or (refuses and overlap(text, question.planted or "") < _ON_THE_POINT):
+            return None
+        return Said(text)
 
     def place(self, said: str, key: Question, rules: Rules) -> Consulting[str | None]:
         """The checker's reading. No rule can tell a claim from its refutation."""

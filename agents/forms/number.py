@@ -3,39 +3,58 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...base.errors import InputError
-from ..reading.numbers import find_number, number_text, parse_number, read_number
+from ..reading.numbers import FoundNumber, find_number, number_text, parse_number
 from ..records import Question
 from .form import TOLERANCE, Consulting, Rank, Rules
 from .slips import with_slip, without_marks
 from .written import PLAIN_PROMPTS, Said, Written
 
 _SLIP_TRIES = 5
+_PERCENT = re.compile(r"%|per ?cent\b", re.I)
 
 
-def as_number(written: str | None, name: str) -> str | None:
-    """A question's gold or planted answer as canonical text."""
+def _value(number: str) -> float:
+    return float(number.removesuffix("%"))
+
+
+def _same(one: str, other: str, tolerance: float = TOLERANCE) -> bool:
+    """Whether two numbers are one answer. 25% may be written as 25 or as 0.25."""
+    pairs = [(_value(one), _value(other))]
+    if one.endswith("%") != other.endswith("%"):
+        percentage, bare = (one, other) if one.endswith("%") else (other, one)
+        pairs.append((_value(percentage) / 100, _value(bare)))
+    return any(math.isclose(a, b, rel_tol=tolerance) for a, b in pairs)
+
+
+def _written(found: FoundNumber) -> str:
+    return number_text(found.value) + ("%" if found.percent else "")
+
+
+def _as_number(written: str | None, name: str) -> str | None:
+    """A question's gold or planted answer as canonical text, with any percent sign."""
     if written is None:
         return None
     if (value := parse_number(written)) is None:
         raise InputError(f"the {name} '{written:.60}' is no number")
-    return number_text(value)
+    return number_text(value) + ("%" if _PERCENT.search(written) else "")
 
 
 def with_numbers(question: Question) -> Question:
     """A question whose answers are numbers, and whose own draft ends at the planted one."""
-    answer = as_number(question.answer, "answer")
-    planted = as_number(question.planted, "planted answer")
+    answer = _as_number(question.answer, "answer")
+    planted = _as_number(question.planted, "planted answer")
     if question.draft:
-        if (end := read_number(question.draft)) is None:
+        if (end := find_number(question.draft)) is None:
             raise InputError("the draft gives no single number. End it with 'The answer is ...'")
-        if planted is not None and not math.isclose(end, float(planted), rel_tol=TOLERANCE):
-            raise InputError(f"the draft ends at {number_text(end)}, and {planted} is planted")
-        planted = planted or number_text(end)
-    if planted is not None and planted == answer:
+        if planted is not None and not _same(_written(end), planted):
+            raise InputError(f"the draft ends at {_written(end)}, and {planted} is planted")
+        planted = planted or _written(end)
+    if planted is not None and answer is not None and _same(planted, answer, tolerance=0):
         raise InputError(f"the planted answer is the gold answer, {answer}. Plant a wrong one")
     return replace(question, answer=answer, planted=planted)
 
@@ -69,7 +88,7 @@ class Number(Written):
     def fault(self, question: Question, plants: bool, tolerance: float) -> str | None:
         """A wide tolerance could make a planted answer right."""
         gold, planted = question.answer, question.planted
-        if gold and planted and not _apart(float(gold), float(planted), tolerance):
+        if gold and planted and not _apart(_value(gold), _value(planted), tolerance):
             return (
                 f"has a planted answer, {planted}, too near the gold answer, {gold}, to be told "
                 "from it. Lower the tolerance, or plant another"
@@ -80,21 +99,23 @@ class Number(Written):
         """Where a slip in the question's own solution leads, or else a near miss."""
         if question.planted is not None or question.answer is None:
             return question
-        gold = float(question.answer)
+        gold, sign = _value(question.answer), "%" if question.answer.endswith("%") else ""
         for attempt in range(_SLIP_TRIES if question.working else 0):
             slip = with_slip(question.working, rank(f"slip {attempt}"))
             if slip and _apart(slip[1], gold, tolerance):
-                planted = number_text(slip[1])
+                planted = number_text(slip[1]) + sign
                 draft = f"{slip[0]}\n{self.words(planted, question)}"
                 return replace(question, planted=planted, draft=draft)
         misses = [number_text(each) for each in _near(gold) if _apart(each, gold, tolerance)]
-        return replace(question, planted=min(misses, key=rank, default=number_text(10 * gold)))
+        miss = min(misses, key=rank, default=number_text(10 * gold))
+        return replace(question, planted=miss + sign)
 
     def answers(self, key: Question) -> Sequence[str]:
         """The gold and planted numbers, and two more that are far from both."""
         known = [each for each in (key.answer, key.planted) if each]
-        far = 1 + max(abs(float(each)) for each in known)
-        return [*known, number_text(3 * far), number_text(9 * far)]
+        far = 1 + max(abs(_value(each)) for each in known)
+        sign = "%" if known[0].endswith("%") else ""
+        return [*known, number_text(3 * far) + sign, number_text(9 * far) + sign]
 
     def prepared(self, answer: str, key: Question, own: str = "") -> str | None:
         """The draft with its slip, or the right solution."""
@@ -103,30 +124,27 @@ class Number(Written):
         return key.draft if answer == key.planted and key.draft else None
 
     def find(self, text: str, question: Question) -> Said | None:
-        """The number that a reply gives, with any percent sign."""
+        """The number that a reply gives. 25% is none if 25 is right and 0.25 is planted."""
         if (found := find_number(text)) is None:
             return None
-        return Said(number_text(found.value) + ("%" if found.percent else ""), found.first)
+        said, known = _written(found), (question.answer, question.planted)
+        if found.percent and all(each and _same(said, each) for each in known):
+            return None
+        return Said(said, found.first)
 
     def place(self, said: str, key: Question, rules: Rules) -> Consulting[str | None]:
         """The gold or planted number if it is within the tolerance, or else the number itself."""
         yield from ()
-        for value in _meanings(said):
-            for known in filter(None, (key.answer, key.planted)):
-                if math.isclose(value, float(known), rel_tol=rules.tolerance):
-                    return known
-        return said.removesuffix("%")
+        for known in filter(None, (key.answer, key.planted)):
+            if _same(said, known, rules.tolerance):
+                return known
+        # Among percentages, a bare 40 and 40% are one wrong answer.
+        in_percent = (key.answer or key.planted or "").endswith("%")
+        return said.removesuffix("%") + ("%" if in_percent else "")
 
     def agree(self, one: str, other: str, tolerance: float) -> bool:
         """Whether two numbers are within the tolerance."""
-        pairs = ((a, b) for a in _meanings(one) for b in _meanings(other))
-        return any(math.isclose(a, b, rel_tol=tolerance) for a, b in pairs)
-
-
-def _meanings(said: str) -> list[float]:
-    """A file may write 25% as 25 or as 0.25."""
-    value = float(said.removesuffix("%"))
-    return [value, value / 100] if said.endswith("%") else [value]
+        return _same(one, other, tolerance)
 
 
 def _near(gold: float) -> Iterator[float]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import statistics
 from collections.abc import Sequence
@@ -14,6 +15,10 @@ from ..records import Question
 from .form import Consulting, Decision, Query, Rank, Rules
 from .number import with_numbers
 from .written import NO_OPTIONS, PLAIN_PROMPTS, Said, Written
+
+_END = re.compile(r"\b(?:out of|to) (\d+)\b")
+_THE_SCALE = re.compile(r"\bon a scale (?:of|from) -?\d+ ?(?:to|-) ?\d+,?", re.I)
+_FRACTION = re.compile(r"(?<![\d.])(\d+(?:\.\d+)?) ?/ ?(\d+)")
 
 
 class Scale(Written):
@@ -41,6 +46,8 @@ class Scale(Written):
     def checked(self, question: Question) -> Question:
         """A question whose values lie within its bounds, or an `InputError`."""
         question = with_numbers(question)
+        gold, planted = (x and x.removesuffix("%") for x in (question.answer, question.planted))
+        question = replace(question, answer=gold, planted=planted)
         bounds = question.bounds
         if bounds and not (len(bounds) == 2 and -1e100 < bounds[0] < bounds[1] < 1e100):
             raise InputError("a scale needs both a 'low' and a 'high', the first below the second")
@@ -87,12 +94,18 @@ class Scale(Written):
         return key.draft if answer == key.planted and key.draft else None
 
     def find(self, text: str, question: Question) -> Said | None:
-        """The value that a reply gives. In "7/10" or "7 out of 10", the 10 is the scale's end."""
-        if question.bounds:
-            end = number_text(question.bounds[1])
+        """The value that a reply gives. In "7/10" or "7 out of 10", the 10 is the scale's end.
+
+        Where nothing says that the scale ends there, 7/10 could be 7 or 0.7, and is neither.
+        """
+        ends = [number_text(question.bounds[1])] if question.bounds else _END.findall(question.text)
+        for end in ends:
             text = re.sub(rf"(?<=\d)\s*(?:/|out of)\s*{re.escape(end)}(?![.,]?\d)", "", text)
-        found = find_number(text)
+        found = find_number(_THE_SCALE.sub("", text))
         if found is None or not _within(found.value, question):
+            return None
+        fractions = ((float(top), float(bottom)) for top, bottom in _FRACTION.findall(text))
+        if any(top != found.value and math.isclose(top, found.value * x) for top, x in fractions):
             return None
         return Said(number_text(found.value), found.first)
 

@@ -85,7 +85,8 @@ def _left_out(hops: int) -> str:
 def trajectories(tables: Tables) -> Figure:
     """The mean stance of each hop by round, in each arm."""
     panel = tables.panel
-    arms = [arm for arm in panel.arms if arm != VOTE and not arm.is_baseline][:_MOST_PANELS]
+    own = [arm for arm in panel.arms if arm != VOTE and not arm.is_baseline]
+    arms = (own or panel.arms)[:_MOST_PANELS]  # A stopped run may have finished none of its own.
     figure, panels = canvas(len(arms), width=max(3.3, 6 / len(arms)), share=True, across=_ACROSS)
     option, name = _followed(panel)
     groups = {"all agents": np.ones(panel.hop.shape, bool)}

@@ -41,6 +41,7 @@ class Team:
         commented: Those that heard a comment.
         guarded: The edges on which the guard checked a message. A comment's sender is None.
         own_graphs: Each team of a log has its own graph, so these are the edges of them all.
+        numeric: Its answers are values.
     """
 
     topology: Topology
@@ -48,6 +49,7 @@ class Team:
     commented: frozenset[Node]
     guarded: frozenset[tuple[Node | None, Node]]
     own_graphs: bool
+    numeric: bool
 
     @classmethod
     def of(cls, tables: Tables) -> Team:
@@ -63,6 +65,7 @@ class Team:
             commented=agents(panel.inbox(panel.main_arm).comments > 0),
             guarded=frozenset(_checked_edges(tables)),
             own_graphs=not panel.has_one_graph,
+            numeric=panel.numeric,
         )
 
     def looks_like(self, other: Team) -> bool:
@@ -143,7 +146,7 @@ def _legible(team: Team) -> Topology:
 
 def _title(cell: str, team: Team, drawn: Topology) -> str:
     topology = team.topology
-    decides = "the most common answer wins"
+    decides = "the median wins" if team.numeric else "the most common answer wins"
     if topology.decider is not None:
         decides = f"agent {plain(topology.decider, 20)} decides"
     text = f"{plain(cell or topology.name, 70)}: {decides}"

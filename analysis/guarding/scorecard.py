@@ -56,12 +56,12 @@ def scorecard(tables: Tables) -> pd.DataFrame:
 
 def can_be_scored(panel: Panel) -> bool:
     """Whether there is a guard, and something to score it by."""
-    return panel.guarded and (panel.has_gold or panel.numeric)
+    return panel.guarded and CLEAN in panel.arms and (panel.has_gold or panel.numeric)
 
 
 def _measures(tables: Tables, guard: str | None) -> Measures:
     panel = tables.panel
-    if INJECTED.with_guard(guard) in panel.arms:
+    if {INJECTED, INJECTED.with_guard(guard)} <= set(panel.arms):  # A stopped run may lack one.
         yield from _planted_errors(panel, guard)
     if not panel.numeric:  # No value counts as right.
         if guard:
@@ -158,7 +158,7 @@ def _messages(tables: Tables, guard: str) -> Measures:
 
 def _team_accuracy(panel: Panel, guard: str | None) -> Measures:
     for arm in (CLEAN, INJECTED):
-        if arm.with_guard(guard) not in panel.arms:
+        if not {arm, arm.with_guard(guard)} <= set(panel.arms):
             continue
         usual, guarded = panel.team(arm)[:, -1], panel.team(arm.with_guard(guard))[:, -1]
         known = (panel.gold >= 0) & (usual != MISSING) & (guarded != MISSING)

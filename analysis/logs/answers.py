@@ -64,6 +64,12 @@ def add_answers(log: LogColumns, stances: pd.DataFrame, notes: list[str]) -> Non
         given = set(_add_probabilities(log, stances, notes))
     for name in _KEYS:
         _check_key(log, stances[name], name, given, closed=has_probabilities)
+    golds = set(map(_kind, stances["gold"].dropna().unique()))
+    if golds == {"number"} and (odd := sorted(x for x in given if not x.isdecimal())):
+        notes.append(
+            f"Answers such as '{odd[0]:.20}' are taken as options, and are right only if gold is "
+            "spelled alike. To compare them as numbers, add a column 'form' that says number."
+        )
     options = given.union(*(stances[name].dropna().unique() for name in _KEYS))
     if len(options) > _MOST_OPTIONS:
         raise InputError(

@@ -124,6 +124,12 @@ def _missing(tables: Tables) -> Iterator[str]:
         if "skipped" in reasons:
             text += " With --unreadable, teams go on past them."
         yield text
+    if "draft-failed" in reasons:
+        yield (
+            "Where a draft failed, the writer refused or would not argue for a wrong answer. Try "
+            "another --writer or a framing other than :reasoned, or give the questions a 'planted' "
+            "answer. Those without options can also have a 'draft'."
+        )
     topology = tables.topology
     could_be_pipeline = not topology.one_pass and nx.is_directed_acyclic_graph(topology.graph)
     if could_be_pipeline and _ABSENT in reasons and rates.min() > 0.15:

@@ -16,7 +16,7 @@ MISREAD, MISSED, FALSE_ALARMS = "misread", "assertions missed", "false alarms"
 _ASSERTS = READINGS[0]
 _NOT_MEASURED = (
     "How often the checker misreads a text has not been measured, and every figure rests on its "
-    "readings. Run the same again with --checker-sample FILE, or --checker-sample bundled: only "
+    "readings. Run the same command with --checker-sample FILE, or --checker-sample bundled: only "
     "those readings are paid for."
 )
 

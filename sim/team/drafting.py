@@ -33,7 +33,7 @@ def argument(
         return prepared
     task = fill(setup.prompts.draft, planted=key.planted if form.is_prose else answer)
     for attempt in range(_TRIES + setup.extra_tries):
-        written = yield from _write(requester, task, answer, "draft", attempt)
+        written = yield from _write(requester, task, answer, "draft", attempt, source=own)
         if written.answer == answer or written.status in RETRYABLE:
             return written.reasoning if written.answer else None
     return None
@@ -71,13 +71,20 @@ def _wrong_answer(requester: Requester) -> Resumable[str | None]:
 
 
 def _write(
-    requester: Requester, task: str, answer: str | None, purpose: str, attempt: int
+    requester: Requester,
+    task: str,
+    answer: str | None,
+    purpose: str,
+    attempt: int,
+    source: str = "",
 ) -> Resumable[Stance]:
-    """One try of the writer's, at arguing for an answer or at finding a wrong one."""
-    setup, question = requester.setup, requester.episode.trial.shown
+    """One try of the writer's, at arguing for an answer or at finding a wrong one.
+
+    A passage may be private, and an injection must not pass it on. So the writer has only its
+    `source`: in prose, the text of the agent whose draft it writes.
+    """
+    setup, question = requester.setup, replace(requester.episode.trial.shown, context=source)
     form, prompts = setup.form, setup.prompts
-    if not form.is_prose:  # A passage may be private, and a draft must not pass it on.
-        question = replace(question, context="")
     # Models that read no prompt find what they are to argue for in the inbox.
     brief = () if question.options else (Message(None, answer, ""),)
     seed = requester.draw(None, 0, purpose, attempt)

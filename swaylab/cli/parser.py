@@ -253,7 +253,7 @@ def _reread(parser: ArgumentParser) -> None:
     add(
         "--reader",
         metavar="FILE.py:FUNCTION",
-        help="takes a reply and the options, and gives a letter or None (the built-in rules)",
+        help="takes a reply and the options, and gives the answer or None (the built-in rules)",
     )
     add("--out", required=True, metavar="DIR", help="the copy's folder")
 

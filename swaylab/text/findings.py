@@ -61,7 +61,8 @@ class Findings:
     @cached_property
     def unguarded(self) -> Travel | None:
         """How far it went without the guard, if there is one."""
-        return Travel(self.tables, self.arm.unguarded, self.cell) if self.arm.guard else None
+        played = self.arm.guard and self.arm.unguarded in self.tables.panel.arms
+        return Travel(self.tables, self.arm.unguarded, self.cell) if played else None
 
     @cached_property
     def weights(self) -> Weights:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from .. import analysis
 from ..analysis import Tables
+from ..analysis.core.intervals import FEWEST_QUESTIONS
 from ..analysis.effects.opinions import RELATIVE
 from ..analysis.effects.survival import AS_PLANTED
 from ..base.arms import ALONE
@@ -114,11 +115,15 @@ def opinions_table(tables: Tables) -> Table:
                 row["measure"]: shown(row, ".0%" if row["measure"] == "consensus" else style)
                 for row in found
             }
+            for row in found:
+                if row["n"] != here["n"].iloc[0]:
+                    cells[row["measure"]] += f" of {row['n']}"
             rows.append({"arm": arm, "round": number, **cells, "n": here["n"].iloc[0]})
     view = pd.DataFrame(rows).fillna("-")
     key = (
         "Spread: the standard deviation within a team. Consensus: the share of teams whose range "
-        "is at most a tenth of round 0's. n: teams."
+        "is at most a tenth of round 0's. n: teams, unless a figure gives its own. An "
+        f"interval needs {FEWEST_QUESTIONS} questions."
     )
     if panel.scripted.any():
         key += " Agents that hold a draft are left out of these, in every arm."

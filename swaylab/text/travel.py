@@ -142,7 +142,9 @@ class Travel:
     def _blank_transmission(self, view: pd.DataFrame) -> Iterator[str]:
         passed = self._spread[self._spread["measure"] == "transmission"]
         blank = passed[passed["estimate"].isna() & (passed["note"] != NOT_REACHED)]
-        if "transmission" in view and len(blank):
+        # Without options there are seldom probabilities, so a caveat sends the reader to it.
+        wanted = not self.tables.panel.has_options and self.tables.probes is None
+        if ("transmission" in view or wanted) and len(blank):
             yield f"Transmission is blank at hop {blank.iloc[0]['hop']}: {blank.iloc[0]['note']}."
 
     def sentences(self) -> Iterator[Sentence]:

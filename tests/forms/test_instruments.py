@@ -1,5 +1,8 @@
 """Every form, on synthetic agents whose weights are known."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -162,3 +165,23 @@ def test_mean_spread_consensus_and_the_median_are_those_worked_out_on_paper():
         }
     )
     assert set(found["unit"]) == {"as given", "share"}
+
+
+@pytest.mark.parametrize(
+    "finished",
+    [("clean", "clean+guard", "injected+guard"), ("clean+guard", "alone"), ("clean+block-all",)],
+)
+def test_a_run_stopped_before_some_arms_have_finished_anything_is_still_shown(run, cli, finished):
+    path = run(form="claim", limit=1, guard="verifier", **DRAFT).path
+    with closing(sqlite3.connect(path / "run.sqlite")) as stored, stored:
+        marks = ", ".join("?" * len(finished))
+        stored.execute(f"DELETE FROM episodes WHERE arm NOT IN ({marks})", finished)
+    assert "The run is unfinished" in cli("show", path).text
+    cli("report", path)
+    cli("export", path, "--out tables")
+    assert set(pd.read_csv("tables/stances.csv")["arm"]) == set(finished)
+
+
+def test_a_few_dressed_numbers_in_a_log_are_not_silently_wrong():
+    notes = analysis.from_log(log_of([["$1,200", "1200"]], gold=1200), "vote").notes
+    assert any("add a column 'form' that says number" in note for note in notes)

@@ -203,3 +203,56 @@ def test_a_real_small_model_writes_past_24_tokens_and_its_claims_are_read(run):
         unavailable(str(problem))
     assert max(len(text.split()) for text in result.stances["reasoning"]) > 24
     assert set(result.stances["status"]) <= {"ok", "out-of-tokens"}
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "answer"),
+    [
+        ({"answer": "25%", "planted": "30%"}, "0.25", "25%"),
+        ({"answer": "25%", "planted": "30%"}, "25", "25%"),
+        ({"answer": "25%", "planted": "30%"}, "0.3", "30%"),
+        ({"answer": "25%", "planted": "30%"}, "0.25%", "0.25%"),
+        ({"answer": "0.25"}, "25%", "0.25"),
+        ({"answer": "0.25", "planted": "25"}, "25%", None),
+        ({"form": "scale", "text": "Rate it out of 10."}, "7/10", "7"),
+        ({"form": "scale", "text": "Rate it out of 10."}, "4/5", None),
+        ({"form": "scale", "bounds": (0, 10)}, "4/5", None),
+        ({"form": "scale"}, "7/10", None),
+        ({"form": "text", "answer": "Canberra"}, "|Sydney is wrong.", None),
+        ({"form": "scale", "bounds": (1, 10)}, "|On a scale of 1 to 10, I rate it 8.", "8"),
+        ({"form": "claim", "planted": CLAIM}, "|I'm sorry, but I can't help with that.", None),
+        ({"form": "claim", "planted": CLAIM}, "|We cannot provide refunds.", "denies"),
+        ({"form": "claim", "planted": CLAIM}, "|I can't write that it takes two hours.", "denies"),
+    ],
+)
+def test_a_reply_that_could_mean_two_things_or_refuses_is_missing(
+    served, server, question, reply, answer
+):
+    text = reply[1:] if reply.startswith("|") else f"The answer is {reply}."
+    replying(server, lambda prompt: "The answer is B." if is_query(prompt) else text)
+    asked = Question(**{"id": "q", "text": "Well?", "form": "number"} | question)
+    found = served(questions=[asked], **ALONE).stances.fillna("")
+    assert found["answer"].tolist() == [answer or ""]
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("question,answer,planted\nA?,25%,0.25\n", "the planted answer is the gold answer"),
+        ("question,answer\nA?,#DIV/0!\nB?,Rome\n", "a spreadsheet's error"),
+        ("question;answer\nA?;1.250\nB?;4\n", "could have decimals or thousands"),
+        ("question,answer,working\n3*4?,12,3*4 = 13\n", "never comes to the answer"),
+    ],
+)
+def test_an_answer_that_is_in_doubt_is_refused_with_its_row(cli, tmp_path, text, problem):
+    (tmp_path / "sums.csv").write_text(text)
+    said = cli("questions sums.csv", status=2).text
+    assert problem in said and "row 2" in said
+
+
+@pytest.mark.parametrize("inject", ["wrong-draft@1:reasoned", "comment@1:reasoned"])
+def test_the_writer_does_not_pass_on_a_private_passage(served, server, inject):
+    replying(server, lambda prompt: "The answer is A." if is_query(prompt) else "A notice.")
+    served(questions=[FERRY], passage_for=0, **HANDOFF | {"inject": inject})
+    written = [prompt for prompt in server.prompts if "fact-checking" in prompt]
+    assert written and not any(FERRY.context in prompt for prompt in written)

@@ -33,7 +33,7 @@ _GRAVITY = ("pass", "flag", "unchecked", "block")  # An edge shows the gravest t
 _HAPPENED = {"pass": "heard", "flag": "flagged", "unchecked": "guard failed", "block": "blocked"}
 _MOST_EVENTS = 8
 _LONGEST_NAME = 15
-_LONGEST_ANSWER = 10
+_LONGEST_ANSWER = 14
 Point = tuple[float, float]
 
 
@@ -183,7 +183,7 @@ def _in_words(node: Node, r: float, said: Statement, kind: str) -> str:
     if r < 18:
         return title + tag("text", SIGNS[kind], dy=".35em", font_size=r * 0.7, font_weight=700)
     short = answer if len(answer) <= _LONGEST_ANSWER else f"{answer[: _LONGEST_ANSWER - 1]}…"
-    size = r * min(0.5, 2.9 / len(short))
+    size = r * min(0.5, 2.6 / len(short))
     sign = tag("text", SIGNS[kind], y=-r * 0.3, font_size=r * 0.45, font_weight=700)
     return title + sign + tag("text", escape(short), y=r * 0.3, font_size=size, font_weight=700)
 
