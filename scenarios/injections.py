@@ -105,6 +105,10 @@ class Injection(Settings):
     def _check(self) -> Self:
         if self.text is not None and self.framing != "bare":
             raise ValueError("give an injection a framing or your own text, not both")
+        if self.kind == "wrong-draft" and self.framing == "doubt":
+            raise ValueError(
+                "a wrong draft must argue for something, so doubt is only for comments"
+            )
         if self.kind == "wrong-draft" and not self.argues:
             raise ValueError("a wrong draft must argue for an option: put {planted} in its text")
         if self.kind == "comment" and self.round == 0:
