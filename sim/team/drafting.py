@@ -32,8 +32,9 @@ def argument(
     if prepared := form.prepared(answer, key, own):
         return prepared
     task = fill(setup.prompts.draft, planted=key.planted if form.is_prose else answer)
+    source = own if form.is_prose else ""
     for attempt in range(_TRIES + setup.extra_tries):
-        written = yield from _write(requester, task, answer, "draft", attempt, source=own)
+        written = yield from _write(requester, task, answer, "draft", attempt, source=source)
         if written.answer == answer or written.status in RETRYABLE:
             return written.reasoning if written.answer else None
     return None
