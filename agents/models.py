@@ -56,8 +56,8 @@ class Model(Settings):
         same_as: An earlier `base_url` of the same server, whose stored calls then still count.
         precision: Of a ``local/`` model's weights: ``int8`` or ``float32``.
         threads: For a ``local/`` model; 0 uses every core, up to 16.
-        max_tokens: The longest reply: by default 1,024 tokens from a server, and 24 from a
-            ``local/`` model (128 if the reasoning comes first).
+        max_tokens: The longest reply: by default 1,024 tokens from a server. From a ``local/``
+            model it is 24 to 400, depending on the form, as docs/models.md lists.
         extra: Further fields for each request to a server, such as ``reasoning_effort``. A key
             among them is never stored, and may be given as ``$VARIABLE``.
         headers: Further HTTP headers, in whose values ``$VARIABLE`` is filled in. Only their names
