@@ -39,7 +39,7 @@ def caption(trial: Trial) -> str:
     _, answer = _followed(trial)
     known = trial.gold or trial.planted
     if form_of(trial.key).is_prose:
-        return "Whether each agent's text asserts the claim"
+        return "The chance that each agent's text asserts the claim"
     return f"Each agent's probability of {labelled(answer, trial) if known else answer}"
 
 
