@@ -125,7 +125,8 @@ class LogColumns:
         if not has_decimal_commas:
             self.refuse(ambiguous, name, "could be a decimal or thousands. Use a decimal point")
         numbers = pd.to_numeric(text.str.rstrip("% ").str.replace(",", "."), errors="coerce")
-        self.refuse(numbers.isna() & ~text.str.lower().isin(_BLANK), name, "is not a number")
+        unread = numbers.isna() & ~text.str.lower().isin(_BLANK)
+        self.refuse(unread, name, "is not a number. Write it plainly, like -1250.5")
         return numbers.where(~text.str.endswith("%"), numbers / 100)
 
     def flags(self, name: str) -> Array:
