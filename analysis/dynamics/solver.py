@@ -12,7 +12,16 @@ from scipy.optimize import nnls
 from scipy.sparse.csgraph import connected_components
 
 from ..core.arrays import pieces
-from ..core.intervals import Array, Estimate, blocks, bounds, distinct_resamples, resamples, too_few
+from ..core.intervals import (
+    Array,
+    Estimate,
+    blocks,
+    bounds,
+    distinct_resamples,
+    resamples,
+    too_few,
+    wilson,
+)
 
 # A direction in which the terms vary by less than this share of their size is not identified.
 _RANK = 1e-7
@@ -84,12 +93,14 @@ class Solution:
         sums: For each question, the products of the terms and the result with each other.
         simplex: The weights sum to 1.
         n: How many revisions were fitted.
+        sure: Stances are bare answers, so a perfect fit may only mean that no flip was seen.
     """
 
     terms: list[str]
     sums: Array
     simplex: bool
     n: int
+    sure: bool = False
 
     @cached_property
     def weights(self) -> Array:
@@ -154,6 +165,10 @@ class Solution:
         note = ""
         if np.isnan(low):
             note = too_few(count)
+        elif self.sure and low == high and self.error < 1e-9:
+            unseen = wilson(0, count)[1]
+            low, high = estimate * (1 - unseen), estimate + unseen * (1 - estimate)
+            note = "every revision fits exactly, so the interval allows for a flip not yet seen"
         elif self.simplex and high - low > 0.5:
             note = "weakly identified: more questions, or more disagreement, would narrow it"
         elif high < 1e-6:

@@ -206,12 +206,13 @@ def fit_updates(
     names = terms
     if "anchor" not in terms and _never_moved(updates):
         names = ["own" if term == "self" and len(terms) > 1 else term for term in terms]
-    return solve(
+    solution = solve(
         names,
         lambda part: law.columns(panel, updates.take(part), terms),
         panel.question[updates.trial],
         simplex=not law.logarithmic,
     )
+    return replace(solution, sure=not panel.graded)
 
 
 def _never_moved(updates: Updates) -> bool:

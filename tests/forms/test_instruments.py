@@ -185,3 +185,10 @@ def test_a_run_stopped_before_some_arms_have_finished_anything_is_still_shown(ru
 def test_a_few_dressed_numbers_in_a_log_are_not_silently_wrong():
     notes = analysis.from_log(log_of([["$1,200", "1200"]], gold=1200), "vote").notes
     assert any("add a column 'form' that says number" in note for note in notes)
+
+
+def test_agents_that_always_copied_an_answer_are_not_called_certain_to(run):
+    copies = "synthetic/fj:anchor=0,self=0,peers=1"
+    result = run(form="claim", model=copies, probabilities="answer", **DRAFT)
+    peers = weights(result, "injected").loc["peers"]
+    assert (peers.estimate, round(peers.low, 2), peers.high) == (1, 0.89, 1)
