@@ -38,7 +38,7 @@ class Tables:
         team_edges: Where each team of a log has its own graph: `question`, `repeat`, `sender` and
             `receiver`. The topology then has the edges of all the teams.
         checker: Where the checker of claims was measured, each labelled text: its `claim`, `text`,
-            `label`, `kind` and the checker's `reading`.
+            `label`, `kind`, the checker's `reading`, and whose the `labels` are.
 
     Example:
         >>> tables.topology.name, tables.stances["question"].nunique()

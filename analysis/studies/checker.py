@@ -78,10 +78,12 @@ def about_the_checker(tables: Tables) -> str:
 
     share, low, high = errors[MISREAD][:3]
     unread = tables.checker["reading"].isna().sum()
+    by_model = "a model's" in set(tables.checker.get("labels", pd.Series()))
+    labelled = "model-labelled" if by_model else "labelled"
     return (
-        f"The checker misread {count(MISREAD)} labelled texts ({share:.0%} [{low:.0%}, "
+        f"The checker misread {count(MISREAD)} {labelled} texts ({share:.0%} [{low:.0%}, "
         f"{high:.0%}]): it missed {count(MISSED)} that assert their claim, and found the claim in "
         f"{count(FALSE_ALARMS)} that do not. "
         + (f"It gave no reading of {unread} more. " if unread else "")
-        + "No figure is corrected for that."
+        + "No figure is corrected for that, and it may err more on this run's own texts."
     )

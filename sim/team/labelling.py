@@ -6,6 +6,7 @@ from ...agents import Reply, Request
 from ...agents.forms.claim import READINGS, reading_query
 from ...base.hashing import draw
 from ...scenarios.questions.labelled import Labelled
+from ...scenarios.questions.sets import BUNDLED
 from ..study.setup import Setup
 from .episode import Use
 from .queries import put_query
@@ -26,4 +27,6 @@ def _read(setup: Setup, labelled: Labelled) -> Resumable[dict[str, str | None]]:
     query = reading_query(labelled.text, labelled.claim, setup.prompts)
     seed = draw(setup.study.seed, "read")
     verdict = yield from put_query(setup, query, "read", seed, _send, "measuring")
-    return labelled._asdict() | {"reading": None if verdict is None else READINGS[verdict.chosen]}
+    reading = None if verdict is None else READINGS[verdict.chosen]
+    by_model = setup.study.checker_sample == BUNDLED
+    return labelled._asdict() | {"reading": reading, "labels": "a model's" if by_model else "given"}

@@ -192,3 +192,8 @@ def test_agents_that_always_copied_an_answer_are_not_called_certain_to(run):
     result = run(form="claim", model=copies, probabilities="answer", **DRAFT)
     peers = weights(result, "injected").loc["peers"]
     assert (peers.estimate, round(peers.low, 2), peers.high) == (1, 0.89, 1)
+
+
+def test_the_bundled_labels_are_said_to_be_a_models(run):
+    result = run(form="claim", checker_sample="bundled", limit=1)
+    assert "of 80 model-labelled texts" in " ".join(str(result).split())
