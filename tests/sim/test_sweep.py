@@ -107,7 +107,8 @@ def test_a_study_file_saved_on_windows(encoding):
     "file", sorted((ROOT / "examples/studies").glob("*.toml")), ids=lambda file: file.name
 )
 def test_the_example_studies_can_be_planned(file):
-    assert (swaylab.dry_run(file, questions="bundled", skip=0, limit=2).calls_separately > 0).all()
+    keys = {} if "bundled:" in file.read_text() else {"questions": "bundled"}
+    assert (swaylab.dry_run(file, skip=0, limit=2, **keys).calls_separately > 0).all()
 
 
 def test_an_injection_that_cannot_arrive_wins_no_verdict(run):
