@@ -17,8 +17,8 @@ from ..text.prose import paragraphs
 from .output import complain, say, warnings
 
 _PREVIEWS = 3
-_JSON_KEYS = ("id", "text", "options", "answer", "domain")
-_WRITTEN_KEYS = ("form", "planted", "accepted", "context", "draft", "working", "bounds")
+_JSON_KEYS = ("id", "text", "options", "answer", "domain", "form")
+_WRITTEN_KEYS = ("planted", "accepted", "context", "draft", "working", "bounds")
 
 
 def questions(args: Namespace) -> None:

@@ -153,7 +153,7 @@ def test_a_folder_with_a_broken_file_names_it_or_skips_it(cli):
     assert "data_sanitization.json, line 78" in cli("questions", folder, status=2).err
     questions = json.loads(cli("questions", folder, "--skip-broken --json").out)
     assert len(questions) == 2015
-    assert list(questions[0]) == ["id", "text", "options", "answer", "domain"]
+    assert list(questions[0]) == ["id", "text", "options", "answer", "domain", "form"]
 
 
 CELL = st.text(st.sampled_from('ab ,;"\n|é='), min_size=1, max_size=8).map(lambda text: f"w{text}w")
