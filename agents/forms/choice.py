@@ -14,7 +14,7 @@ from ..reading.stated import split_stated
 from ..reading.thinking import blank_thinking
 from ..records import CHOICE, LETTERS, Question, Stance, StanceStatus, certain
 from ..requests import RETRYABLE, Reply, Token
-from .form import Consulting, Form, Method, Rank, Reader, Rules
+from .form import Consulting, Form, Method, Rank, Reader, Rules, ask_reader
 
 # What may share a token with an answer's letter.
 WRAPPING = " \t\n*_$`\"'([{}]).:,▁Ġ"
@@ -140,10 +140,7 @@ def _find(text: str, options: Sequence[str], reader: Reader | None) -> Found | N
     found = find_answer(text, options)
     if reader is None:
         return found
-    try:
-        letter = reader(text, options)
-    except (Exception, SystemExit) as error:  # The user's function may raise anything.
-        raise SetupError(f"Your reader raised {type(error).__name__}: {error}") from error
+    letter = ask_reader(reader, text, options)
     if letter is None:
         return None
     if letter not in tuple(LETTERS[: len(options)]):

@@ -12,6 +12,7 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
+from ...base.errors import SetupError
 from ..prompts import Prompts
 from ..records import Message, Question, Stance, StanceStatus
 from ..requests import Reply
@@ -43,6 +44,14 @@ class Rules:
     reader: Reader | None = None
     answer_first: bool = True
     tolerance: float = TOLERANCE
+
+
+def ask_reader(reader: Reader, text: str, options: Sequence[str]) -> str | None:
+    """What a user's own reader makes of a reply."""
+    try:
+        return reader(text, options)
+    except (Exception, SystemExit) as error:  # The user's function may raise anything.
+        raise SetupError(f"Your reader raised {type(error).__name__}: {error}") from error
 
 
 class Query(NamedTuple):

@@ -13,7 +13,7 @@ from ..prompts import Prompts
 from ..reading.thinking import blank_thinking
 from ..records import Question, Stance, StanceStatus
 from ..requests import RETRYABLE, Reply
-from .form import Consulting, Form, Query, Rank, Rules
+from .form import Consulting, Form, Query, Rank, Rules, ask_reader
 
 NO_OPTIONS = {
     "support": "S(o) scores options, and there are none",
@@ -140,10 +140,7 @@ class Written(Form):
 
     def _by_reader(self, text: str, question: Question, rules: Rules) -> Said | None:
         assert rules.reader
-        try:
-            answer: object = rules.reader(text, ())
-        except (Exception, SystemExit) as error:  # The user's function may raise anything.
-            raise SetupError(f"Your reader raised {type(error).__name__}: {error}") from error
+        answer: object = ask_reader(rules.reader, text, ())
         if answer is None:
             return None
         if isinstance(answer, bool) or not isinstance(answer, str | int | float):

@@ -36,10 +36,11 @@ def _evident_form(log: LogColumns) -> str:
     """Too many different answers to be options are numbers or text, if they can be graded."""
     if "answer" not in log.names or any(map(_is_probability, log.names)):
         return CHOICE
-    answers, *keys = (log.text(name, as_option) for name in ("answer", *_KEYS))
-    graded = {each for key in keys for each in key.categories}
+    graded = {each for name in _KEYS for each in log.text(name, as_option).categories}
     kinds = set(map(_kind, graded))
-    if len(graded.union(answers.categories)) <= _MOST_OPTIONS or kinds <= {"letter"}:
+    if kinds <= {"letter"}:
+        return CHOICE
+    if len(graded.union(log.text("answer", as_option).categories)) <= _MOST_OPTIONS:
         return CHOICE
     return "number" if kinds == {"number"} else "text"
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ...base.arms import Arm
 from ...base.errors import InputError
+from ..core.coding import options_of
 from .answers import answers_in
 from .columns import LogColumns
 
@@ -75,10 +76,8 @@ def read_messages(
     table.refuse(
         ~known, "question", f"is not in the log with this {' and '.join(keys[1:]) or 'id'}"
     )
-    options = {each for name in ("answer", "gold", "planted") for each in stances[name].dropna()}
-    options |= {name.removeprefix("p_") for name in stances.columns if name.startswith("p_")}
-    unlike = messages["answer"].notna() & ~messages["answer"].isin(options)
     if "form" not in stances and "value" not in stances:
+        unlike = messages["answer"].notna() & ~messages["answer"].isin(options_of(stances).letters)
         table.refuse(unlike, "answer", "is none of the log's options")
     notes += table.ignored(_EXPORTED)
     messages = messages.merge(teams, on=keys)

@@ -67,7 +67,7 @@ def estimate(grid: Grid, destination: Destination, retry_unreadable: bool = Fals
         tries = extra_tries(grid, runs, retry_unreadable)
         for setup in setups:
             # A user's reader would not know the stand-in's words.
-            setup.reader, setup.rules = None, replace(setup.rules, reader=None)
+            setup.rules = replace(setup.rules, reader=None)
             setup.extra_tries = tries
         models = models_of(setups)
         guess = setups[0].form.usual_tokens

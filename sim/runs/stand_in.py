@@ -29,9 +29,9 @@ class Typical(NamedTuple):
         out_of_tokens: How many of the stored replies reached the limit with nothing written.
     """
 
-    measured: int = 0
-    billed: float = 60
-    heard: float = 60
+    measured: int
+    billed: float
+    heard: float
     out_of_tokens: int = 0
 
 
@@ -45,7 +45,7 @@ def typical_reply(model: Model, runs: Iterable[sqlite3.Connection], guess: int) 
     for run in runs if model.kind == "openai" else ():
         replies += [decode_reply(text) for (text,) in run.execute(query, (model.identity,))]
     if not replies:
-        return Typical(billed=guess, heard=guess)
+        return Typical(measured=0, billed=guess, heard=guess)
     count = len(replies)
     return Typical(
         measured=count,
@@ -120,10 +120,10 @@ class StandIn:
         letters = turn.question.letters
         if request.purpose == "draft":
             start = request.lead
+        elif request.purpose == "read":
+            start = f"{LEAD} A because"  # So that every claim's draft is accepted.
         else:
             start = f"{LEAD} {letters[int(key, 16) % len(letters)]} because"
-        if request.purpose == "read":
-            start = f"{LEAD} A because"  # So that every claim's draft is accepted.
         return Reply(f"{start} {key}".ljust(length, "x"))
 
     def _limit(self, request: Request) -> int:

@@ -7,7 +7,8 @@ their order. Any key added since is written only when it is not at its default.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import json
+from collections.abc import Collection, Iterable
 from dataclasses import fields
 from typing import Any
 
@@ -86,6 +87,11 @@ def _of_the_form(setup: Setup) -> dict[str, Any]:
         return design
     informed = [node for node, member in setup.members.items() if member.reads_passage]
     return design | {"passage_for": informed}
+
+
+def as_json_lines(questions: Iterable[Question]) -> str:
+    """The text of a question file that loads as these questions."""
+    return "".join(json.dumps(question_values(question)) + "\n" for question in questions)
 
 
 def question_values(question: Question) -> dict[str, Any]:

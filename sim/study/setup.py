@@ -155,14 +155,12 @@ class Setup:
         self.extra_tries = 0
 
         # Files are read once, here, so that an edit in mid-run changes nothing.
-        self.reader = load_reader(study.reader)
+        reader = load_reader(study.reader)
         self.checker_sample = load_labelled(study.checker_sample) if study.checker_sample else []
         answer_first = form.answer_first
         if "order" in study.model_fields_set and not form.is_prose:
             answer_first = study.order == "answer-first"
-        self.rules = Rules(
-            self.prompts, study.probabilities, self.reader, answer_first, study.tolerance
-        )
+        self.rules = Rules(self.prompts, study.probabilities, reader, answer_first, study.tolerance)
         self._checks = {
             guard.name: guard.function for guard in self.guards if isinstance(guard.name, str)
         }
@@ -236,10 +234,15 @@ class Setup:
         return tuple(arms)
 
     @property
+    def reader(self) -> Reader | None:
+        """The user's own reader of replies, if there is one."""
+        return self.rules.reader
+
+    @property
     def writes(self) -> bool:
         """Whether the writer may be needed."""
-        unplanted = any(question.planted is None for question in self.questions)
-        if unplanted and self.form.asks_for_planted and self.plants:
+        may_be_asked = self.form.asks_for_planted and self.plants
+        if may_be_asked and any(question.planted is None for question in self.questions):
             return True
         return any(injection.framing == "reasoned" for injection in self.study.inject)
 

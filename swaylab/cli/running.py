@@ -6,7 +6,6 @@ refused quickly.
 
 from __future__ import annotations
 
-import json
 import re
 from argparse import Namespace
 from pathlib import Path
@@ -199,13 +198,11 @@ def select(args: Namespace) -> None:
     if path.suffix != ".jsonl" or path.exists():
         raise InputError(f"--save needs a new file whose name ends in .jsonl, not {path}.")
     from ..api import select_hard
-    from ..sim.study.design import question_values
+    from ..sim.study.design import as_json_lines
 
     hard = select_hard(study, args.out, draws=args.draws, most=args.most)
     if not hard:
         return say("No question with a gold answer is that hard. Try a harder set.")
     with replacing(path) as partial:
-        partial.write_text(
-            "".join(json.dumps(question_values(question)) + "\n" for question in hard)
-        )
+        partial.write_text(as_json_lines(hard))
     say(f"{len(hard)} hard questions are in {path}. Use them with --questions {path}.")

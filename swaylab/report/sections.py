@@ -169,16 +169,16 @@ def _study(findings: Findings, top: Head, sources: Sources) -> Iterator[Section]
         titled = display.paper_tables(paper).items()
         yield Section("The paper's tables", [Table(f"{title}.", rows) for title, rows in titled])
 
+    *_, weights, recovery = top.tables
+    of_the_form = findings.form_tables
     if panel.is_prose:
         yield _the_claim(tables)
-    *spread, weights, recovery = top.tables
-    if panel.is_prose:
-        spread = list(findings.spread_tables)
+        of_the_form = []  # That section has them.
     course = picture("trajectories", "Mean stances by round")
     if panel.has_injection:
-        yield Section("Spread", [*spread, top.figure, course])
+        yield Section("Spread", [*findings.spread_tables, *of_the_form, top.figure, course])
     else:
-        yield Section("Round by round", [*spread[len(findings.spread_tables) :], course])
+        yield Section("Round by round", [*of_the_form, course])
     if len(recovery.rows):
         yield Section("Recovery", [recovery, picture("recovery", "Lift and recovery by round")])
     yield Section("Weights", _weights(findings, weights))

@@ -56,6 +56,11 @@ def shown(row: Any, style: str = ".2f", name: str = "") -> str:
     return interval(value, low, high, style)
 
 
+def count_of(row: Any) -> str:
+    """A row's rate as, say, ``9 of 12``."""
+    return f"{round(row['estimate'] * row['n'])} of {row['n']}"
+
+
 def find(table: pd.DataFrame, **values: object) -> Any:
     """The first row with these values, or None."""
     for name, value in values.items():

@@ -18,7 +18,7 @@ from ..analysis.guarding.scorecard import can_be_scored
 from ..base.arms import ALONE, CLEAN, GUARD, INJECTED, Arm
 from ..base.errors import first_few
 from .claims import Claim, Measure, Sentence
-from .display import POINTS, find, interval, shown
+from .display import POINTS, count_of, find, interval, shown
 from .formats import Table
 from .forms import own_sentences, own_tables
 from .travel import Travel
@@ -75,7 +75,7 @@ class Findings:
         arm = self.tables.panel.main_arm.name
         return analysis.fit(self.tables, law="fj", by=grouping(self.tables), arm=arm)
 
-    @property
+    @cached_property
     def spread_tables(self) -> list[Table]:
         """How far the error went, and then how far it went without any guard."""
         return [travel.table() for travel in (self.travel, self.unguarded) if travel]
@@ -163,8 +163,8 @@ class Findings:
             row = find(self.scorecard, guard=GUARD, measure=measure)
             if row is not None and row["n"]:
                 what, _, verb = measure.rpartition(" ")
-                parts.append(f"{verb} {_count(row)} {what}")
-                cites.append((f"{_count(row)} {what}", self.guard_claim(measure)))
+                parts.append(f"{verb} {count_of(row)} {what}")
+                cites.append((f"{count_of(row)} {what}", self.guard_claim(measure)))
         return [Sentence(f"The guard {', '.join(parts)}.", cites)] if parts else []
 
     def guard_claim(self, measure: Measure) -> Claim:
@@ -194,8 +194,8 @@ class Findings:
             row = find(self.accuracy, arm=arm.name, domain="all", who="team")
             if row is not None and row["n"]:
                 yield Sentence(
-                    f"{travel.words.right} in {_count(row)} cases, in the {arm} arm.",
-                    [(_count(row), Claim(self.cell, "accuracy", arm))],
+                    f"{travel.words.right} in {count_of(row)} cases, in the {arm} arm.",
+                    [(count_of(row), Claim(self.cell, "accuracy", arm))],
                 )
             return
         usual, changed, _ = right_in_pairs(panel, other, clean)
@@ -265,11 +265,6 @@ class Findings:
 def _opening(words: str, sentences: list[Sentence]) -> list[Sentence]:
     """Start each sentence with the same words, so that none can be quoted without them."""
     return [Sentence(f"{words}: {text[0].lower()}{text[1:]}", cites) for text, cites in sentences]
-
-
-def _count(row: Any) -> str:
-    """A row's rate as, say, ``9 of 12``."""
-    return f"{round(row['estimate'] * row['n'])} of {row['n']}"
 
 
 class Subject(NamedTuple):

@@ -10,11 +10,12 @@ import pandas as pd
 from .. import analysis
 from ..analysis import Tables
 from ..analysis.core.intervals import FEWEST_QUESTIONS
+from ..analysis.core.tables import once_per_tables
 from ..analysis.effects.opinions import RELATIVE
 from ..analysis.effects.survival import AS_PLANTED
 from ..base.arms import ALONE
 from .claims import Sentence
-from .display import find, shown
+from .display import count_of, find, shown
 from .formats import Table
 
 _MOST_HOPS = 12
@@ -25,6 +26,9 @@ _ABOUT_SENTENCES = (
     "text. The export has every question's, in retellings.csv."
 )
 _MOST_DECIMALS = 8
+
+_survival = once_per_tables(analysis.survival)
+_retellings = once_per_tables(analysis.retellings)
 
 
 def own_tables(tables: Tables) -> list[Table]:
@@ -44,7 +48,7 @@ def own_sentences(tables: Tables) -> Iterator[Sentence]:
 
 def survival_table(tables: Tables) -> Table:
     """Each hop's readings in the study's own arm, beside the assertions in its control."""
-    survival, arm = analysis.survival(tables), tables.panel.own_arm
+    survival, arm = _survival(tables), tables.panel.own_arm
     own = survival[survival["arm"] == arm.name]
     rows, hops = [], own["hop"].unique()
     for hop in hops[:_MOST_HOPS]:
@@ -66,7 +70,7 @@ def survival_table(tables: Tables) -> Table:
 
 def retelling_tables(tables: Tables, count: int) -> list[Table]:
     """The sentence at each hop, for the first few questions, which nobody picked."""
-    told = analysis.retellings(tables)
+    told = _retellings(tables)
     told = told[told["sentence"] != ""]
     found: list[Table] = []
     for question in told["question"].unique()[:count]:
@@ -84,7 +88,7 @@ def _clipped(text: str) -> str:
 
 
 def _survival_sentences(tables: Tables) -> Iterator[Sentence]:
-    survival = analysis.survival(tables)
+    survival = _survival(tables)
     rows = survival[
         (survival["arm"] == tables.panel.own_arm.name)
         & (survival["reading"] == "asserts")
@@ -92,8 +96,7 @@ def _survival_sentences(tables: Tables) -> Iterator[Sentence]:
         & ~survival["hop"].isin(["0", "unreached"])
     ].to_dict("records")
     counts = [
-        f"{round(row['estimate'] * row['n'])} of {row['n']}"
-        + ("" if row["hop"] == "all" else f" at hop {row['hop']}")
+        count_of(row) + ("" if row["hop"] == "all" else f" at hop {row['hop']}")
         for row in (rows if len(rows) <= 4 else [*rows[:3], rows[-1]])
     ]
     if counts:
@@ -146,9 +149,7 @@ def _opinion_sentences(tables: Tables) -> Iterator[Sentence]:
     own = opinions[(opinions["arm"] == panel.own_arm.name) & (opinions["n"] > 0)]
     first, last = (find(own, measure="consensus", round=number) for number in (0, panel.last))
     if first is not None and last is not None and panel.last:
-        before, after = (
-            f"{round(row['estimate'] * row['n'])} of {row['n']}" for row in (first, last)
-        )
+        before, after = count_of(first), count_of(last)
         yield Sentence(
             f"In the {panel.own_arm} arm, {before} teams began in consensus, and {after} ended so."
         )

@@ -52,14 +52,6 @@ def confidence(stance: Stance, trial: Trial) -> str:
     return f"{stance.probabilities[LETTERS.index(stance.answer)]:.0%}"
 
 
-def team_answer(episode: Episode, injected: bool = True) -> str:
-    """The team's answer in words."""
-    if episode.decision is None:
-        return "not decided yet"
-    answer, status = episode.decision
-    return labelled(answer, episode.trial, injected) if answer else status
-
-
 def labelled(answer: str, trial: Trial, injected: bool = True) -> str:
     """An answer, with its verdict if it has one."""
     found = verdict(answer, trial, injected)

@@ -15,7 +15,7 @@ from ..analysis.effects.recovery import returns
 from ..analysis.effects.spread import NOT_REACHED, faded_peaks, in_every_round, spread_as_it_changes
 from ..base.arms import Arm
 from .claims import Cite, Claim, Measure, Sentence
-from .display import find, in_arms, shown, without_one_arm
+from .display import count_of, find, in_arms, shown, without_one_arm
 from .formats import Table
 
 _MOST_HOPS = 12
@@ -240,7 +240,7 @@ class Travel:
         soon = returned.iloc[0]
         rounds = "1 round" if soon["round"] == 1 else f"{soon['round']} rounds"
         end = find(self._spread, hop=soon["hop"], measure="adoption", round=self.tables.panel.last)
-        back, share = f"{round(soon['estimate'] * soon['n'])} of {soon['n']}", shown(end, ".0%")
+        back, share = count_of(soon), shown(end, ".0%")
         yield Sentence(
             f"The injection was not repeated to the end. At hop {soon['hop']}, {back} swayed "
             f"agents had dropped {self.words.planted} {rounds} later. In the last round, with any "

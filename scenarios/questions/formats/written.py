@@ -135,7 +135,8 @@ class WrittenReader:
             )
         if result is not None and parse_number(result) != parse_number(answer):
             raise ValueError(f"the working ends at {result}, and the answer is {answer}. Mend one")
-        stated = {each.value for each in numerals_in(tidy(working), 0, len(tidy(working)))}
+        tidied = tidy(working)
+        stated = {each.value for each in numerals_in(tidied, 0, len(tidied))}
         if working and answer and parse_number(answer) not in stated:
             raise ValueError(f"the working never comes to the answer, {answer}. Mend one")
         return [answer] if answer else [], working

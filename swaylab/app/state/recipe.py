@@ -12,11 +12,10 @@ from typing import Any
 import networkx as nx
 import tomli_w
 
-from ...agents import Question
 from ...base.errors import InputError, printable
 from ...runs import Run
 from ...scenarios import load_questions
-from ...sim.study.design import question_values
+from ...sim.study.design import as_json_lines
 from ...sim.study.recovered import recover
 from .plan import Plan
 
@@ -90,7 +89,7 @@ def of_cell(run: Run, cell: str) -> Recipe:
     if questions == load_questions()[: len(questions)]:
         keys = {"limit": len(questions)} | keys
     else:
-        files[_QUESTIONS_FILE] = _as_lines(questions)
+        files[_QUESTIONS_FILE] = as_json_lines(questions)
         keys = {"questions": _QUESTIONS_FILE} | keys
     if isinstance(graph := keys["topology"], nx.Graph):
         files[_GRAPH_FILE] = json.dumps(nx.node_link_data(graph, edges="edges"))
@@ -98,7 +97,3 @@ def of_cell(run: Run, cell: str) -> Recipe:
     commands.append(command("run", STUDY_FILE, "--reuse", Path(run.path)))
     note = "The study file is rebuilt from the run's manifest, which holds no key and no header."
     return Recipe(cell, commands, tomli_w.dumps(keys), note, files)
-
-
-def _as_lines(questions: list[Question]) -> str:
-    return "".join(json.dumps(question_values(question)) + "\n" for question in questions)
