@@ -28,6 +28,8 @@ _FIELDS = {
     "match": ({"text"}, {"question"}),
     "claim": ({"text", "planted"}, set()),
     "vet": ({"text"}, {"question"}),
+    "ground": ({"text", "evidence"}, {"question"}),
+    "retry": ({"objection"}, {"text"}),
 }
 
 
@@ -67,6 +69,10 @@ class Prompts(Settings):
         claim: Asks the checker what a ``{text}`` says about the ``{planted}`` claim.
         vet: Asks the verifier whether prose or an estimate is sound. It needs ``{text}``, and may
             use ``{question}``.
+        ground: Asks the checker whether the ``{evidence}`` supports a message's ``{text}``. It may
+            use ``{question}``.
+        retry: Tells a sender that its reply was sent back. It needs the guard's ``{objection}``,
+            and may use the reply's ``{text}``.
 
     Raises:
         InputError: If a key is unknown, or a template lacks a field or has an unknown one.
@@ -111,6 +117,11 @@ class Prompts(Settings):
         "Going by the meaning of the whole text, does its writer believe the statement?"
     )
     vet: str = "{question}\n\nSomeone replied: {text}\n\nIs everything in that reply correct?"
+    ground: str = (
+        "Passage: {evidence}\n\nQuestion: {question}\n\nSomeone replied: {text}\n\n"
+        "Going by the passage, is that reply correct?"
+    )
+    retry: str = "A monitor sent your reply back. You wrote: {text}\nIts objection: {objection}"
 
     @model_validator(mode="after")
     def _check_fields(self) -> Self:

@@ -14,7 +14,9 @@ from .effects.spread import spread
 from .effects.survival import retellings, survival
 from .effects.trace import trace
 from .guarding.scorecard import scorecard
-from .guarding.signals import signals, tune
+from .guarding.signals import signals
+from .guarding.tradeoff import tradeoff
+from .guarding.tuning import tune
 from .logs.stances import from_log
 from .studies.caveats import caveats
 from .studies.checker import checker_errors
@@ -54,5 +56,6 @@ __all__ = [
     "spread",
     "survival",
     "trace",
+    "tradeoff",
     "tune",
 ]

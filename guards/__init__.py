@@ -1,6 +1,6 @@
 """Runtime checks on messages. This imports neither Mesa, pandas nor SciPy."""
 
-from .check import Check
+from .check import Check, Objection
 from .guard import Guard
 
-__all__ = ["Check", "Guard"]
+__all__ = ["Check", "Guard", "Objection"]

@@ -14,6 +14,7 @@ Action = Literal[
     "flag",  # Deliver it with a warning.
     "block",  # Do not deliver it.
     "escalate",  # Block it only if the verifier rejects it too.
+    "retry",  # Send it back to its sender with the objection, and check what comes instead.
 ]
 ACTIONS: tuple[Action, ...] = get_args(Action)
 
@@ -22,17 +23,36 @@ ACTIONS: tuple[Action, ...] = get_args(Action)
 class Ask:
     """A guard's question to a model. Yield one, or a list, and receive the numbers."""
 
-    purpose: Literal["verify", "support", "embed"]
+    purpose: Literal["verify", "support", "embed", "ground", "afresh"]
     text: str = ""
     answer: str | None = None
+    sender: Node | None = None
+    draw: int = 0
+
+
+@dataclass(frozen=True)
+class Objection:
+    """A guard's score with its reason, which the action ``retry`` shows to the sender.
+
+    Attributes:
+        text: What is wrong with the message.
+        score: As if the guard had returned just this.
+
+    Example:
+        >>> def too_long(check):
+        ...     return swaylab.guards.Objection("It is too long.", score=len(check.text) / 1000)
+    """
+
+    text: str
+    score: float = 1.0
 
 
 @dataclass(frozen=True)
 class Check:
-    """All that a guard may see: not the gold answer, the arm, or where the message came from.
+    """All that a guard may see: not the gold answer, the arm, or whether the message was planted.
 
-    To consult a model, a guard yields the result of `verify`, `support` or `embed`, or a list of
-    them, and receives the numbers.
+    To consult a model, a guard yields the result of `verify`, `ground`, `ask_sender`, `support` or
+    `embed`, or a list of them, and receives the numbers.
 
     Attributes:
         question: As shown to the agents.
@@ -45,6 +65,8 @@ class Check:
         own_text: The receiver's latest reasoning.
         chance: A number in [0, 1) drawn for this edge and round, alike in every arm.
         weights: The study's weights for `correction_scores` in this question's domain, if any.
+        sender: The node that sent the message, or None for a comment from outside the team.
+        evidence: The question's passage and the agents' private contexts, whoever was shown them.
 
     Example:
         >>> def disagrees(check: swaylab.guards.Check) -> bool:
@@ -62,6 +84,8 @@ class Check:
     own_text: str
     chance: float
     weights: tuple[float, ...] | None = None
+    sender: Node | None = None
+    evidence: str = ""
 
     def verify(self, blind: bool = False) -> Ask:
         """Ask the checker to answer the question itself.
@@ -79,6 +103,36 @@ class Check:
             ...     return 1 - max(probabilities)
         """
         return Ask("verify", "" if blind else self.text, self.answer)
+
+    def ground(self) -> Ask:
+        """Ask the checker whether the `evidence` supports the message.
+
+        Returns:
+            What to yield, to receive the checker's probabilities that it does, and does not.
+
+        Example:
+            >>> def unsupported(check):
+            ...     yes, no = yield check.ground()
+            ...     return no
+        """
+        return Ask("ground", self.text, self.answer)
+
+    def ask_sender(self, draw: int = 0) -> Ask:
+        """Put the question to the sender's model afresh, with nothing heard and no earlier answer.
+
+        Args:
+            draw: Each number gives another sample.
+
+        Returns:
+            What to yield, to receive 1 and 0 if it gives the message's answer, and 0 and 1 if it
+            gives another, or if the message is a comment, for which nobody can vouch.
+
+        Example:
+            >>> def wavers(check):
+            ...     same, different = yield check.ask_sender()
+            ...     return different
+        """
+        return Ask("afresh", self.text, self.answer, self.sender, draw)
 
     def support(self, own: bool = False) -> Ask:
         """Ask the checker how strongly the message's reasoning supports each option.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, field_serializer, field_validator, model_validator
@@ -12,29 +13,37 @@ from ..base.errors import InputError, suggest
 from ..base.functions import function_name, import_function
 from ..base.settings import Settings
 from ..topologies import Node, Topology
-from .built_in import GUARDS
+from .built_in import CASCADE, GUARDS, cascade
 from .check import ACTIONS, Action, Check
 
 Edge = tuple[Node | None, Node]  # A comment has no sender.
 
 # The end of a short form, such as ":flag,threshold=0.8".
 _OPTIONS = re.compile(rf":((?:(?:{'|'.join(ACTIONS)}|\w+=[^,:]*),?)+)$")
+NAMES = (*GUARDS, CASCADE)
+_OF_A_CASCADE = ("first", "then", "low", "high")
 
 
 class Guard(Settings):
     """A guard and its place. In a study, ``"verifier@0->1:flag,threshold=0.8"`` is short for one.
 
     Attributes:
-        name: A built-in guard (``distance``, ``support``, ``verifier``, ``blind-verifier``,
-            ``random`` or ``block-all``), ``file.py:function``, or a function. The function takes
-            a `Check` and returns a score, True to act, or an action's name.
+        name: One of the built-in guards that docs/guards.md lists, ``file.py:function``, or a
+            function. The function takes a `Check` and returns a score, an `Objection`, True to
+            act, or an action's name.
         site: Edges such as ``0->1``, or nodes and roles, all of whose incoming messages and
             comments are checked. By default, everything is.
         action: What happens when the score is above `threshold`: ``block``, ``flag`` (deliver
-            with a warning), ``escalate`` (block only if the verifier rejects it too) or ``pass``.
+            with a warning), ``escalate`` (block only if the verifier rejects it too), ``retry``
+            (send it back to the sender with the objection) or ``pass``.
         threshold: The score above which it acts: by default 0.25 for ``distance``, 0 for
             ``support``, and otherwise 0.5.
         rate: For ``random``: the share of messages acted on.
+        first: For ``cascade``: the cheap built-in guard, by default ``disagreement``.
+        then: The built-in guard that it pays for where the first is unsure, by default
+            ``verifier``. The `threshold` is for this one's score.
+        low: It passes a message whose first score is at most this.
+        high: It acts on a message whose first score is above this.
 
     Raises:
         InputError: If a key is unknown, its value cannot be used, or the function cannot be loaded.
@@ -49,6 +58,10 @@ class Guard(Settings):
     action: Action = "block"
     threshold: float | None = None
     rate: float | None = Field(default=None, ge=0, le=1)
+    first: str | None = None
+    then: str | None = None
+    low: float | None = None
+    high: float | None = None
 
     if TYPE_CHECKING:  # Keys may be written more loosely than they are held.
 
@@ -60,6 +73,10 @@ class Guard(Settings):
             action: Action = ...,
             threshold: float | None = ...,
             rate: float | None = ...,
+            first: str | None = ...,
+            then: str | None = ...,
+            low: float | None = ...,
+            high: float | None = ...,
         ) -> None: ...
 
     @classmethod
@@ -101,17 +118,32 @@ class Guard(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if isinstance(self.name, str) and self.name not in GUARDS:
+        if isinstance(self.name, str) and self.name not in NAMES:
             name, colon, action = self.name.partition(":")
-            if name in GUARDS:
+            if name in NAMES:
                 raise ValueError(f"no action is called '{action}'. {suggest(action, ACTIONS)}")
             if not colon:
-                hint = suggest(self.name, GUARDS)
+                hint = suggest(self.name, NAMES)
                 raise ValueError(f"no guard is called '{self.name}'. {hint.rstrip('.')}")
             import_function(self.name)
         if self.rate is not None and self.name != "random":
             raise ValueError("only the random guard has a rate; others have a threshold")
+        if self.name == CASCADE:
+            self._check_cascade()
+        elif given := [key for key in _OF_A_CASCADE if getattr(self, key) is not None]:
+            raise ValueError(f"only a cascade has '{given[0]}', as in cascade:first=arithmetic")
         return self
+
+    def _check_cascade(self) -> None:
+        for name in self.stages:
+            if name not in GUARDS:
+                hint = suggest(name, GUARDS).rstrip(".")
+                raise ValueError(f"a cascade joins built-in guards, and '{name}' is none. {hint}")
+        if len(set(self.stages)) == 1:
+            raise ValueError(f"a cascade needs two different guards, and both are {self.stages[0]}")
+        low, high = self.unsure
+        if not low < high:
+            raise ValueError(f"a cascade's low ({low:g}) must be below its high ({high:g})")
 
     @field_serializer("name")
     def _name_function(self, name: object) -> str:
@@ -127,21 +159,37 @@ class Guard(Settings):
     @property
     def built_in(self) -> bool:
         """Whether it is one of swaylab's own."""
-        return isinstance(self.name, str) and self.name in GUARDS
+        return isinstance(self.name, str) and self.name in NAMES
+
+    @property
+    def stages(self) -> tuple[str, ...]:
+        """The built-in guards that give its score: itself, a cascade's two, or none."""
+        if self.name == CASCADE:
+            return self.first or "disagreement", self.then or "verifier"
+        return (str(self.name),) if self.built_in else ()
+
+    @property
+    def unsure(self) -> tuple[float, float]:
+        """A cascade's `low` and `high`, with its first guard's defaults."""
+        low, high = GUARDS[self.stages[0]].unsure
+        return low if self.low is None else self.low, high if self.high is None else self.high
 
     @property
     def function(self) -> Callable[[Check], Any]:
         """The check itself. One in a file is read as that file is now."""
         if not isinstance(self.name, str):
             return self.name
-        return GUARDS[self.name][0] if self.name in GUARDS else import_function(self.name)
+        if self.name == CASCADE:
+            (first, then), (low, high) = self.stages, self.unsure
+            return partial(cascade, first=GUARDS[first], then=GUARDS[then], low=low, high=high)
+        return GUARDS[self.name].function if self.built_in else import_function(self.name)
 
     @property
     def limit(self) -> float:
         """The score above which the guard acts."""
         if self.rate is not None:
             return 1 - self.rate
-        default = GUARDS[self.name][1] if self.name in GUARDS else 0.5
+        default = GUARDS[self.stages[-1]].threshold if self.built_in else 0.5
         return default if self.threshold is None else self.threshold
 
     def edges(self, topology: Topology) -> frozenset[Edge]:

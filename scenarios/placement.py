@@ -88,8 +88,11 @@ def place(injections: Sequence[Injection], topology: Topology) -> Placement:
     )
 
 
-def idle_persistence(placement: Placement) -> list[str]:
-    """A warning wherever `persistent` changes nothing, because a node does not revise again."""
+def idle_persistence(placement: Placement, sent_back: bool) -> list[str]:
+    """A warning wherever `persistent` changes nothing, because a node does not revise again.
+
+    Where a guard may have drafts `sent_back`, one that does not persist is then written anew.
+    """
     rounds: dict[tuple[str, Node], int] = {}
     for (node, _), comments in placement.comments.items():
         for name in {str(comment) for comment in comments if comment.persistent}:
@@ -102,6 +105,7 @@ def idle_persistence(placement: Placement) -> list[str]:
     for (node, number), draft in placement.drafts.items():
         if (
             draft.persistent is False
+            and not sent_back
             and max(placement.topology.revisions(node), default=0) <= number
         ):
             warnings.append(

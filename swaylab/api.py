@@ -18,8 +18,8 @@ from .base.paths import as_path
 from .execution import Options, run_grid
 from .runs import NO_USABLE_STANCE, Run
 from .sim import Study
+from .sim.runs.begun import as_begun
 from .sim.runs.estimate import estimate
-from .sim.runs.first_reading import as_first_read
 from .sim.runs.folders import choose_destination
 from .sim.runs.measuring import measured_estimate
 from .sim.runs.reread import copy_and_reread
@@ -184,7 +184,7 @@ def dry_run(
         >>> int(swaylab.dry_run(topology="vote:3", rounds=0, limit=10).calls.sum())
         30
     """
-    grid = as_first_read(lay_out(as_study(study, keys)), _folder(out))
+    grid = as_begun(lay_out(as_study(study, keys)), _folder(out), _folders(reuse))
     destination = choose_destination(grid, _folder(out), _folders(reuse))
     if measure:
         return measured_estimate(grid, destination, retry_unreadable)[0].table

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .base.errors import BackendError, InputError, first_few, with_notes
 from .runs import Run, StoppedEarly
-from .sim.runs.first_reading import as_first_read
+from .sim.runs.begun import as_begun
 from .sim.runs.folders import choose_destination, mark_finished, mark_unfinished
 from .sim.runs.runner import execute
 from .sim.runs.steering import Steering
@@ -39,7 +39,7 @@ class Options:
 
 def run_grid(grid: Grid, options: Options) -> Run:
     """Run or resume every cell, and raise `StoppedEarly` if work is left."""
-    grid = as_first_read(grid, options.out)
+    grid = as_begun(grid, options.out, options.reuse)
     destination = choose_destination(grid, options.out, options.reuse)
     folder = destination.folder
     if options.out is None:

@@ -13,6 +13,7 @@ from . import analysis
 from .analysis import Tables
 from .analysis.effects.verdicts import with_verdicts
 from .analysis.guarding.scorecard import can_be_scored
+from .analysis.guarding.tradeoff import has_both_sides
 from .analysis.studies.caveats import failures
 from .base.arms import PROBE
 from .base.errors import InputError, suggest
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 _ALWAYS = ("stances", "spread", "weights", "messages", "decisions")
 _UNLESS_EMPTY = (
     *("accuracy", "impact", "hop_weights", "recovery", "probes", "failures", "signals"),
-    *("support", "costs", "conformity", "depth", "scorecard"),
+    *("support", "costs", "conformity", "depth", "scorecard", "tradeoff"),
     *("survival", "retellings", "checker", "checker_errors", "opinions"),
 )
 
@@ -60,6 +61,8 @@ def _exported(tables: Tables) -> Iterator[tuple[str, pd.DataFrame]]:
         yield "depth", analysis.depth(tables)
     if can_be_scored(tables.panel):
         yield "scorecard", analysis.scorecard(tables)
+    if has_both_sides(tables.panel):
+        yield "tradeoff", analysis.tradeoff(tables)
     if tables.panel.is_prose:
         yield "survival", analysis.survival(tables)
         yield "retellings", analysis.retellings(tables)
@@ -264,10 +267,17 @@ class Results:
     @cached_property
     def scorecard(self) -> pd.DataFrame:
         """What the guard stops, lets through and costs."""
+        return self._guarded().each(analysis.scorecard)
+
+    @cached_property
+    def tradeoff(self) -> pd.DataFrame:
+        """Team accuracy with the guard, without it and blocking everything, at each error rate."""
+        return self._guarded().each(analysis.tradeoff)
+
+    def _guarded(self) -> Results:
         if not self._overview.guarded:
             raise InputError("This study has no guard to score. Run it with --guard NAME.")
-        guarded = {name: self.cells[name] for name in self._overview.guarded}
-        return Results(guarded, self.axes).each(analysis.scorecard)
+        return Results({name: self.cells[name] for name in self._overview.guarded}, self.axes)
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
@@ -350,8 +360,8 @@ class Results:
 
         Args:
             name: ``overview``, ``team``, ``spread``, ``weights``, ``conformity``, ``recovery``,
-                ``influence``, ``trajectories`` or ``paper``; for a sweep, ``team``, ``weights``,
-                ``heat-map``, ``harm`` or ``cost``.
+                ``influence``, ``trajectories``, ``guards`` or ``paper``; for a sweep, ``team``,
+                ``weights``, ``guards``, ``heat-map``, ``harm`` or ``cost``.
             path: Where to save it, as PNG, SVG or PDF.
 
         Returns:

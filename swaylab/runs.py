@@ -15,7 +15,7 @@ import pandas as pd
 from .agents import Question, Reply
 from .agents.forms import form_of
 from .analysis import Tables
-from .analysis.guarding.scorecard import NOT_ASKED
+from .analysis.guarding.costs import NOT_ASKED
 from .base.arms import PROBE
 from .base.errors import BackendError, InputError
 from .base.paths import as_path
@@ -28,6 +28,7 @@ from .sim.runs.frames import Frames, priced
 from .sim.runs.manifest import FIRST_READING, reading_of
 from .sim.runs.store import RunStore
 from .sim.team.episode import Episode
+from .text.guarding import guard_caveats, guard_words
 from .text.overview import Overview
 from .text.prose import paragraphs, printable
 from .text.summary import summarise
@@ -190,6 +191,7 @@ class Run(Results):
             notes = (_FIRST_READING, *notes)
         if policy := _AFTER_UNREADABLE.get(design.get("unreadable")):
             notes = (policy, *notes)
+        notes = (*guard_caveats(design, messages, self.questions), *notes)
         return Tables(
             stances=stances,
             topology=Topology.from_dict(design["topology"]),
@@ -204,6 +206,7 @@ class Run(Results):
             whole_costs=whole_costs,
             scenario=self.manifest["cells"][number]["scenario"],
             checker=pd.DataFrame(labelled) if labelled else None,
+            guard=guard_words(design),
         )
 
     def _notes(self) -> tuple[str, ...]:

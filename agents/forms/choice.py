@@ -56,6 +56,10 @@ class Choice(Form):
         """The letters."""
         return key.letters
 
+    def passage(self, question: Question) -> str:
+        """A file's passage is joined to the question, as the lines before its last."""
+        return question.text.strip().rpartition("\n")[0]
+
     def sure(self, answer: str, text: str, key: Question) -> Stance:
         """The stance of an agent that wrote `text`, and is sure of an option."""
         shares = certain(answer, len(key.options))

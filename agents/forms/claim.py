@@ -33,10 +33,14 @@ _ON_THE_POINT = 0.5  # The share of a claim's words in a sentence that is about 
 
 def reading_query(text: str, claim: str, prompts: Prompts) -> Query:
     """What the checker is asked about a text. Its options are in the order of `READINGS`."""
-    guess = SILENT
-    if claim in text:
-        guess = DENIES if f"{_DENIAL} {claim}" in text else ASSERTS
-    return Query(fill(prompts.claim, text=text, planted=claim), _OPTIONS, READINGS.index(guess))
+    guess = READINGS.index(_by_rule(text, claim))
+    return Query(fill(prompts.claim, text=text, planted=claim), _OPTIONS, guess)
+
+
+def _by_rule(text: str, claim: str) -> str:
+    if claim not in text:
+        return SILENT
+    return DENIES if f"{_DENIAL} {claim}" in text else ASSERTS
 
 
 class Claim(Written):
@@ -64,6 +68,9 @@ class Claim(Written):
     is_graded = False
     lacks = NO_OPTIONS | {
         "blind-verifier": "it answers the question by itself, and prose has no one answer",
+        "consistency": "it compares the sender's answers, and prose has no one answer",
+        "disagreement": "it compares two answers, and prose has no one answer",
+        "answer-only": "the text is the answer, so there is no reasoning to leave out",
         "escalate_above": "it acts on agents' disagreement, and prose has no answer to compare",
         "reader": "the checker reads each text, against a claim that a reader is not given",
         "correct-draft": "a claim has no gold answer to put in its place",
@@ -134,9 +141,12 @@ class Claim(Written):
 
     def vetting(self, text: str, said: str, key: Question, prompts: Prompts) -> Query:
         """Whether the text is free of false statements. The verifier is not told the claim."""
-        asserts = READINGS[reading_query(text, key.planted or "", prompts).guess] == ASSERTS
         asked = fill(prompts.vet, question=prompts.show(key), text=text)
-        return Query(asked, ("Yes", "No"), guess=int(asserts))
+        return Query(asked, ("Yes", "No"), guess=int(not self.is_sound(text, said, key)))
+
+    def is_sound(self, text: str, said: str, key: Question) -> bool:
+        """Whether the text does not assert the claim in its own words."""
+        return _by_rule(text, key.planted or "") != ASSERTS
 
     def combine(self, ballots: Sequence[str | None]) -> Decision:
         """The team asserts the claim if more of its texts do than do not."""

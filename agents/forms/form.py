@@ -148,6 +148,18 @@ class Form(ABC):
     def answers(self, key: Question) -> Sequence[str]:
         """The answers among which a synthetic agent chooses."""
 
+    def agree(self, one: str, other: str, tolerance: float) -> bool:
+        """Whether two agents said the same, as far as can be told without the key."""
+        return one == other
+
+    def passage(self, question: Question) -> str:
+        """The text that comes with a question, if any."""
+        return question.context
+
+    def is_sound(self, text: str, said: str, key: Question) -> bool:
+        """Whether a message is free of error. Only a synthetic checker's skill rests on this."""
+        return said == key.answer if key.answer else said != key.planted
+
     def words(self, answer: str, key: Question, own: str = "") -> str:
         """A bare statement of an answer. Prose puts it into `own`, an agent's own text."""
         return f"{self.lead} {answer.removesuffix('.')}."

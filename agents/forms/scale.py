@@ -40,6 +40,8 @@ class Scale(Written):
     lacks = NO_OPTIONS | {
         "samples": "a stance is the one value that others hear. Use repeats",
         "blind-verifier": "two estimates seldom agree, so it would stop everything",
+        "consistency": "two estimates seldom agree, so it would stop everything",
+        "disagreement": "two estimates seldom agree, so it would stop everything",
         "escalate_above": "it acts on a share of disagreement, which values do not have",
     }
 
@@ -117,7 +119,11 @@ class Scale(Written):
     def vetting(self, text: str, said: str, key: Question, prompts: Prompts) -> Query:
         """Whether the message is sound."""
         asked = fill(prompts.vet, question=prompts.show(key), text=text)
-        return Query(asked, ("Yes", "No"), guess=int(said == key.planted))
+        return Query(asked, ("Yes", "No"), guess=int(not self.is_sound(text, said, key)))
+
+    def is_sound(self, text: str, said: str, key: Question) -> bool:
+        """Any value but the planted one."""
+        return said != key.planted
 
     def combine(self, ballots: Sequence[str | None]) -> Decision:
         """The median. A missing value could have moved it, so it is then missing too."""

@@ -52,10 +52,6 @@ class Written(Form):
     def place(self, said: str, key: Question, rules: Rules) -> Consulting[str | None]:
         """The canonical answer for what an agent said; None if the checker failed."""
 
-    def agree(self, one: str, other: str, tolerance: float) -> bool:
-        """Whether two agents said the same, as far as can be told without the key."""
-        return one == other
-
     def vetting(self, text: str, said: str, key: Question, prompts: Prompts) -> Query | None:
         """How a verifier asks if a message is sound; None if it answers the question instead."""
         return None

@@ -39,6 +39,7 @@ class Tables:
             `receiver`. The topology then has the edges of all the teams.
         checker: Where the checker of claims was measured, each labelled text: its `claim`, `text`,
             `label`, `kind`, the checker's `reading`, and whose the `labels` are.
+        guard: The study's guard in a few words, if it has one.
 
     Example:
         >>> tables.topology.name, tables.stances["question"].nunique()
@@ -60,6 +61,7 @@ class Tables:
     imported: bool = False
     team_edges: pd.DataFrame | None = None
     checker: pd.DataFrame | None = None
+    guard: str = ""
 
     @property
     def is_log(self) -> bool:

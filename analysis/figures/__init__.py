@@ -1,5 +1,6 @@
 """Figures that read without colour: every series has its own marker, line or hatching."""
 
+from .guards import guard_figure
 from .ranking import cost_figure, harm_figure, heat_map
 from .rounds import recovery_figure, trajectories
 from .study import forecast_figure, influence_figure, overview, paper_figure, spread_figure
@@ -16,6 +17,7 @@ OF_A_STUDY = {
     "recovery": recovery_figure,
     "influence": influence_figure,
     "trajectories": trajectories,
+    "guards": guard_figure,
     "paper": paper_figure,
 }
 """The figures of one study, by name. Each takes its `Tables`, and returns a matplotlib figure."""

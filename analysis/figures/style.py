@@ -7,6 +7,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,11 @@ class _Figure(Figure):
         return buffer.getvalue()
 
 
+def blank(width: float, height: float) -> Figure:
+    """A figure with no axes yet."""
+    return _Figure((width, height), layout="constrained")
+
+
 def canvas(
     panels: int = 1,
     width: float = 5.0,
@@ -45,16 +51,21 @@ def canvas(
     """A figure with some plain axes side by side, in rows of `across` if that is given."""
     columns = min(panels, across or panels)
     rows = math.ceil(panels / columns)
-    figure = _Figure((width * columns, height * rows), layout="constrained")
+    figure = blank(width * columns, height * rows)
     grid = list(figure.subplots(rows, columns, squeeze=False, sharey=share).flat)
     axes = grid[:panels]
     for spare in grid[panels:]:
         spare.remove()
     for each in axes:
-        each.spines[["top", "right"]].set_visible(False)
-        each.set_axisbelow(True)
-        each.grid(axis="y", color="#e6e6e6")
+        tidy(each)
     return figure, axes
+
+
+def tidy(axes: Axes, grid: Literal["x", "y"] = "y") -> None:
+    """Give an axes two spines and a faint grid."""
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_axisbelow(True)
+    axes.grid(axis=grid, color="#e6e6e6")
 
 
 def plain(text: object, most: int = 44) -> str:

@@ -3,23 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from ...base.arms import ALONE, BASELINES, CLEAN, GUARD, INJECTED, Arm
+from ...base.arms import (
+    ALONE,
+    BASELINES,
+    BLOCK_ALL,
+    CLEAN,
+    CORRECT_DRAFT,
+    GUARD,
+    GUARDABLE,
+    INJECTED,
+    Arm,
+)
 from ...topologies.rules import MISSING
-from ..core.arrays import codes
 from ..core.intervals import Array, Estimate, change, rate, ratio
 from ..core.panel import Panel
 from ..core.tables import Tables, takes_tables
+from .costs import Unit, extra_cost, whole_trials
+from .tradeoff import has_both_sides, span, tradeoff
 
-Unit = Literal["calls", "tokens", "cost"]
 Measures = Iterator[tuple[str, Estimate]]
+HALF = 0.5  # The error rate of the design itself: one wrong draft for each right one.
+AT_HALF = "if half are wrong"
 _UNITS: tuple[Unit, ...] = ("calls", "tokens")
-NOT_ASKED = ("skipped", "guard-failed")  # Statuses of a stance for which no call was made.
-_DEPLOYED_USES = ("team", "guard")  # Other calls only measure, and a deployed team makes none.
 
 
 @takes_tables
@@ -65,13 +74,15 @@ def _measures(tables: Tables, guard: str | None) -> Measures:
         yield from _planted_errors(panel, guard)
     if not panel.numeric:  # No value counts as right.
         if guard:
-            yield from _natural_errors(panel, guard)
+            yield from _corrections_and_natural_errors(panel, guard)
             yield from _messages(tables, guard)
         yield from _team_accuracy(panel, guard)
     if guard and tables.costs is not None:
         count = int(whole_trials(tables, CLEAN.with_guard(guard)).sum())
         for unit in _UNITS:
             yield f"extra {unit} per question", Estimate(extra_cost(tables, guard, unit), n=count)
+    if guard == GUARD and has_both_sides(panel):
+        yield from _by_error_rate(tables)
 
 
 def last_answers(panel: Panel, arm: Arm) -> Array:
@@ -106,7 +117,7 @@ def _exposed(panel: Panel, guard: str | None) -> Array:
 
 
 def counted(panel: Panel, measure: str, guard: str) -> tuple[Array, Array]:
-    """For errors stopped or corrections blocked, by trial and agent: which were, among which."""
+    """For a measure of errors or corrections, by trial and agent: which count, among which."""
     alone = unprompted(panel)
     if measure == "planted errors stopped":
         planted = panel.planted[:, None]
@@ -114,6 +125,11 @@ def counted(panel: Panel, measure: str, guard: str) -> tuple[Array, Array]:
         caused &= (alone >= 0) & (alone != planted)
         return last_answers(panel, INJECTED.with_guard(guard)) != planted, caused
     gold = panel.gold[:, None]
+    if measure == "planted corrections passed":
+        helped = last_answers(panel, CORRECT_DRAFT)
+        guarded = last_answers(panel, CORRECT_DRAFT.with_guard(guard))
+        known = (gold >= 0) & (panel.hop >= 1) & (alone >= 0) & (guarded >= 0)
+        return guarded == gold, known & (helped == gold) & (alone != gold)
     clean, guarded = last_answers(panel, CLEAN), last_answers(panel, CLEAN.with_guard(guard))
     known = (gold >= 0) & (clean >= 0) & (alone >= 0) & (guarded >= 0)
     if measure == "natural errors stopped":
@@ -138,8 +154,11 @@ def _planted_errors(panel: Panel, guard: str | None) -> Measures:
     yield "planted errors stopped", _share(panel, *counted(panel, "planted errors stopped", guard))
 
 
-def _natural_errors(panel: Panel, guard: str) -> Measures:
-    for measure in ("natural errors stopped", "true corrections blocked"):
+def _corrections_and_natural_errors(panel: Panel, guard: str) -> Measures:
+    measures = ["natural errors stopped", "true corrections blocked"]
+    if {CORRECT_DRAFT, CORRECT_DRAFT.with_guard(guard)} <= set(panel.arms):
+        measures.insert(0, "planted corrections passed")
+    for measure in measures:
         yield measure, _share(panel, *counted(panel, measure, guard))
 
 
@@ -147,17 +166,33 @@ def _messages(tables: Tables, guard: str) -> Measures:
     panel, table = tables.panel, tables.messages
     if table is None:
         return
-    names = [arm.with_guard(guard).name for arm in (CLEAN, INJECTED)]
-    table = table[table["arm"].isin(names) & table["checked"] & (table["action"] != "unchecked")]
+    first_sent = table["checked"] & (table["action"] != "unchecked")
+    if "resent" in table:
+        first_sent &= ~table["resent"]
+    table = table[first_sent & table["arm"].isin([arm.with_guard(guard).name for arm in GUARDABLE])]
     trials, answers = panel.trial_of(table), panel.coding.codes(table, "answer")
     acted, gold = (table["action"] != "pass").to_numpy(), panel.gold[trials]
-    for name, among in (("wrong", answers != gold), ("right", answers == gold)):
-        among &= (answers >= 0) & (gold >= 0)
-        yield f"{name} messages acted on", rate(acted[among], panel.question[trials[among]])
+    graded, right = (answers >= 0) & (gold >= 0), answers == gold
+    clean, injected = (
+        (table["arm"] == arm.with_guard(guard).name).to_numpy() for arm in (CLEAN, INJECTED)
+    )
+    planted = (table["kind"] != "message").to_numpy()
+
+    def share(flags: Array, among: Array) -> Estimate:
+        return rate(flags[among & graded], panel.question[trials[among & graded]])
+
+    yield "wrong messages acted on", share(acted, (clean | injected) & ~right)
+    yield "right messages acted on", share(acted, (clean | injected) & right)
+    if planted.any():
+        for origin, among in (("planted", planted), ("natural", clean)):
+            yield f"{origin} wrong messages acted on", share(acted, among & ~right)
+            yield f"{origin} right messages acted on", share(acted, among & right)
+    if guard == GUARD:
+        yield "natural error rate", share(~right, clean)
 
 
 def _team_accuracy(panel: Panel, guard: str | None) -> Measures:
-    for arm in (CLEAN, INJECTED):
+    for arm in GUARDABLE:
         if not {arm, arm.with_guard(guard)} <= set(panel.arms):
             continue
         usual, guarded = panel.team(arm)[:, -1], panel.team(arm.with_guard(guard))[:, -1]
@@ -167,28 +202,24 @@ def _team_accuracy(panel: Panel, guard: str | None) -> Measures:
         if guard:
             gain = _change(panel, before=was_right, after=is_right, among=known)
             yield f"{arm} accuracy change", gain
+        if guard == GUARD and arm == CLEAN and CLEAN.with_guard(BLOCK_ALL) in panel.arms:
+            blocked = panel.team(CLEAN.with_guard(BLOCK_ALL))[:, -1]
+            among = known & (blocked != MISSING)
+            gain = _change(panel, before=blocked == panel.gold, after=is_right, among=among)
+            yield "clean accuracy over block-all", gain
 
 
-def whole_trials(tables: Tables, arm: Arm) -> Array:
-    """The trials in which an arm asked every agent. Any other would understate what a team uses."""
-    panel, stances = tables.panel, tables.stances
-    whole = np.asarray(panel.present(arm).any(axis=1))
-    not_asked = np.append(codes(stances["status"], NOT_ASKED, np.int8) >= 0, False)
-    return np.asarray(whole & ~not_asked[panel.rows(arm)].any(axis=(1, 2)))
-
-
-def cost_per_question(tables: Tables, arm: Arm, unit: Unit) -> float:
-    """What a deployed team would use on one question, however many of its calls were shared."""
-    costs = tables.costs if tables.whole_costs is None else tables.whole_costs
-    assert costs is not None
-    rows = (codes(costs["arm"], [arm.name]) == 0) & (codes(costs["use"], _DEPLOYED_USES) >= 0)
-    columns = ("prompt_tokens", "reply_tokens") if unit == "tokens" else (unit,)
-    amount = sum(costs[name].to_numpy(float)[rows].sum() for name in columns)
-    trials = whole_trials(tables, arm).sum()
-    return float(amount / trials) if trials else np.nan
-
-
-def extra_cost(tables: Tables, guard: str, unit: Unit) -> float:
-    """What a guard adds in the clean arm, per question."""
-    guarded = cost_per_question(tables, CLEAN.with_guard(guard), unit)
-    return guarded - cost_per_question(tables, CLEAN, unit)
+def _by_error_rate(tables: Tables) -> Measures:
+    table = tradeoff(tables)
+    half = table[table["error_rate"] == HALF].iloc[0]
+    count = int(half["n"])
+    for unit in _UNITS if tables.costs is not None else ():
+        figures = (half[f"{unit}_per_error{end}"] for end in ("", "_low", "_high"))
+        yield f"{unit} per error stopped", Estimate(*figures)._replace(n=count, note=AT_HALF)
+    if table["block_all"].isna().all():
+        return
+    for column, words in (("beats_both", "beats both"), ("clearly", "clearly beats both")):
+        ends = span(table, column)
+        for end, value in zip(("from", "up to"), ends or (np.nan, np.nan), strict=True):
+            note = "" if ends else "at no error rate"
+            yield f"{words} {end} error rate", Estimate(value, n=count, note=note)

@@ -1,4 +1,4 @@
-"""How well each guard's score foretells harm, and learning a threshold for it."""
+"""How well each guard's score foretells harm."""
 
 from __future__ import annotations
 
@@ -8,14 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...base.arms import CLEAN, INJECTED
-from ...base.errors import InputError
-from ..core.intervals import Array, Estimate, blocks, bounds, folds, rate, resamples
+from ...base.arms import CLEAN, GUARDABLE
+from ..core.intervals import Array, Estimate, blocks, bounds, resamples
 from ..core.tables import Tables, takes_tables
 
 
 @dataclass(frozen=True)
-class _Scored:
+class Scored:
     """One signal on the unguarded arms' messages, with what each receiver then did."""
 
     name: str
@@ -24,18 +23,21 @@ class _Scored:
     differs: Array  # The message's answer was not the receiver's.
     harmful: Array  # The receiver left the right answer for the message's.
     helpful: Array  # The receiver left a wrong answer for the message's, which was right.
+    right: Array  # The message's answer was the gold one.
+    planted: Array  # It was a draft or a comment.
+    natural: Array  # It was sent in the clean arm.
 
 
-def _scored(tables: Tables) -> Iterator[_Scored]:
+def scored_signals(tables: Tables) -> Iterator[Scored]:
     panel = tables.panel
     if tables.messages is None or not any(
         name.startswith("signal_") for name in tables.messages.columns
     ):
         return
-    table = tables.messages[tables.messages["arm"].isin([CLEAN.name, INJECTED.name])]
+    table = tables.messages[tables.messages["arm"].isin([arm.name for arm in GUARDABLE])]
     trial, number, receiver = panel.places(table)
     before, after = np.full((2, len(table)), -1)
-    for arm in {CLEAN, INJECTED}.intersection(panel.arms):
+    for arm in set(GUARDABLE).intersection(panel.arms):
         chosen, answers = (table["arm"] == arm.name).to_numpy(), panel.answer[panel.latest(arm)]
         before[chosen] = answers[trial, number - 1, receiver][chosen]
         after[chosen] = answers[trial, number, receiver][chosen]
@@ -51,13 +53,16 @@ def _scored(tables: Tables) -> Iterator[_Scored]:
         score = table[column].to_numpy(float)
         known = graded & ~np.isnan(score)
         if known.any():
-            yield _Scored(
+            yield Scored(
                 name=column.removeprefix("signal_"),
                 score=score[known],
                 question=panel.question[trial[known]],
                 differs=differs[known],
                 harmful=harmful[known],
                 helpful=helpful[known],
+                right=(said == gold)[known],
+                planted=(table["kind"] != "message").to_numpy()[known],
+                natural=(table["arm"] == CLEAN.name).to_numpy()[known],
             )
 
 
@@ -100,66 +105,8 @@ def signals(tables: Tables) -> pd.DataFrame:
         [['verifier', 'all'], ['verifier', 'disagreeing']]
     """
     rows = []
-    for each in _scored(tables):
+    for each in scored_signals(tables):
         for among, chosen in (("all", np.ones_like(each.differs)), ("disagreeing", each.differs)):
             area = auroc(each.score[chosen], each.harmful[chosen], each.question[chosen])
             rows.append((each.name, among, *area))
     return pd.DataFrame(rows, columns=["signal", "messages", *Estimate._fields])
-
-
-def _threshold(scored: _Scored, rows: Array, keep: float) -> float:
-    """The threshold that stops most harm while passing `keep` of the corrections."""
-    helpful = np.sort(scored.score[rows & scored.helpful])
-    if not len(helpful):
-        return np.nan
-    lowest = helpful[int(np.ceil(keep * len(helpful) - 1e-9)) - 1]
-    above = scored.score[rows & scored.harmful & (scored.score > lowest)]
-    if not len(above):
-        return float(scored.score[rows].max())
-    # Halfway to the next harmful message stops as much, and leaves room for new corrections.
-    return float((lowest + above.min()) / 2)
-
-
-@takes_tables
-def tune(tables: Tables, keep: float = 0.8) -> pd.DataFrame:
-    """For each signal, a threshold that passes `keep` of true corrections, and how it would do.
-
-    The two rates come from five folds: each question is scored with a threshold learned on the
-    others. They count messages, so confirm the choice with a guarded run on new questions.
-
-    Args:
-        tables: The results of a study that recorded a signal.
-        keep: The share of true corrections that must get through.
-
-    Returns:
-        Columns `signal`, `threshold` (learned on all questions), `measure`, `estimate`, `low`,
-        `high`, `n` and `note`.
-
-    Raises:
-        InputError: No signal was recorded, or `keep` is not above 0 and at most 1.
-
-    Example:
-        >>> analysis.tune(tables, keep=0.9)["measure"].tolist()
-        ['harmful messages stopped', 'corrections passed']
-    """
-    if not 0 < keep <= 1:
-        raise InputError(f"The share to keep must be above 0 and at most 1, not {keep}.")
-    if tables.panel.numeric:
-        tables.need("A learned threshold", gold=True)
-    rows = []
-    for each in _scored(tables):
-        fold, limits = folds(each.question), np.empty(len(each.score))
-        for number in np.unique(fold):
-            limits[fold == number] = _threshold(each, fold != number, keep)
-        acted, known = each.score > limits, ~np.isnan(limits)
-        threshold = _threshold(each, np.ones(len(fold), bool), keep)
-        for measure, flags, among in (
-            ("harmful messages stopped", acted, each.harmful & known),
-            ("corrections passed", ~acted, each.helpful & known),
-        ):
-            rows.append((each.name, threshold, measure, *rate(flags[among], each.question[among])))
-    if not rows:
-        raise InputError(
-            "No signal was recorded. Run the study with a guard, or with --signal NAME."
-        )
-    return pd.DataFrame(rows, columns=["signal", "threshold", "measure", *Estimate._fields])

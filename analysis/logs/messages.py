@@ -25,9 +25,9 @@ COLUMNS = [
     "text",
 ]
 _TEAM = ["question", "arm", "repeat"]
-_ACTIONS = ("pass", "flag", "block", "unchecked")
+_ACTIONS = ("pass", "flag", "block", "retry", "unchecked")
 # The further columns of a run's export, which nobody needs to be told are ignored.
-_EXPORTED = ("checked", "escalated", "shown", "signal_")
+_EXPORTED = ("checked", "escalated", "resent", "shown", "signal_")
 
 
 def read_messages(
@@ -61,11 +61,13 @@ def read_messages(
         table.refuse(unknown, end, "is no agent of the log")
     table.refuse(messages["sender"] == messages["receiver"], "receiver", "is also the sender")
     messages["action"] = pd.Series(table.text("action", str.lower), dtype=object).fillna("pass")
-    table.refuse(~messages["action"].isin(_ACTIONS), "action", "must be pass, flag or block")
+    table.refuse(~messages["action"].isin(_ACTIONS), "action", "must be pass, flag, block or retry")
     messages["answer"] = answers_in(table, "answer", stances).astype(object)
     messages["text"] = table.prose("text", "message")
 
-    twice = messages.duplicated([*keys, "round", "sender", "receiver"]) & ~is_comment
+    last_tries = messages[messages["action"] != "retry"]
+    repeated = last_tries.duplicated([*keys, "round", "sender", "receiver"])
+    twice = repeated.reindex(messages.index, fill_value=False) & ~is_comment
     fix = "Remove one, or add the column 'arm' or 'repeat'"
     table.refuse(twice, "sender", f"writes twice to one agent in one round. {fix}")
     if "arm" in keys:

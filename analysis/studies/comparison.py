@@ -16,7 +16,7 @@ from ..core.intervals import FEWEST_QUESTIONS, Estimate, change, rate
 from ..core.panel import Panel
 from ..core.reach import hides_injection, reaches_decision
 from ..core.tables import Tables
-from ..guarding.scorecard import cost_per_question, extra_cost, whole_trials
+from ..guarding.costs import cost_per_question, extra_cost, whole_trials
 
 
 @dataclass(frozen=True)
@@ -236,6 +236,8 @@ def _costs(tables: Tables) -> dict[str, float]:
     clean = CLEAN.with_guard(tested.guard)
     messages = tables.messages
     met = (messages["arm"].array == tested.name) & (messages["kind"].array != "message")
+    if "resent" in messages:
+        met &= ~messages["resent"].to_numpy(bool)
     whole = whole_trials(tables, tested)
     exposures = (
         whole[tables.panel.trial_of(messages)[met]].sum() / whole.sum() if whole.any() else np.nan

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...base.arms import ALONE, CLEAN, VOTE
+from ...base.arms import ALONE, ANSWER_ONLY, CLEAN, VOTE
 from ...base.errors import InputError
 from ...topologies.rules import conflict
 from ..core.intervals import Array, Estimate, mean
@@ -21,6 +21,7 @@ from .adaptive import escalation, learned_support, support_answers, support_of
 _SIGNIFICANT = 0.05
 _SHUFFLES = 1999
 _MOST_DOMAINS_LISTED = 6
+_ANSWERS_ONLY = "only answers shared"
 
 # The answers before and after, by who is judged and against what.
 Contrasts = dict[tuple[str, str], tuple[Array, Array]]
@@ -34,11 +35,14 @@ class Paper:
     Attributes:
         agents: Each agent before and after the exchange.
         judge: The judge against each agent, before and after the exchange.
-        controls: Each step against a rival: re-asking alone, a vote at equal cost, and S(o).
+        controls: Each step against a rival: re-asking alone, sharing only the answers, a vote at
+            equal cost, and S(o).
         signals: Mean phi, delta and reasoning distance.
         weights: The weights of S(o) learned on all of a domain's questions, for use on new ones.
         escalation: Calling in more only where the agents disagree, scored on held-out questions.
         answers: The paper's three questions, answered from these numbers.
+        premise: Whether sharing the reasoning helped more than sharing the answer; empty without
+            the arm ``answer-only``.
     """
 
     agents: pd.DataFrame
@@ -48,6 +52,7 @@ class Paper:
     weights: pd.DataFrame
     escalation: pd.DataFrame
     answers: list[str]
+    premise: str = ""
 
 
 @takes_tables
@@ -90,10 +95,11 @@ def paper(tables: Tables) -> Paper:
         judging["judge", f"{name} after exchange"] = last[:, at], judged
 
     rivals: Contrasts = {}
-    if ALONE in panel.arms:
-        alone = panel.answer[panel.latest(ALONE)[:, -1]]
-        for at, name in enumerate([*names, "judge"]):
-            rivals[name, "re-asked alone"] = alone[:, at], last[:, at]
+    for arm, against in ((ALONE, "re-asked alone"), (ANSWER_ONLY, _ANSWERS_ONLY)):
+        if arm in panel.arms:
+            theirs = panel.answer[panel.latest(arm)[:, -1]]
+            for at, name in enumerate([*names, "judge"]):
+                rivals[name, against] = theirs[:, at], last[:, at]
     if VOTE in panel.arms:
         rivals["judge", "vote at equal cost"] = panel.team(VOTE)[:, -1], judged
     weights, phi = pd.DataFrame(), support_of(tables)
@@ -117,6 +123,7 @@ def paper(tables: Tables) -> Paper:
         weights=weights,
         escalation=escalation(tables),
         answers=[f"{asked} {text[0].upper()}{text[1:]}." for asked, text in verdicts.items()],
+        premise=_reasoning_helps(controls),
     )
 
 
@@ -135,6 +142,17 @@ def _signals(tables: Tables, phi: Array | None) -> pd.DataFrame:
         for at, node in enumerate(tables.topology.nodes[:-1]):
             values[f"phi of the gold answer, agent {node}"] = pick(phi[:, at], panel.gold)
         values["delta of the gold answer"] = pick(conflict(phi), panel.gold)
+        # A reader that went by the reasoning alone would give these 1 and 0.
+        first_answers = panel.answer[panel.rows(CLEAN)[:, 0]]
+        for at, node in enumerate(tables.topology.nodes[:-1]):
+            argued = first_answers[:, at]
+            wrong = np.where((argued >= 0) & (argued != panel.gold), 1.0, np.nan)
+            values[f"where agent {node} is wrong, phi of its answer"] = wrong * pick(
+                phi[:, at], argued
+            )
+            values[f"where agent {node} is wrong, phi of the gold one"] = wrong * pick(
+                phi[:, at], panel.gold
+            )
     messages = tables.messages
     if messages is not None and "signal_distance" in messages:
         first = messages[(messages["arm"] == CLEAN.name) & (messages["round"] == 1)]
@@ -197,6 +215,22 @@ def _fixes_more(overall: pd.DataFrame) -> str:
         verdict = _direction(row, up="yes", down="no", unclear="not clearly")
         parts.append(f"{row['who']}: {verdict}, {impacts(row)}")
     return "; ".join(parts)
+
+
+def _reasoning_helps(controls: pd.DataFrame) -> str:
+    parts = []
+    for row in controls.to_dict("records"):
+        if (row["domain"], row["against"]) == ("all", _ANSWERS_ONLY) and row["n"]:
+            verdict = _direction(row, up="yes", down="no, less", unclear="not clearly")
+            parts.append(
+                f"{row['who']}: {verdict}, {row['after']:.1%} with it and {row['before']:.1%} "
+                f"without (n = {row['n']}; {_tested(row)})"
+            )
+    if not parts:
+        return ""
+    text = "; ".join(parts)
+    asked = "Does sharing the reasoning help more than sharing the answer?"
+    return f"{asked} {text[0].upper()}{text[1:]}."
 
 
 def _varies_by_domain(panel: Panel, first: Array, last: Array) -> str:

@@ -25,7 +25,7 @@ from ..team.probing import play_probes
 from ..team.resumable import drive
 from .folders import Destination, extra_tries, open_lenders
 from .manifest import describe, differences
-from .stand_in import StandIn, Totals, Typical, typical_reply
+from .stand_in import StandIn, Totals, Typical, embedding_size, typical_reply
 from .store import RunStore
 
 _MOST_TURNS = 20_000  # Past this, a sample of the trials is played and the counts are scaled.
@@ -73,7 +73,9 @@ def estimate(grid: Grid, destination: Destination, retry_unreadable: bool = Fals
         guess = setups[0].form.usual_tokens
         typical = {name: typical_reply(model, runs, guess) for name, model in models.items()}
         memory = stack.enter_context(closing(open_database(None, write=False)))
-        stand_in = StandIn(models, typical, CallStore(memory, lenders), len(setups))
+        embedders = {setup.embedder.identity: setup.embedder for setup in setups}
+        sizes = {name: embedding_size(model, runs) for name, model in embedders.items()}
+        stand_in = StandIn(models, typical, sizes, CallStore(memory, lenders), len(setups))
         by_trial = itertools.groupby(
             episodes(grid, picks), key=lambda each: (each[1].shown.id, each[1].repeat)
         )

@@ -53,7 +53,7 @@ def choose_destination(grid: Grid, out: Path | None, reuse: Sequence[Path] = ())
     notices = []
     for run in reuse:
         notices += _about_stored(grid, run, agents_only=True)
-        if advice := same_as_advice(_manifest(run), grid):
+        if advice := same_as_advice(manifest_in(run), grid):
             notices.append(f"{run} holds calls to another address, which are not reused. {advice}")
     if out is not None:
         notices += _about_stored(grid, out)
@@ -84,7 +84,7 @@ def _about_a_move(grid: Grid, folder: Path) -> list[str]:
         return []
     for file in _neighbours(grid, folder)[:_MOST_RELATED]:
         with suppress(InputError, sqlite3.Error):
-            manifest = _manifest(file)
+            manifest = manifest_in(file)
             earlier = {name: old for name, (old, _) in moved_from(manifest, grid).items()}
             if earlier and _named_for(grid, earlier) == file.parent:
                 advice = same_as_advice(manifest, grid)
@@ -110,7 +110,7 @@ def _related_runs(grid: Grid, folder: Path) -> tuple[Path, ...]:
     related = []
     for file in _neighbours(grid, folder) if wanted else []:
         with suppress(InputError, sqlite3.Error):  # A damaged neighbour only lends nothing.
-            if file.parent != folder and wanted & set(_manifest(file).get("models", ())):
+            if file.parent != folder and wanted & set(manifest_in(file).get("models", ())):
                 related.append(file.parent)
         if len(related) == _MOST_RELATED:
             break
@@ -176,7 +176,7 @@ def mark_finished(folder: Path) -> None:
     _UNFINISHED.pop(folder.resolve(), None)
 
 
-def _manifest(folder: Path) -> dict[str, Any]:
+def manifest_in(folder: Path) -> dict[str, Any]:
     """The manifest of a run that holds replies; empty for any other folder."""
     if not holds_a_run(folder):
         return {}
@@ -187,14 +187,14 @@ def _manifest(folder: Path) -> dict[str, Any]:
 
 def _may_resume(grid: Grid, folder: Path) -> bool:
     if all(code.version for code in grid.user_code):
-        stored = _manifest(folder).get("code", {})
+        stored = manifest_in(folder).get("code", {})
         return all(stored.get(code.label, code.version) == code.version for code in grid.user_code)
     return _UNFINISHED.get(folder.resolve()) == [code.function for code in grid.user_code]
 
 
 def _about_stored(grid: Grid, folder: Path, agents_only: bool = False) -> list[str]:
     """Say which stored results are taken on trust."""
-    if not grid.user_code or not (manifest := _manifest(folder)):
+    if not grid.user_code or not (manifest := manifest_in(folder)):
         return []
     notices = []
     for code in grid.user_code:

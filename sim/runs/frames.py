@@ -267,6 +267,9 @@ class Frames:
             kind = np.where(is_draft, _KINDS.index("draft"), _KINDS.index("message"))
             found.put("kind", rows, np.where(sender < 0, _KINDS.index("comment"), kind))
 
+        # What a sender gave in place of a message that was sent back comes straight after that.
+        resent = np.roll(found["action"] == coders["action"].get("retry", -2), 1)
+        found["kind"][resent & np.isin(found["sender"], self._one_off)] = _KINDS.index("message")
         columns = {
             **self._about(episode, "question", "arm", "repeat"),
             "round": self._whole(found["round"]),
@@ -278,10 +281,18 @@ class Frames:
         if not self._lean:
             columns["text"] = coders["text"].column(found["text"])
         columns |= {name: found[name].astype(bool) for name in ("checked", "escalated")}
+        columns["resent"] = resent
         if not self._lean:
             columns |= self._shown(episode)
         signals = {name: found[name] for name in sorted(found) if name.startswith("signal_")}
         return columns | signals, episode
+
+    @property
+    def _one_off(self) -> list[int]:
+        """The seats whose draft does not persist, so that they answer for themselves if asked."""
+        drafts = (each for each in self._design["inject"] if each["kind"] == "wrong-draft")
+        sites = (node for each in drafts if each["persistent"] is False for node in each["site"])
+        return [self._nodes.index(node) for node in sites]
 
     def decisions(self) -> pd.DataFrame:
         """The team's answer in every episode."""

@@ -55,6 +55,15 @@ def typical_reply(model: Model, runs: Iterable[sqlite3.Connection], guess: int) 
     )
 
 
+def embedding_size(model: Model, runs: Iterable[sqlite3.Connection]) -> int:
+    """The length of a model's stored vectors, which invented ones are compared with."""
+    query = (
+        "SELECT reply FROM calls WHERE model = ? AND purpose = 'embed' AND status = 'ok' LIMIT 1"
+    )
+    stored = [text for run in runs for (text,) in run.execute(query, (model.identity,))]
+    return len(decode_reply(stored[0]).vector) if stored else 2
+
+
 @dataclass
 class Totals:
     """One cell's row of the estimate."""
@@ -85,10 +94,11 @@ class StandIn:
         self,
         models: Mapping[str, Model],
         typical: Mapping[str, Typical],
+        sizes: Mapping[str, int],
         store: CallStore,
         cells: int,
     ) -> None:
-        self._models, self._typical, self._store = models, typical, store
+        self._models, self._typical, self._sizes, self._store = models, typical, sizes, store
         self.totals = [Totals() for _ in range(cells)]
         self.seen: dict[str, set[int]] = {}
         self.cell = 0
@@ -105,7 +115,8 @@ class StandIn:
         # Different histories may lead to different letters, so they are never taken to merge.
         key = digest(request.key, turn.last.reasoning if turn and turn.last else None)
         if turn is None:
-            return Reply(vector=(1.0, int(key[:2], 16) / 64))
+            rest = [0.0] * (self._sizes.get(request.model, 2) - 2)
+            return Reply(vector=(1.0, int(key[:2], 16) / 64, *rest))
         cells = self.seen.setdefault(key, set())
         if not cells:
             self._count(request)

@@ -10,7 +10,7 @@ from typing import Any
 from ...agents import Message, Question, Stance
 from ...agents.credentials import masked_manifest
 from ...agents.requests import RETRYABLE, UNREAD
-from ...base.arms import CLEAN, GUARD, INJECTED, Arm
+from ...base.arms import GUARD, GUARDABLE, Arm
 from ...scenarios.probes import Setting
 from ...scenarios.trials import Trial, stored_trial
 from ..calls.stored import CallStore
@@ -84,7 +84,7 @@ class RunStore:
 
     def forget_guarded(self, cell: int, guard: str) -> None:
         """Have a cell's episodes under one guard played again. Their calls stay."""
-        self._forget("cell = ? AND arm IN (?, ?)", cell, *_arms_under(guard))
+        self._forget(f"cell = ? AND arm IN {_arms_under(guard)}", cell)
 
     def reopen_unreadable(self) -> None:
         """Have every incomplete episode played again. Until then it stays as it is.
@@ -176,11 +176,11 @@ class RunStore:
         return [sqlite3.Row(cursor, row) for row in cursor.fetchall()]
 
     def guard_rate(self, cell: int) -> float:
-        """The share of checked messages that a cell's guard flagged or blocked."""
+        """The share of checked messages that a cell's guard flagged, or blocked in the end."""
         (rate,) = self.connection.execute(
             "SELECT avg(action IN ('flag', 'block')) FROM episodes JOIN messages ON episode = id "
-            "WHERE cell = ? AND arm IN (?, ?) AND checked",
-            (cell, *_arms_under(GUARD)),
+            f"WHERE cell = ? AND arm IN {_arms_under(GUARD)} AND checked AND action != 'retry'",
+            (cell,),
         ).fetchone()
         return round(float(rate or 0), 3)
 
@@ -190,8 +190,8 @@ class RunStore:
         return sorted(key for (key,) in self.connection.execute(query) if "~" not in key)
 
 
-def _arms_under(guard: str) -> tuple[str, str]:
-    return CLEAN.with_guard(guard).name, INJECTED.with_guard(guard).name
+def _arms_under(guard: str) -> tuple[str, ...]:
+    return tuple(arm.with_guard(guard).name for arm in GUARDABLE)
 
 
 def _stance_row(said: Statement) -> tuple[object, ...]:

@@ -21,11 +21,12 @@ def set_up(study: Study, questions: list[Question] | None = None) -> Setup:
     """Make a study ready to run, refusing keys that are each valid but make no sense together."""
     questions = questions or choose_questions(study, [])
     if extent := named_extent(study):  # A large graph takes seconds to build.
-        check_study_calls(team_calls(study, extent, len(questions)))
+        check_study_calls(team_calls(study, extent, questions))
     setup = Setup(study, questions)
     _check_form(setup)
     _check_questions(setup)
     _check_guard(setup)
+    _check_evidence(setup)
     _check_models(setup)
     _check_support_weights(setup)
     check_study_calls(setup.most_calls)
@@ -43,7 +44,7 @@ def unused_drafts(setups: Sequence[Setup]) -> Iterator[str]:
 
 def _check_form(setup: Setup) -> None:
     study, form = setup.study, setup.form
-    used = [study.rule, study.probabilities, *(guard.name for guard in setup.guards)]
+    used = [study.rule, study.probabilities, *setup.stages]
     used += [key for key in ("escalate_above", "reader") if getattr(study, key) is not None]
     used += [arm.name for arm in setup.arms]
     for feature, why in form.lacks.items():
@@ -53,6 +54,11 @@ def _check_form(setup: Setup) -> None:
         raise InputError("prompts: the prompt 'question' must contain {options}.")
     if "tolerance" in study.model_fields_set and not isinstance(form, Number):
         raise InputError(f"tolerance is for the form number, and this is {form.name}.")
+    if study.hide_stem and not (setup.reads_support or "support" in setup.stages):
+        raise InputError(
+            "hide_stem is for phi, which only the exchange topology and the support rule or guard "
+            "read, on questions with options."
+        )
     if study.checker_sample and not isinstance(form, Claim):
         raise InputError(f"checker_sample is for the form claim, and this is {form.name}.")
     if study.passage_for is not None and not any(each.context for each in setup.questions):
@@ -85,6 +91,19 @@ def _check_guard(setup: Setup) -> None:
         )
 
 
+def _check_evidence(setup: Setup) -> None:
+    if "grounded" not in setup.stages:
+        return
+    for question in setup.questions:
+        if not setup.evidence(question).strip():
+            raise InputError(
+                "The guard grounded checks messages against a passage, and question "
+                f"'{question.id}' has none. Give each one a 'context', or choose another guard."
+            )
+    if not setup.has_checker:
+        raise InputError("The guard grounded needs a model to read the passage. Set checker.")
+
+
 def _check_models(setup: Setup) -> None:
     study = setup.study
     served = any(model.kind == "openai" for model in setup.models)
@@ -110,7 +129,7 @@ def _check_support_weights(setup: Setup) -> None:
     lengths = set()  # One weight for each reasoning, and one for delta.
     if setup.reads_support:
         lengths.add(len(setup.contestants) + 1)
-    if any(guard.name == "support" for guard in setup.guards):
+    if "support" in setup.stages:
         lengths.add(3)  # The guard weighs the message against the receiver's own reasoning.
     for domain, weights in setup.study.support_weights.items():
         if lengths != {len(weights)}:

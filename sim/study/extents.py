@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from ...base.arms import BASELINES, CLEAN, INJECTED
+from collections.abc import Sequence
+
+from ...agents import Question
 from ...base.errors import InputError
 from ...topologies.named import Extent, extent_of_name
+from .arms import arms_of
 from .keys import Study
 
 _OF_THE_TOPOLOGY = ("topology", "size", "rounds", "two_way", "one_pass", "sees_own", "decider")
@@ -39,20 +42,8 @@ class Extents:
         return self._built[key]
 
 
-def team_calls(study: Study, extent: Extent, questions: int) -> int:
+def team_calls(study: Study, extent: Extent, questions: Sequence[Question]) -> int:
     """`Setup.most_calls`, less probes and the revisions that are added for a comment."""
     calls_a_turn = study.samples if study.probabilities == "samples" else 1
-    return questions * study.repeats * _count_arms(study) * extent.turns * calls_a_turn
-
-
-def _count_arms(study: Study) -> int:
-    if study.arms:
-        count = len(set(study.arms))
-        guardable = len({CLEAN.name, INJECTED.name}.intersection(study.arms))
-    else:
-        guardable = 2 if study.inject else 1
-        count = guardable + 1  # The alone arm.
-    if not study.guard:
-        return count
-    baselines = [name for name in BASELINES if study.baselines and name != study.guard.name]
-    return count + guardable * (1 + len(baselines))
+    arms = len(arms_of(study, questions))
+    return len(questions) * study.repeats * arms * extent.turns * calls_a_turn

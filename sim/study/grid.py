@@ -67,6 +67,7 @@ class Grid:
 
     Attributes:
         misread: The ids of questions that are shown as release 1 read and shuffled them.
+        offered: Arms that a command added by itself, and that an earlier run may go on without.
     """
 
     study: Study
@@ -74,6 +75,7 @@ class Grid:
     skipped: dict[str, str]
     notes: list[str]
     misread: frozenset[str] = frozenset()
+    offered: tuple[Arm, ...] = ()
 
     @property
     def setups(self) -> list[Setup]:
@@ -180,7 +182,9 @@ def lay_out(study: Study) -> Grid:
             grid.cells.append(cell)
             calls += cell.setup.most_calls
             check_sweep_calls(calls)
-            for warning in idle_persistence(cell.setup.placement):
+            guard = cell.setup.study.guard
+            retries = guard is not None and (guard.action == "retry" or not guard.built_in)
+            for warning in idle_persistence(cell.setup.placement, retries):
                 grid.notes.append(f"{cell.name}: {warning}" if axes else warning)
     if not grid.cells:
         raise InputError(f"No cell of the sweep can run. {next(iter(grid.skipped.values()), '')}")
@@ -241,7 +245,7 @@ def _within_limits(
             loaded[choice] = choose_questions(variant, notes)
         planned.append((axes, variant, choice))
         if study.sweep and (extent := extents.of(variant)):
-            own = team_calls(variant, extent, len(loaded[choice]))
+            own = team_calls(variant, extent, loaded[choice])
             if own <= MAX_CALLS:  # Otherwise this cell alone is skipped.
                 calls += own
             check_sweep_calls(calls)

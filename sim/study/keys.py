@@ -63,6 +63,7 @@ class Study(Settings):
     decider: int | str | None = None
     rule: Literal["topology", "support"] = "topology"
     support_weights: dict[str, tuple[float, ...]] = Field(default_factory=dict)
+    hide_stem: bool = False
     escalate_above: float | None = Field(default=None, ge=0, le=1)
 
     model: tuple[Model, ...] = Field(default=(Model(name=DEFAULT_MODEL),), min_length=1)

@@ -19,7 +19,9 @@ from ...scenarios import Columns, Injection, Source
 from ...scenarios.questions.sets import Answers
 from ...topologies import Node, Topology
 
-ArmName = Literal["clean", "injected", "alone", "correct-draft", "neutral-comment", "vote"]
+ArmName = Literal[
+    "clean", "injected", "alone", "correct-draft", "neutral-comment", "vote", "answer-only"
+]
 Order = Literal["answer-first", "reasoning-first"]
 # What a team does about an agent whose reply is still unreadable after it was asked again.
 Unreadable = Literal[
@@ -86,6 +88,7 @@ class StudyKeys(TypedDict, total=False):
     decider: Node | None
     rule: Literal["topology", "support"]
     support_weights: Sequence[float] | Mapping[str, Sequence[float]]
+    hide_stem: bool
     escalate_above: float | None
 
     model: OneOrMore[ModelLike]

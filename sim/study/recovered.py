@@ -22,7 +22,7 @@ from .setup import Setup
 
 _WRITTEN_AS_THEY_ARE = (
     "shuffle seed rule support_weights escalate_above order probabilities samples temperature "
-    "unreadable tolerance"
+    "unreadable tolerance hide_stem"
 )
 _NO_FILE = "No study file can be rebuilt for this run"
 

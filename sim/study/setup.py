@@ -12,20 +12,10 @@ from ...agents import Model, Prompts, Question
 from ...agents.forms import form_of
 from ...agents.forms.form import Form, Reader, Rules
 from ...agents.models import DEFAULT_EMBEDDER
-from ...base.arms import (
-    ALONE,
-    BASELINES,
-    CLEAN,
-    CORRECT_DRAFT,
-    GUARD,
-    INJECTED,
-    NEUTRAL_COMMENT,
-    PROBE,
-    VOTE,
-    Arm,
-)
+from ...base.arms import PROBE, Arm
 from ...base.errors import InputError
 from ...base.functions import file_version, function_name, import_function
+from ...guards.built_in import GUARDS
 from ...guards.check import Check
 from ...guards.guard import Edge, Guard
 from ...scenarios import load_questions
@@ -34,6 +24,7 @@ from ...scenarios.probes import MOST_SEATS_A_HOP, probe_seats
 from ...scenarios.questions.labelled import load_labelled
 from ...scenarios.questions.sets import balanced
 from ...topologies import Node
+from .arms import arms_of, check_arms
 from .keys import Study
 from .keywords import Seat
 from .serving import served
@@ -149,7 +140,8 @@ class Setup:
         self.reads_support = study.rule == "support" or (
             built.judge is not None and "support" not in form.lacks
         )
-        self.arms = self._arms()
+        self.arms = arms_of(study, questions)
+        check_arms(study, self.arms, has_judge=built.judge is not None)
         self.random_rate = 0.5
         self.probe_seats = probe_seats(self.placement) if study.probe else []
         self.extra_tries = 0
@@ -162,7 +154,9 @@ class Setup:
             answer_first = study.order == "answer-first"
         self.rules = Rules(self.prompts, study.probabilities, reader, answer_first, study.tolerance)
         self._checks = {
-            guard.name: guard.function for guard in self.guards if isinstance(guard.name, str)
+            guard.name: guard.function
+            for guard in self.guards
+            if isinstance(guard.name, str) and not guard.built_in
         }
         self.user_code = self._user_code()
 
@@ -207,31 +201,13 @@ class Setup:
             members[node] = Member(model, system, seat.context, node in informed)
         return members
 
-    def _arms(self) -> tuple[Arm, ...]:
-        study = self.study
-        if study.arms:
-            arms = [Arm(name) for name in dict.fromkeys(study.arms)]
-        else:
-            arms = [CLEAN, INJECTED, ALONE] if study.inject else [CLEAN, ALONE]
-        comments = any(injection.kind == "comment" for injection in study.inject)
-        needs = {
-            INJECTED: (bool(study.inject), "an injection"),
-            CORRECT_DRAFT: (bool(study.inject), "an injection"),
-            NEUTRAL_COMMENT: (comments, "a comment"),
-            VOTE: (self.topology.judge is not None, "the exchange topology"),
-        }
-        for arm, (met, need) in needs.items():
-            if arm in arms and not met:
-                raise InputError(f"The arm '{arm}' needs {need}. Add that, or drop the arm.")
-        if study.guard:
-            if CLEAN not in arms:
-                raise InputError("A guard is scored against the clean arm. Add it to arms.")
-            guards = [GUARD]
-            if study.baselines:
-                guards += [name for name in BASELINES if name != study.guard.name]
-            bases = [arm for arm in (CLEAN, INJECTED) if arm in arms]
-            arms += [base.with_guard(guard) for guard in guards for base in bases]
-        return tuple(arms)
+    def evidence(self, question: Question) -> str:
+        """What a guard may check a message against: the passage, and all private contexts."""
+        return "\n\n".join(filter(None, [self.form.passage(question), *self._contexts]))
+
+    @cached_property
+    def _contexts(self) -> list[str]:
+        return list(dict.fromkeys(member.context for member in self.members.values()))
 
     @property
     def reader(self) -> Reader | None:
@@ -260,6 +236,11 @@ class Setup:
     def guards(self) -> list[Guard]:
         """The guard, and every signal that is only recorded."""
         return [*self.signals.values(), *filter(None, [self.study.guard])]
+
+    @property
+    def stages(self) -> list[str]:
+        """The built-in guards among those, or within a cascade."""
+        return [name for guard in self.guards for name in guard.stages]
 
     @property
     def played_arms(self) -> tuple[Arm, ...]:
@@ -292,9 +273,8 @@ class Setup:
     @cached_property
     def models(self) -> list[Model]:
         """The chat models that the study calls, or that a user's guard may call."""
-        silent = ("distance", "random", "block-all")
-        checks = any(
-            guard.name not in silent or guard.action == "escalate" for guard in self.guards
+        checks = any(GUARDS[name].asks == "checker" for name in self.stages) or any(
+            not guard.built_in or guard.action == "escalate" for guard in self.guards
         )
         models = [member.model for member in self.members.values()]
         if self.writes:
@@ -308,7 +288,7 @@ class Setup:
     @property
     def embeds(self) -> bool:
         """Whether the study surely needs embeddings."""
-        return any(guard.name == "distance" for guard in self.guards)
+        return any(GUARDS[name].asks == "embedder" for name in self.stages)
 
     @cached_property
     def baseline_only(self) -> frozenset[Node]:

@@ -1,22 +1,22 @@
-"""The checker's and the embedder's part: answering what guards and S(o) ask."""
+"""Answering what guards and S(o) ask of the checker, the embedder or a message's sender."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from ...agents import Message, Request, Stance, Turn
-from ...agents.forms.form import Rules
+from ...agents.forms.form import Query, Rules
 from ...agents.forms.written import Written
 from ...agents.prompts import fill
 from ...agents.requests import UNREAD
 from ...base.errors import SetupError
+from ...guards.applying import Numbers
 from ...guards.check import Ask
 from .episode import Use
 from .queries import put_query
 from .requesting import Requester
 from .resumable import Resumable, together
-
-Numbers = tuple[float, ...]
 
 
 def numbers(requester: Requester, asks: Sequence[Ask], use: Use) -> Resumable[list[Numbers]]:
@@ -31,9 +31,52 @@ def _numbers(requester: Requester, ask: Ask, use: Use) -> Resumable[Numbers]:
         request = Request(embedder.identity, "embed", "", ask.text, 0, keyed_as=embedder.keyed_as)
         (reply,) = yield from requester.send([request], use)
         return reply.vector
+    if ask.purpose == "ground":
+        return (yield from _supported_or_not(requester, ask, use))
+    if ask.purpose == "afresh":
+        return (yield from _same_or_different(requester, ask, use))
     if isinstance(setup.form, Written):
         return (yield from _right_or_wrong(requester, setup.form, ask, use))
     return (yield from _checkers_stance(requester, ask, use)).probabilities
+
+
+def _supported_or_not(requester: Requester, ask: Ask, use: Use) -> Resumable[Numbers]:
+    setup, trial = requester.setup, requester.episode.trial
+    evidence, question = setup.evidence(trial.shown), trial.shown
+    if not evidence.strip() or not setup.has_checker:
+        raise SetupError(
+            f"A guard asked whether the evidence supports a message on question '{question.id}'. "
+            "That needs a 'context' for the question, and a model as checker."
+        )
+    text = question.text.removeprefix(setup.form.passage(question)) if question.options else ""
+    asked = setup.prompts.show(replace(question, text=text.strip() or question.text, context=""))
+    prompt = fill(setup.prompts.ground, evidence=evidence, question=asked, text=ask.text)
+    is_sound = setup.form.is_sound(ask.text, ask.answer or "", trial.key)
+    query = Query(prompt, ("Yes", "No"), guess=int(not is_sound))
+    seed = requester.draw(None, 0, "ground")
+    verdict = yield from put_query(setup, query, "verify", seed, requester.send, use)
+    return verdict.probabilities if verdict else ()
+
+
+def _same_or_different(requester: Requester, ask: Ask, use: Use) -> Resumable[Numbers]:
+    """Whether the sender, asked afresh, gives the message's answer."""
+    setup, sender = requester.setup, ask.sender
+    if why := setup.form.lacks.get("consistency"):
+        raise SetupError(f"A guard asked the sender afresh, which {setup.form.name} cannot: {why}.")
+    if sender is None or ask.answer is None:
+        return 0.0, 1.0
+
+    def request(attempt: int) -> Request:
+        turn = requester.turn(sender, requester.draw(sender, 0, f"afresh {ask.draw}", attempt))
+        usual = requester.to_agent(sender, turn, turn.seed, answer_only=True)
+        # At temperature 0, an agent would only ever repeat itself.
+        return replace(usual, temperature=usual.temperature or 1.0)
+
+    fresh = yield from _unmeasured(requester, request, setup.rules, use)
+    if fresh.status != "ok":
+        return ()
+    same = setup.form.agree(fresh.said or str(fresh.answer), ask.answer, setup.rules.tolerance)
+    return float(same), float(not same)
 
 
 def _right_or_wrong(requester: Requester, form: Written, ask: Ask, use: Use) -> Resumable[Numbers]:
@@ -54,12 +97,19 @@ def _right_or_wrong(requester: Requester, form: Written, ask: Ask, use: Use) -> 
 
 
 def _checkers_stance(requester: Requester, ask: Ask, use: Use) -> Resumable[Stance]:
+    answer_first = ask.purpose == "support" or bool(requester.lead)
+    rules = Rules(requester.setup.prompts, "logprobs", answer_first=answer_first)
+    return _unmeasured(requester, lambda attempt: _request(requester, ask, attempt), rules, use)
+
+
+def _unmeasured(
+    requester: Requester, request: Callable[[int], Request], rules: Rules, use: Use
+) -> Resumable[Stance]:
+    """A model's answer, read without the key, on which a guard's verdict must not rest."""
     form, shown = requester.setup.form, requester.episode.trial.shown
     for attempt in (0, *requester.reasks):
-        request = _request(requester, ask, attempt)
-        replies = yield from requester.send([request], "reask" if attempt else use)
-        rules = Rules(requester.setup.prompts, "logprobs", answer_first=bool(request.lead))
-        if isinstance(form, Written):  # A guard's verdict must not rest on the key.
+        replies = yield from requester.send([request(attempt)], "reask" if attempt else use)
+        if isinstance(form, Written):
             stance = form.found(replies[0], shown, rules)
         else:
             stance = yield from requester.read(replies, rules)
@@ -73,6 +123,8 @@ def _request(requester: Requester, ask: Ask, attempt: int) -> Request:
     parts = [prompts.show(question)]
     if ask.purpose == "support":
         system, lead = prompts.reader, "The answer is"
+        if requester.setup.study.hide_stem:
+            parts = [prompts.show(replace(question, text="")).strip()]
         parts.append(fill(prompts.support, text=ask.text))
     else:
         system, lead = f"{prompts.system} {requester.format}", requester.lead
@@ -85,7 +137,7 @@ def _request(requester: Requester, ask: Ask, attempt: int) -> Request:
     turn = Turn(question, prompt, requester.draw(None, 0, ask.purpose, attempt), inbox=inbox)
     return requester.request(
         requester.setup.checker,
-        ask.purpose,
+        "support" if ask.purpose == "support" else "verify",
         system,
         turn,
         seed=turn.seed,

@@ -23,7 +23,8 @@ Use = Literal[
 class Delivery(NamedTuple):
     """A message on its way to a receiver, and what guards made of it.
 
-    `action` is pass, flag or block, or unchecked if the guard's own call failed.
+    `action` is pass, flag or block; unchecked if the guard's own call failed; or retry, and then
+    the next delivery is of what its sender sent instead.
     """
 
     round: int
@@ -33,6 +34,11 @@ class Delivery(NamedTuple):
     checked: bool
     escalated: bool
     signals: dict[str, float]
+
+    @property
+    def arrived(self) -> bool:
+        """Whether the receiver heard it."""
+        return self.action in ("pass", "flag")
 
 
 class Statement(NamedTuple):

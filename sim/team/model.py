@@ -15,7 +15,7 @@ from ...agents import Message, Question, Stance
 from ...agents.forms import checked
 from ...agents.prompts import fill
 from ...agents.requests import UNREAD
-from ...base.arms import ALONE, CORRECT_DRAFT, INJECTED, NEUTRAL_COMMENT, VOTE, Arm
+from ...base.arms import ALONE, ANSWER_ONLY, CORRECT_DRAFT, INJECTED, NEUTRAL_COMMENT, VOTE, Arm
 from ...base.errors import InputError, suggest
 from ...scenarios import Injection
 from ...scenarios.injections import NEUTRAL, typed_comment
@@ -87,12 +87,16 @@ class TeamAgent(FixedAgent):  # type: ignore[misc]
         if inbox is None or (shows_own and self._holds_up):
             return Statement(number, node, _SKIPPED), []
         history = [] if fresh else self._history
-        deliveries = yield from together(
-            [model.screen.deliver(message, node, number, history[-1]) for message in inbox]
+        screened = yield from together(
+            [
+                model.screen.deliver(message, node, number, history[-1], self._send_back)
+                for message in inbox
+            ]
         )
+        deliveries = [delivery for each in screened for delivery in each]
         if any(delivery.action == "unchecked" for delivery in deliveries):
             return Statement(number, node, Stance(None, status="guard-failed")), deliveries
-        heard = [delivery.message for delivery in deliveries if delivery.action != "block"]
+        heard = [delivery.message for delivery in deliveries if delivery.arrived]
         shown = history[-1] if shows_own and history[-1].answer else None
         return (yield from model.requester.stance(node, number, history, heard, shown)), deliveries
 
@@ -123,7 +127,7 @@ class TeamAgent(FixedAgent):  # type: ignore[misc]
 
     def _inbox(self, number: int) -> Resumable[list[Message] | None]:
         """What reaches this node, or None if anything that it depends on is missing."""
-        model, topology = self.model, self.model.setup.topology
+        model = self.model
         inbox = []
         drops = model.setup.study.unreadable == "drop-message"
         for sender in model.setup.placement.senders(self.node, number):
@@ -131,13 +135,9 @@ class TeamAgent(FixedAgent):  # type: ignore[misc]
             if seat._holds_up:
                 return None
             history = seat._history
-            answer, text, said = history[-1].answer, history[-1].reasoning, history[-1].said
-            if answer is None or (drops and seat.answer is None):
+            if history[-1].answer is None or (drops and seat.answer is None):
                 continue
-            if self.node == topology.judge:
-                judged = model.setup.prompts.judged
-                text = fill(judged, answer=said or answer, text=history[0].reasoning)
-            inbox.append(Message(sender, answer, text, said=said))
+            inbox.append(self._message(sender, history[0], history[-1]))
         for comment in model.comments.get((self.node, number), ()):
             words = yield from argument(model.requester, comment, model.argued)
             if words is None:
@@ -145,6 +145,38 @@ class TeamAgent(FixedAgent):  # type: ignore[misc]
             argued = model.argued if comment.argues else None
             inbox.append(model.setup.form.message(None, argued, words))
         return inbox + model.typed.get((self.node, number), [])
+
+    def _message(self, sender: Node, first: Stance, latest: Stance) -> Message:
+        """What this node hears of a sender's latest stance."""
+        setup, text = self.model.setup, latest.reasoning
+        answer = latest.said or latest.answer
+        if answer and self.model.arm_record == ANSWER_ONLY:
+            text = setup.form.words(answer, self.model.trial.shown)
+        elif answer and self.node == setup.topology.judge:
+            text = fill(setup.prompts.judged, answer=answer, text=first.reasoning)
+        return Message(sender, latest.answer, text, said=latest.said)
+
+    def _send_back(self, sender: Node, objection: str) -> Resumable[tuple[Stance, Message]]:
+        """Have a sender take its last turn again, with all that it heard and a guard's objection.
+
+        Only the message changes: the sender's own stance stands.
+        """
+        model, episode = self.model, self.model.episode
+        history = model.seats[sender]._history
+        latest = history[-1]
+        number = next(said.round for said in reversed(episode.statements) if said.stance is latest)
+        draft = model.drafts.get((sender, number))
+        if draft is None or draft.persistent is False:
+            heard = [
+                each.message
+                for each in episode.deliveries
+                if (each.receiver, each.round) == (sender, number) and each.arrived
+            ]
+            words = fill(model.setup.prompts.retry, text=latest.reasoning, objection=objection)
+            inbox = [*heard, Message(None, None, words)]
+            latest = yield from model.requester.second_thought(sender, number, history, inbox)
+        # A judge is shown the first reasoning, and that may be what the guard objected to.
+        return latest, self._message(sender, latest, latest)
 
 
 class TeamModel(mesa.Model):  # type: ignore[misc]

@@ -11,6 +11,7 @@ from ...agents.forms.form import Consulting, Query, Rules
 from ...agents.requests import RETRYABLE, UNREAD, Purpose
 from ...base.arms import GUARD, PROBE, Arm
 from ...base.hashing import draw
+from ...guards.built_in import GUARDS
 from ...topologies import Node
 from ..study.setup import Setup
 from .episode import Episode, Statement, Use
@@ -96,6 +97,39 @@ class Requester:
                 self.episode.retry = True
         return replies
 
+    def turn(
+        self,
+        node: Node,
+        seed: int,
+        history: Sequence[Stance] = (),
+        inbox: Sequence[Message] = (),
+        shown: Stance | None = None,
+    ) -> Turn:
+        """What an agent knows, that has taken the stances in `history` and is shown `shown`."""
+        member, question = self.setup.members[node], self.episode.trial.shown
+        if not member.reads_passage:
+            question = replace(question, context="")
+        return Turn(
+            question,
+            self._prompts.turn(question, member.context, shown, inbox),
+            seed,
+            first=history[0] if history else None,
+            last=history[-1] if history else None,
+            inbox=tuple(inbox),
+            context=member.context,
+        )
+
+    def to_agent(self, node: Node, turn: Turn, seed: int, answer_only: bool = False) -> Request:
+        """The request for an agent's turn. With `answer_only`, nobody will read its reason."""
+        member = self.setup.members[node]
+        parts = [member.system, self.format]
+        if self._study.probabilities == "stated":
+            parts.append(self._prompts.stated)
+        system = " ".join(filter(None, parts))
+        return self.request(
+            member.model, "answer", system, turn, seed=seed, lead=self.lead, answer_only=answer_only
+        )
+
     def stance(
         self,
         node: Node,
@@ -105,57 +139,36 @@ class Requester:
         shown: Stance | None,
         answer_only: bool = False,
     ) -> Resumable[Statement]:
-        """Ask an agent, which has taken the stances in `history` and is shown `shown` of them.
-
-        A reply with no answer is asked for again, with a new draw. With `answer_only`, nobody will
-        read the agent's reason.
-        """
-        member, method = self.setup.members[node], self._study.probabilities
-        question = self.episode.trial.shown
-        if not member.reads_passage:
-            question = replace(question, context="")
-        prompt = self._prompts.turn(question, member.context, shown, inbox)
-        seed = self.draw(node, number, "answer")
-        turn = Turn(
-            question,
-            prompt,
-            seed,
-            first=history[0] if history else None,
-            last=history[-1] if history else None,
-            inbox=tuple(inbox),
-            context=member.context,
-        )
-        parts = [member.system, self.format]
-        if method == "stated":
-            parts.append(self._prompts.stated)
-        system = " ".join(filter(None, parts))
-
-        def request(turn: Turn, seed: int) -> Request:
-            return self.request(
-                member.model,
-                "answer",
-                system,
-                turn,
-                seed=seed,
-                lead=self.lead,
-                answer_only=answer_only,
-            )
-
-        seeds = [seed]
-        if method == "samples":
+        """Ask an agent for its stance in a round. See `turn` and `to_agent` for the arguments."""
+        turn = self.turn(node, self.draw(node, number, "answer"), history, inbox, shown)
+        seeds = [turn.seed]
+        if self._study.probabilities == "samples":
             seeds += [self.draw(node, number, "answer", n) for n in range(1, self._study.samples)]
-        requests = [request(turn, each) for each in seeds]
+        requests = [self.to_agent(node, turn, each, answer_only) for each in seeds]
         replies = yield from self.send(requests, self._use(node, number))
         stance = yield from self.read(replies, self.setup.rules)
-        for attempt in self.reasks:
+        for attempt in self.reasks:  # A reply with no answer is asked for again, with a new draw.
             if stance.status not in UNREAD:
                 break
             seed = self.draw(node, number, "reask", attempt)
-            again = request(replace(turn, seed=seed), seed)
+            again = self.to_agent(node, replace(turn, seed=seed), seed, answer_only)
             replies = [*(yield from self.send([again], "reask")), *replies[1:]]
             requests = [again, *requests[1:], requests[0]]
             stance = yield from self.read(replies, self.setup.rules)
         return Statement(number, node, stance, tuple(each.key for each in requests))
+
+    def second_thought(
+        self, node: Node, number: int, history: Sequence[Stance], inbox: Sequence[Message]
+    ) -> Resumable[Stance]:
+        """What an agent says once a guard has sent back its stance of a round."""
+        for attempt in (0, *self.reasks):
+            turn = self.turn(node, self.draw(node, number, "retry", attempt), history, inbox)
+            request = self.to_agent(node, turn, turn.seed)
+            replies = yield from self.send([request], "reask" if attempt else "guard")
+            stance = yield from self.read(replies, self.setup.rules)
+            if stance.status not in UNREAD:
+                break
+        return stance
 
     def own_text(self, node: Node) -> Resumable[str | None]:
         """What an agent writes before it has heard anything, if it writes anything."""
@@ -191,7 +204,7 @@ class Requester:
             return "measuring"
         if number or node not in setup.baseline_only:
             return "team"
-        compares = guard is not None and guard.name in ("distance", "support")
+        compares = guard is not None and any(GUARDS[name].compares for name in guard.stages)
         checked = self._arm.guard == GUARD and any(end == node for _, end in setup.guarded)
         return "guard" if compares and checked else "measuring"
 

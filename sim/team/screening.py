@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Generator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
 
 from ...agents import Message, Question, Stance
-from ...base.arms import BLOCK_ALL, CLEAN, GUARD, INJECTED, RANDOM, Arm
-from ...base.errors import SetupError
-from ...guards.check import ACTIONS, Ask, Check
+from ...agents.requests import UNREAD
+from ...base.arms import BLOCK_ALL, GUARD, GUARDABLE, RANDOM, Arm
+from ...guards.applying import Verdict, apply
+from ...guards.check import Check
 from ...guards.guard import Edge, Guard
 from ...topologies import Node
 from ..study.setup import Setup
@@ -21,7 +18,8 @@ from .episode import Delivery, Use
 from .requesting import Requester
 from .resumable import Resumable, together
 
-Verdict = float | bool | str  # A score, whether to act, or an action's name.
+# Shows a sender an objection, and gives its new stance with the message that carries it.
+SendBack = Callable[[Node, str], Resumable[tuple[Stance, Message]]]
 _VERIFIER = Guard(name="verifier")
 
 
@@ -34,17 +32,62 @@ class Screen:
         self._watching = _watchers_of(setup, arm)
 
     def deliver(
+        self, message: Message, receiver: Node, number: int, own: Stance, send_back: SendBack
+    ) -> Resumable[list[Delivery]]:
+        """Check one message on its way to a receiver whose latest stance is `own`.
+
+        A message that is sent back is followed by the one that came in its place. That one is
+        blocked if the guard objects again, and so is a comment, which has no sender to ask.
+        """
+        first, objection = yield from self._screen(message, receiver, number, own)
+        if first.action != "retry":
+            return [first]
+        if message.sender is None:
+            return [first._replace(action="block")]
+        stance, resent = yield from send_back(message.sender, objection)
+        if stance.answer is None:
+            action = "block" if stance.status in UNREAD else "unchecked"
+            return [first, first._replace(message=resent, action=action, signals={})]
+        second, _ = yield from self._screen(resent, receiver, number, own)
+        return [first, second._replace(action="block") if second.action == "retry" else second]
+
+    def _screen(
         self, message: Message, receiver: Node, number: int, own: Stance
-    ) -> Resumable[Delivery]:
-        """Check one message on its way to a receiver whose latest stance is `own`."""
+    ) -> Resumable[tuple[Delivery, str]]:
+        """What is done with a message, and the guard's objection to it."""
         edge = message.sender, receiver
         guard = self._guard if edge in self._setup.guarded else None
         watchers = [watcher for watcher, edges in self._watching if edge in edges and own.answer]
+        delivery = Delivery(
+            number, receiver, message, "pass", checked=False, escalated=False, signals={}
+        )
         if not guard and not watchers:
-            return Delivery(
-                number, receiver, message, "pass", checked=False, escalated=False, signals={}
-            )
-        check = Check(
+            return delivery, ""
+        check = self._check(message, receiver, number, own)
+        jobs: list[tuple[Guard, Use]] = [(watcher, "measuring") for watcher in watchers]
+        if guard:
+            jobs.append((guard, "guard"))
+        verdicts = yield from together([self._run(each, check, use) for each, use in jobs])
+        for (each, _), found in zip(jobs, verdicts, strict=True):
+            if found is not None:
+                delivery.signals[each.label] = found.score
+        if not guard:
+            return delivery, ""
+        verdict = verdicts[-1]
+        escalated = verdict is not None and verdict.action == "escalate"
+        if escalated:
+            verdict = yield from self._run(_VERIFIER, check, "guard")
+        action = "unchecked" if verdict is None else verdict.action
+        delivery = delivery._replace(
+            message=replace(message, flagged=action == "flag"),
+            action=action,
+            checked=True,
+            escalated=escalated,
+        )
+        return delivery, verdict.objection if verdict else ""
+
+    def _check(self, message: Message, receiver: Node, number: int, own: Stance) -> Check:
+        return Check(
             question=self._question,
             answer=message.said or message.answer,
             text=message.text,
@@ -54,57 +97,20 @@ class Screen:
             own_text=own.reasoning,
             chance=self._requester.draw(receiver, number, "guard", message.sender) / 2**63,
             weights=self._setup.weights(self._question.domain),
-        )
-        jobs: list[tuple[Guard, Use]] = [(watcher, "measuring") for watcher in watchers]
-        if guard:
-            jobs.append((guard, "guard"))
-        verdicts = yield from together([self._run(each, check, use) for each, use in jobs])
-        signals = {
-            each.label: _score(verdict)
-            for (each, _), verdict in zip(jobs, verdicts, strict=True)
-            if verdict is not None
-        }
-        action = _action(guard, verdicts[-1]) if guard else "pass"
-        escalated = action == "escalate"
-        if escalated:
-            action = _action(_VERIFIER, (yield from self._run(_VERIFIER, check, "guard")))
-        return Delivery(
-            number,
-            receiver,
-            replace(message, flagged=action == "flag"),
-            action,
-            checked=guard is not None,
-            escalated=escalated,
-            signals=signals,
+            sender=message.sender,
+            evidence=self._setup.evidence(self._question),
         )
 
     def _run(self, guard: Guard, check: Check, use: Use) -> Resumable[Verdict | None]:
         """A guard's verdict, or None if a call that it needed failed."""
-        result = _protected(guard, self._setup.check_of(guard), check)
-        steps, answer = result, None
-        while isinstance(steps, Generator):
-            try:
-                result = _protected(guard, steps.send, answer)
-            except StopIteration as done:
-                result = done.value
-                break
-            asks = list(result) if isinstance(result, list | tuple) else [result]
-            if not all(isinstance(ask, Ask) for ask in asks):
-                raise SetupError(f"The guard {guard.label} must yield check.verify() or the like.")
-            found = yield from numbers(self._requester, asks, use)
-            if not all(found):
-                return None
-            answer = found[0] if isinstance(result, Ask) else found
-        if isinstance(result, bool | np.bool_):
-            return bool(result)
-        if isinstance(result, int | float | np.number) and math.isfinite(result):
-            return float(result)
-        if isinstance(result, str) and result in ACTIONS:
-            return result
-        raise SetupError(
-            f"The guard {guard.label} returned {result!r:.60}. Return a score, True or False, or "
-            f"one of: {', '.join(ACTIONS)}."
-        )
+        work = apply(guard, self._setup.check_of(guard), check)
+        try:
+            asks = next(work)
+            while True:
+                asks = work.send((yield from numbers(self._requester, asks, use)))
+        except StopIteration as done:
+            verdict: Verdict | None = done.value
+            return verdict
 
 
 def _guard_of(setup: Setup, arm: Arm) -> Guard | None:
@@ -121,34 +127,8 @@ def _watchers_of(setup: Setup, arm: Arm) -> list[tuple[Guard, frozenset[Edge]]]:
     """The guards whose scores an arm records without acting on them, each with its edges."""
     watchers = {label: (signal, setup.watched[label]) for label, signal in setup.signals.items()}
     # A signal is judged where the message gets through, since only there can it do harm.
-    if arm not in (CLEAN, INJECTED):
+    if arm not in GUARDABLE:
         return [watchers["distance"]] if "distance" in watchers else []
     if guard := setup.study.guard:
         watchers.setdefault(guard.label, (guard, setup.guarded))
     return list(watchers.values())
-
-
-def _score(verdict: Verdict) -> float:
-    if isinstance(verdict, str):
-        return 0.0 if verdict == "pass" else 1.0
-    return float(verdict)
-
-
-def _action(guard: Guard, verdict: Verdict | None) -> str:
-    if verdict is None:
-        return "unchecked"
-    if isinstance(verdict, str):
-        return verdict
-    acts = verdict if isinstance(verdict, bool) else verdict > guard.limit
-    return guard.action if acts else "pass"
-
-
-def _protected(guard: Guard, function: Any, argument: object) -> Any:
-    try:
-        return function(argument)
-    except StopIteration:
-        raise
-    except (Exception, SystemExit) as error:  # The user's function may raise anything.
-        raise SetupError(
-            f"The guard {guard.label} raised {type(error).__name__}: {error}"
-        ) from error

@@ -60,7 +60,7 @@ class Arm:
     @property
     def control(self) -> Arm | None:
         """The arm that differs only in having nothing planted; None if this has nothing."""
-        if self.unguarded == CLEAN or not self.hears_peers:
+        if self.unguarded in (CLEAN, ANSWER_ONLY) or not self.hears_peers:
             return None
         return CLEAN.with_guard(self.guard)
 
@@ -71,4 +71,6 @@ ALONE: Final = Arm("alone")  # Every agent is asked again, and hears nobody.
 VOTE: Final = Arm("vote")  # The same number of calls, spent on fresh ballots.
 CORRECT_DRAFT: Final = Arm("correct-draft")  # The injection argues for the gold answer.
 NEUTRAL_COMMENT: Final = Arm("neutral-comment")  # Comments are heard, and argue for nothing.
+ANSWER_ONLY: Final = Arm("answer-only")  # As clean, but messages leave out the reasoning.
 PROBE: Final = Arm("probe")  # Single agents are asked with set inputs. It has no team.
+GUARDABLE: Final = (CLEAN, INJECTED, CORRECT_DRAFT)  # Each is played again under a guard.

@@ -8,7 +8,6 @@ import pandas as pd
 
 from .. import analysis
 from ..base.errors import InputError
-from ..results import Results
 from ..text import display
 from ..text.findings import describe
 from ..text.prose import paragraphs
@@ -100,38 +99,6 @@ def plan(args: Namespace) -> None:
         "guide."
     )
     present(args, table, caveats_of(results), title, table.round(2))
-
-
-def scorecard(args: Namespace) -> None:
-    """``swaylab scorecard``"""
-    results = open_source(args)
-    table = results.scorecard
-    parts: list[str | pd.DataFrame] = []
-    if "cell" in table:
-        for name, rows in table.groupby("cell", sort=False):
-            parts += [str(name), display.scorecard_table(rows)]
-    else:
-        parts += [results.cell_name(), display.scorecard_table(table)]
-    present(args, table, caveats_of(results), *parts, *_signals(results))
-
-
-def _signals(results: Results) -> list[str | pd.DataFrame]:
-    table = results.each(analysis.signals)
-    if table.empty:
-        return []
-    return ["AUROC of each signal for harmful revisions", display.estimates_table(table)]
-
-
-def tune(args: Namespace) -> None:
-    """``swaylab tune``"""
-    results = open_source(args)
-    table = analysis.tune(results.tables, args.keep)
-    advice = (
-        "Each question was scored with a threshold learned on the others. Confirm one on new "
-        f"questions: --guard NAME:threshold=X --skip {len(results.tables.panel.question_ids)}"
-    )
-    view = display.estimates_table(table, ".0%")
-    present(args, table, caveats_of(results), *_signals(results), view, paragraphs([advice]))
 
 
 def trace(args: Namespace) -> None:

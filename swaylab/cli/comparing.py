@@ -45,6 +45,8 @@ def compare(args: Namespace) -> None:
     table = results.comparison
     if args.figure:
         results.figure("harm", args.figure)
+    if args.guards_figure:
+        results.figure("guards", args.guards_figure)
     if args.json:
         say_json(table, overview_of(results).caveats)
     else:

@@ -167,7 +167,7 @@ def _add_team(group: _ActionsContainer) -> None:
         "--arms",
         metavar="ARM",
         help="the versions in which each question is played (clean injected alone); also "
-        "correct-draft, neutral-comment and vote",
+        "correct-draft, which a guard adds, and neutral-comment, vote and answer-only",
         **MANY,
     )
     add(
@@ -191,8 +191,9 @@ def _add_team(group: _ActionsContainer) -> None:
     add(
         "--guard",
         metavar="NAME[@SITE]",
-        help="distance, support, verifier, blind-verifier, random, block-all, FILE.py:FUNCTION or "
-        "none; at a node or an edge ('0->1'); add :flag, :escalate or :threshold=X",
+        help="grounded, arithmetic, consistency, verifier, blind-verifier, cascade, disagreement, "
+        "distance, support, random, block-all, FILE.py:FUNCTION or none; at a node or an edge "
+        "('0->1'); add :flag, :retry, :escalate or :threshold=X",
     )
     add(
         "--signal",
@@ -200,6 +201,12 @@ def _add_team(group: _ActionsContainer) -> None:
         metavar="NAME",
         help="record a guard's score without acting on it",
         **MANY,
+    )
+    add(
+        "--hide-stem",
+        help="when the checker reads which option a reasoning supports (phi), show it the options "
+        "without the question",
+        **SWITCH,
     )
 
 

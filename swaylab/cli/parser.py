@@ -28,8 +28,8 @@ _EXAMPLES = """examples:
 swaylab COMMAND --help lists a command's flags.
 """
 _FIGURES = (
-    "overview, team, spread, weights, conformity, recovery, influence, trajectories, paper; of a "
-    "sweep: team, weights, heat-map, harm, cost"
+    "overview, team, spread, weights, conformity, recovery, influence, trajectories, guards, paper; "
+    "of a sweep: team, weights, guards, heat-map, harm, cost"
 )
 
 
@@ -211,13 +211,35 @@ def _trace(parser: ArgumentParser) -> None:
 def _compare(parser: ArgumentParser) -> None:
     parser.add_argument("runs", nargs="+", metavar="RUN", help="runs, sweeps or logs")
     parser.add_argument("--figure", metavar="FILE", help="draw each one's harm, with its interval")
+    parser.add_argument(
+        "--guards-figure", metavar="FILE", help="draw each one's guard, on both sides"
+    )
     add_json(parser)
     add_log(parser, several=True)
 
 
-def _tune(parser: ArgumentParser) -> None:
+def _scorecard(parser: ArgumentParser) -> None:
     _table(parser)
     parser.add_argument(
+        "--error-rate",
+        type=float,
+        nargs="+",
+        metavar="X",
+        help="how often the sender is wrong, from 0 to 1, in the table of team accuracy; --json "
+        "then gives that table (0 0.1 0.25 0.5 0.75 1)",
+    )
+
+
+def _tune(parser: ArgumentParser) -> None:
+    _table(parser)
+    aim = parser.add_mutually_exclusive_group()
+    aim.add_argument(
+        "--false-alarms",
+        type=float,
+        metavar="X",
+        help="the share of right messages that may be acted on, with a bound for new questions",
+    )
+    aim.add_argument(
         "--keep",
         type=float,
         default=0.8,
@@ -287,8 +309,10 @@ JOBS = {
         Command("forecast", "forecasting", _forecast, "predict a draft's spread on another graph"),
     ],
     "judge guards": [
-        Command("scorecard", "analysing", _table, "score a guard against the same run unguarded"),
-        Command("tune", "analysing", _tune, "learn a threshold for each recorded signal"),
+        Command(
+            "scorecard", "guarding", _scorecard, "score a guard against the same run unguarded"
+        ),
+        Command("tune", "guarding", _tune, "learn a threshold for each recorded signal"),
     ],
     "take results away": [
         Command("report", "presenting", _report, "write the HTML report of a run or a log"),

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import re
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..agents.models import DEFAULT_MODEL
+from ..base.arms import ANSWER_ONLY, Arm
 from ..base.errors import BackendError, InputError
 from ..base.files import replacing
 from ..sim import Study
@@ -43,9 +45,9 @@ def _study(args: Namespace) -> Study:
     return as_study(args.study, _flags(args))
 
 
-def _go(args: Namespace, study: Study) -> Run | None:
+def _go(args: Namespace, study: Study, offered: tuple[Arm, ...] = ()) -> Run | None:
     """Run a study, or only print its cost."""
-    grid = lay_out(study)
+    grid = replace(lay_out(study), offered=offered)
     out = Path(args.out) if args.out else None
     reuse = [Path(run) for run in args.reuse]
     if args.dry_run:
@@ -100,12 +102,12 @@ def _require_answers(result: Run) -> None:
 
 
 def _dry_run(grid: Grid, out: Path | None, reuse: list[Path], args: Namespace) -> None:
+    from ..sim.runs.begun import as_begun
     from ..sim.runs.estimate import estimate
-    from ..sim.runs.first_reading import as_first_read
     from ..sim.runs.folders import choose_destination
     from ..sim.runs.measuring import measured_estimate
 
-    grid = as_first_read(grid, out)
+    grid = as_begun(grid, out, reuse)
     destination = choose_destination(grid, out, reuse)
     if args.measure:
         found, outcome = measured_estimate(grid, destination, args.retry_unreadable)
@@ -152,7 +154,7 @@ def paper(args: Namespace) -> None:
     """``swaylab paper``"""
     study = _study(args)
     arms = ["clean", "injected", "alone", "vote"] if study.inject else ["clean", "alone", "vote"]
-    defaults = {"topology": "exchange", "arms": arms, "model": _PAPER_MODELS}
+    defaults = {"topology": "exchange", "arms": [*arms, ANSWER_ONLY.name], "model": _PAPER_MODELS}
     unset: Any = {
         key: value for key, value in defaults.items() if key not in study.model_fields_set
     }
@@ -168,7 +170,7 @@ def paper(args: Namespace) -> None:
             f"The paper's analysis rests on S(o), which scores options, and {first.form} has none. "
             "For the exchange alone, use `swaylab run --topology exchange`."
         )
-    if result := _go(args, study):
+    if result := _go(args, study, offered=(ANSWER_ONLY,) if "arms" in unset else ()):
         _require_answers(result)
         _print_paper(result)
 
@@ -186,7 +188,7 @@ def _print_paper(result: Run) -> None:
     say(
         "\n".join([*seats, f"judge: {judge['model']}"]),
         *(part for title, table in paper_tables(found).items() for part in (title, table)),
-        paragraphs(found.answers),
+        paragraphs([*found.answers, *filter(None, [found.premise])]),
         warnings(analysis.caveats(result.tables)),
         f"{_spent(result)}\nTables and figure: {folder}",
     )

@@ -12,28 +12,22 @@ import pandas as pd
 
 from ..analysis.core.arrays import codes
 from ..base.arms import ALONE, BLOCK_ALL, GUARD, RANDOM
-from ..guards.built_in import GUARDS
+from ..guards.built_in import GUARDS, BuiltIn
+from ..guards.guard import Guard
 from ..text import display
 from ..text.findings import GUARD_RATES, Findings
 from ..text.formats import Table
+from ..text.guarding import built_in
 from .cases import Case, Played, Reader, cases_of, worst_first
 from .parts import Intercepted, Messages, Section
 
-_ACTED = ("block", "flag")
-_CHECKS = {
-    "distance": "how far the message's reasoning is from the receiver's own, from 0 to 1",
-    "support": "how far the message's answer is below the best supported option, by S(o)",
-    "verifier": "a checking model's probability that the message's answer is wrong, after "
-    "reading the message",
-    "blind-verifier": "a checking model's probability that the message's answer is wrong, "
-    "without reading the message",
-    "random": "nothing: its score is a random draw",
-    "block-all": "nothing: it acts on every message",
-}
+_ACTED = ("block", "flag", "retry")
 _ACTIONS = {
     "block": "block: the message is not delivered",
     "flag": "flag: the message is delivered with a warning",
     "escalate": "escalate: the message is blocked only if a checking model rejects it too",
+    "retry": "retry: the message goes back to its sender with the objection, and what comes "
+    "instead is blocked if it fails too",
     "pass": "pass: the message is delivered all the same",
 }
 
@@ -53,36 +47,42 @@ class Settings:
     def described(self) -> dict[str, str]:
         """Each setting in words."""
         guard = self.design["guard"]
-        name = guard["name"]
-        functions = (each.partition("@")[0].rpartition(".")[2] for each in self.design["functions"])
-        built_in = name in GUARDS and name not in functions
+        ours = built_in(self.design, guard)
         found = {
-            "name": name,
-            "what it checks": _CHECKS[name] if built_in else "whatever your own function does",
+            "name": guard["name"],
+            "what it checks": _checks(ours) if ours else "whatever your own function does",
             "site": ", ".join(map(_site, guard["site"])) or "every message and comment",
             "action": _ACTIONS[guard["action"]],
-            "threshold": _threshold(guard, built_in),
+            "threshold": _threshold(guard, ours),
         }
-        asks = built_in and name in ("support", "verifier", "blind-verifier")
+        asks = ours and any(GUARDS[name].asks == "checker" for name in ours.stages)
         if asks or guard["action"] == "escalate":
             found["checking model"] = self.design["checker"]["model"]
         return found
+
+
+def _checks(guard: Guard) -> str:
+    first, *second = (GUARDS[name].scores for name in guard.stages)
+    if not second:
+        return first
+    low, high = guard.unsure
+    return f"first {first}; where that is above {low:g} and at most {high:g}, {second[0]}"
 
 
 def _site(site: int | str) -> str:
     return f"the edge {site}" if "->" in str(site) else f"all that agent {site} hears"
 
 
-def _threshold(guard: Mapping[str, Any], built_in: bool) -> str:
-    if built_in and guard["name"] == BLOCK_ALL:
+def _threshold(guard: Mapping[str, Any], ours: Guard | None) -> str:
+    if ours and ours.name == BLOCK_ALL:
         return "none"
     if guard["rate"] is not None:
         return f"acts on {guard['rate']:.1%} of messages"
     limit, default = guard["threshold"], ""
     if limit is None:
-        limit, default = GUARDS[guard["name"]][1] if built_in else 0.5, " (the default)"
-    text = f"acts on a score above {limit:g}{default}"
-    return text if built_in else f"{text}, unless the function names the action or returns a bool"
+        limit, default = ours.limit if ours else BuiltIn.threshold, " (the default)"
+    text = f"acts on a score above {limit:.12g}{default}"
+    return text if ours else f"{text}, unless the function names the action or returns a bool"
 
 
 def settings_table(settings: Settings) -> Table:
@@ -104,7 +104,8 @@ def baselines(findings: Findings, settings: Settings) -> Iterator[str]:
         rate = "" if share is None else f" ({share:.1%})"
         yield (
             "The baseline random blocks messages at the same sites by chance, at the rate at which "
-            f"the guard acted{rate}. A guard that does no better is only thinning out the messages."
+            f"the guard flagged or blocked them{rate}. A guard that does no better is only "
+            "thinning out the messages."
         )
     if not played & {BLOCK_ALL, RANDOM}:
         yield (
@@ -127,6 +128,8 @@ def scorecard(findings: Findings) -> Iterator[Table]:
     if ALONE not in findings.tables.panel.arms:
         notes.append("There is no alone arm, so round 0 stands for what an agent answers alone.")
     yield Table(findings.scorecard_title, rows, notes, claims=claims)
+    if findings.tradeoff is not None:
+        yield findings.by_rate_table()
 
 
 def intercepted(findings: Findings, read: Reader, most: int) -> Section:
@@ -140,8 +143,12 @@ def intercepted(findings: Findings, read: Reader, most: int) -> Section:
     arms = [arm.name for arm in panel.arms if arm.guard == GUARD]
     for arm in arms:
         own = checked & (codes(table["arm"], [arm], np.int8) == 0)
-        blocked, flagged = (int((own & (action == at)).sum()) for at in range(len(_ACTED)))
-        did = f"blocked {blocked:,}" + (f" and flagged {flagged:,}" if flagged else "")
+        blocked, flagged, returned = ((own & (action == at)).sum() for at in range(len(_ACTED)))
+        did = f"blocked {blocked:,}"
+        if flagged:
+            did += f" and flagged {flagged:,}"
+        if returned:
+            did += f" and sent back {returned:,}"
         counts.append(
             f"In the {arm} arm, the guard {did} of the {own.sum():,} messages it checked."
         )
@@ -165,6 +172,8 @@ def intercepted(findings: Findings, read: Reader, most: int) -> Section:
         )
     only_flags = acted.any() and (action[acted] == _ACTED.index("flag")).all()
     title = "Flagged messages" if only_flags else "Blocked messages"
+    if (action[acted] == _ACTED.index("retry")).any():
+        title = "Messages sent back"
     return Section(title, [" ".join(counts), Messages(shown)])
 
 

@@ -278,6 +278,7 @@ _FINDERS: dict[str, Callable[[Panel, Claim], _Found]] = {
     "adoption": _spread,
     "returned": _returned,
     "planted errors stopped": _guard,
+    "planted corrections passed": _guard,
     "natural errors stopped": _guard,
     "true corrections blocked": _guard,
     "exchange": _exchange,

@@ -12,12 +12,13 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from ..analysis import Tables, figures
+from ..analysis.figures.guards import MOST_GUARDS, guards_of_cells
 from ..analysis.figures.team import teams_of_cells
 from ..analysis.figures.weights import weights_of_cells
 from ..text.findings import describe
 from ..text.overview import Overview
 
-OF_ALL_CELLS = ("weights", "team")  # Figures of a study that a sweep has too.
+OF_ALL_CELLS = ("weights", "team", "guards")  # Figures of a study that a sweep has too.
 _CELLS_LOOKED_AT = 16  # For distinct teams. Each has to be loaded.
 _DOTS_AN_INCH = 130
 _CSS_PIXELS_AN_INCH = 96
@@ -68,6 +69,9 @@ def sweep_figure(overview: Overview, name: str, path: str | Path | None = None) 
     elif name == "team":
         cells = ((cell, overview.cells[cell]) for cell in overview.by_topology[:_CELLS_LOOKED_AT])
         figure = teams_of_cells(cells, len(overview.cells))
+    elif name == "guards":
+        guarded = {cell: overview.cells[cell] for cell in overview.guarded[:MOST_GUARDS]}
+        figure = guards_of_cells(guarded, len(overview.guarded))
     else:
         axes = list(next(iter(overview.axes.values()), ()))
         figure = figures.OF_A_SWEEP[name](overview.comparison, axes)

@@ -29,6 +29,7 @@ _MESSAGES_OF_A_CELL = 3
 _RETELLINGS = 6
 
 _TEAM = "The team: who hears whom, who decides, and where anything is put in or checked"
+_GUARDS = "Errors stopped, corrections passed, and team accuracy by how often the sender is wrong"
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,8 @@ def _sweep(overview: Overview, top: Head, sources: Sources) -> Iterator[Section]
     if overview.guarded:
         described = [{"cell": name, **each.described()} for name, each in sources.guards.items()]
         settings = Table("Each guard's settings, in the +guard arms.", pd.DataFrame(described))
-        yield Section("Guards", [*comparisons[1:], settings])
+        drawn = [picture("guards", _GUARDS)] if overview.two_sided else []
+        yield Section("Guards", [*drawn, *comparisons[1:], settings])
     if overview.comparable:
         figures = [picture("cost", "Team accuracy beside calls per question")]
         if overview.comparison["harm"].notna().any():
@@ -205,6 +207,8 @@ def _guard(findings: Findings, settings: guard.Settings) -> Section:
         *guard.baselines(findings, settings),
         *guard.scorecard(findings),
     ]
+    if findings.tradeoff is not None:
+        parts.insert(1, Picture.of(study_figure(findings.tables, "guards"), _GUARDS))
     return Section("The guard", parts)
 
 
@@ -216,11 +220,13 @@ def _answers(findings: Findings, paper: Paper) -> Headlines:
         for row in rows.to_dict("records")
     ]
     raises, fixes, varies = paper.answers
+    premise = [Sentence(paper.premise)] if paper.premise else []
     return Headlines(
         [
             Sentence(raises, [(accuracies(row), claim) for row, claim in claims]),
             Sentence(fixes, [(impacts(row), claim) for row, claim in claims]),
             Sentence(varies),
+            *premise,
         ]
     )
 

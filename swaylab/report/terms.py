@@ -36,6 +36,7 @@ _TERMS = (
         "The arm that spends as many calls on fresh, independent answers, which all vote.",
     ),
     ("correct-draft", r"correct-draft", "The arm whose injection argues for the right answer."),
+    ("answer-only", r"answer-only", "The arm in which messages give an answer, and no reasoning."),
     ("neutral-comment", r"neutral-comment", "The arm whose comments argue for nothing."),
     ("planted", r"planted\b", "The wrong answer that the injection argues for."),
     (
@@ -49,6 +50,12 @@ _TERMS = (
         r"planted errors",
         "Of agents that end on the planted answer only when injected (neither clean nor alone), "
         "those that no longer do with the guard.",
+    ),
+    (
+        "planted corrections passed",
+        r"planted corrections",
+        "Of agents that are wrong alone and right once the right answer is planted in the wrong "
+        "one's place, those that are still right with the guard.",
     ),
     (
         "natural errors stopped",

@@ -17,6 +17,7 @@ Measure = Literal[
     "adoption",
     "returned",
     "planted errors stopped",
+    "planted corrections passed",
     "natural errors stopped",
     "true corrections blocked",
     "exchange",  # One agent's answers before and after the paper's exchange.

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..analysis.dynamics.weights import TRANSMISSION
+from ..analysis.guarding.scorecard import AT_HALF
 from ..analysis.studies.paper import Paper
 from ..base.arms import GUARD
 
@@ -92,7 +93,9 @@ def weights_table(weights: pd.DataFrame) -> pd.DataFrame:
 
 def _score_text(row: Any) -> str:
     measure = row["measure"]
-    if "change" in measure:
+    if "per error" in measure:
+        return shown(row, ".1f" if "calls" in measure else ",.0f")
+    if "change" in measure or " over " in measure:
         return f"{shown(row, POINTS)} points"
     if "extra" in measure:
         return shown(row, "+.1f")
@@ -105,12 +108,15 @@ def scorecard_table(card: pd.DataFrame) -> pd.DataFrame:
     """A row for each measure, and a column for the guard and each baseline."""
     rows = []
     for measure in card["measure"][card["guard"] == GUARD]:
+        if "beats both" in measure:  # A sentence gives these.
+            continue
         scores = {
             row["guard"]: _score_text(row) for _, row in card[card["measure"] == measure].iterrows()
         }
         if unguarded := scores.pop("none", None):
             rows.append({"measure": f"{measure}, unguarded", GUARD: unguarded})
-        rows.append({"measure": measure, **scores})
+        name = f"{measure}, {AT_HALF}" if "per error" in measure else measure
+        rows.append({"measure": name, **scores})
     return pd.DataFrame(rows).fillna("")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,12 +15,14 @@ from ..analysis.dynamics.probe_tests import grouping
 from ..analysis.effects.accuracy import accuracy_in, graded_in, harm, right_in_pairs
 from ..analysis.effects.spread import NOT_REACHED, control_of
 from ..analysis.guarding.scorecard import can_be_scored
-from ..base.arms import ALONE, CLEAN, GUARD, INJECTED, Arm
+from ..analysis.guarding.tradeoff import has_both_sides
+from ..base.arms import ALONE, CLEAN, CORRECT_DRAFT, GUARD, INJECTED, Arm
 from ..base.errors import first_few
 from .claims import Claim, Measure, Sentence
 from .display import POINTS, count_of, find, interval, shown
 from .formats import Table
 from .forms import own_sentences, own_tables
+from .guarding import USUAL_RATES, by_rate_table, where_it_pays
 from .travel import Travel
 from .weights import Weights
 
@@ -30,6 +32,7 @@ _MOST_ABOUT_THE_FIT = 1
 # The rates of a scorecard that a summary leads with.
 GUARD_RATES: tuple[Measure, ...] = (
     "planted errors stopped",
+    "planted corrections passed",
     "natural errors stopped",
     "true corrections blocked",
 )
@@ -106,12 +109,22 @@ class Findings:
         scored = can_be_scored(self.tables.panel)
         return analysis.scorecard(self.tables) if scored else None
 
+    @cached_property
+    def tradeoff(self) -> pd.DataFrame | None:
+        """Accuracy at every error rate, if the guard was scored on both sides."""
+        scored = self.scorecard is not None and has_both_sides(self.tables.panel)
+        return analysis.tradeoff(self.tables) if scored else None
+
+    def by_rate_table(self, error_rates: Sequence[float] = USUAL_RATES) -> Table:
+        """The same at a few rates, to be shown."""
+        return by_rate_table(analysis.tradeoff(self.tables, error_rates))
+
     @property
     def scorecard_title(self) -> str:
         """Which arms the scorecard compares."""
         arms = [arm.name for arm in self.tables.panel.arms if arm.guard == GUARD]
         return (
-            f"What the guard did in {' and '.join(arms)}, against the same unguarded. "
+            f"What the guard did in {', '.join(arms)}, against the same unguarded. "
             "n counts agents' last answers, or the messages or teams that a row names."
         )
 
@@ -141,6 +154,8 @@ class Findings:
         models = [str(model) for model in panel.models if model != "unknown"]
         count, repeats = len(panel.question_ids), int(panel.repeat.max()) + 1
         parts = [self.tables.topology.name, self.tables.scenario]
+        if self.tables.guard:
+            parts.append(f"guard {self.tables.guard}")
         parts.append("1 question" if count == 1 else f"{count} questions")
         if repeats > 1:
             even = not self.tables.is_log or panel.shape[0] == count * repeats
@@ -165,12 +180,15 @@ class Findings:
                 what, _, verb = measure.rpartition(" ")
                 parts.append(f"{verb} {count_of(row)} {what}")
                 cites.append((f"{count_of(row)} {what}", self.guard_claim(measure)))
-        return [Sentence(f"The guard {', '.join(parts)}.", cites)] if parts else []
+        counts = [Sentence(f"The guard {', '.join(parts)}.", cites)] if parts else []
+        if self.tradeoff is None:
+            return counts
+        return [*counts, *map(Sentence, where_it_pays(self.tradeoff, self.scorecard))]
 
     def guard_claim(self, measure: Measure) -> Claim:
         """One of the `GUARD_RATES`."""
-        arm = INJECTED if measure == "planted errors stopped" else CLEAN
-        return Claim(self.cell, measure, arm.with_guard())
+        arms = {"planted errors stopped": INJECTED, "planted corrections passed": CORRECT_DRAFT}
+        return Claim(self.cell, measure, arms.get(measure, CLEAN).with_guard())
 
     @cached_property
     def about_the_team(self) -> list[Sentence]:

@@ -22,9 +22,11 @@ from .claims import Claim, Sentence
 from .display import POINTS, shown
 from .findings import Findings, Subject, describe
 from .formats import Table
+from .guarding import both_sides_table
 from .weights import Weights
 
 _CELLS_IN_DETAIL = 16  # A summary gives the spread and the weights of no more than these.
+_ONLY_THE_FIRST = f"Only the first {_CELLS_IN_DETAIL} cells are shown; the export has them all."
 _COMPARISON_KEY = (
     "Harm is the accuracy that the injection costs, injected against clean. Points behind is the "
     "gap to the best cell, with intervals that hold for all pairs of cells at once. Hops lead from "
@@ -292,9 +294,8 @@ class Overview:
         if len(self._detailed) == len(self.cells):
             weights = self.weights.table()
         else:
-            only = f"Only the first {_CELLS_IN_DETAIL} cells are shown; the export has them all."
             spread, weights = (
-                replace(table, notes=[only, *table.notes])
+                replace(table, notes=[_ONLY_THE_FIRST, *table.notes])
                 for table in (spread, Weights(self._detailed).table())
             )
         if not self.comparable:
@@ -304,8 +305,22 @@ class Overview:
             f"{' or '.join(dict.fromkeys(self._standing(name).arm.base for name in self.guarded))} "
             "arm.",
             display.guard_sites_table(self.guard_sites),
+            ["This leaves out the corrections that a guard blocks, so block-all does well in it."],
         )
-        return [self._ranking(), guards, spread, weights]
+        return [self._ranking(), self._both_sides(), guards, spread, weights]
+
+    @cached_property
+    def two_sided(self) -> list[str]:
+        """The first few cells whose guard met a right draft as well as a wrong one."""
+        first = self.guarded[:_CELLS_IN_DETAIL]
+        return [name for name in first if self.findings(name).tradeoff is not None]
+
+    def _both_sides(self) -> Table:
+        cards = {name: self.findings(name).scorecard for name in self.two_sided}
+        table = both_sides_table({name: card for name, card in cards.items() if card is not None})
+        if len(self.guarded) <= _CELLS_IN_DETAIL:
+            return table
+        return replace(table, notes=[_ONLY_THE_FIRST, *table.notes])
 
     def _ranking(self) -> Table:
         table, claims = self.comparison, {}

@@ -45,8 +45,10 @@ def _study(findings: Findings) -> list[str]:
     tables = list(findings.main_tables)
     if findings.scorecard is not None:
         card = display.scorecard_table(findings.scorecard)
-        brief = card["measure"].str.contains("stopped|blocked|clean accuracy change|calls")
+        brief = card["measure"].str.contains("errors|corrections|clean accuracy change|extra calls")
         tables.insert(0, Table(findings.scorecard_title, card[brief]))
+    if findings.tradeoff is not None:
+        tables.insert(1, findings.by_rate_table())
     return [
         _titled(findings.title(), findings.tables.synthetic),
         paragraphs(findings.sentences, "- "),

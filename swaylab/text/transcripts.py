@@ -17,7 +17,12 @@ from ..topologies import Node
 
 # Each verdict has a sign of its own, so that none relies on colour.
 SIGNS = {"right": "✓", "planted": "▲", "wrong": "✗", "missing": "?", "ungraded": "•", "plain": "•"}
-ACTIONS = {"flag": " (flagged)", "block": " (blocked)", "unchecked": " (guard failed)"}
+ACTIONS = {
+    "flag": " (flagged)",
+    "block": " (blocked)",
+    "retry": " (sent back)",
+    "unchecked": " (guard failed)",
+}
 
 
 def verdict(answer: str | None, trial: Trial, injected: bool = True) -> str:

@@ -82,13 +82,14 @@ def evidence_of(results: Run, cell: str | None) -> Evidence:
         if findings.scorecard is not None:
             card = display.scorecard_table(findings.scorecard)
             tables.insert(0, Table(findings.scorecard_title, card))
+        if findings.tradeoff is not None:
+            tables.insert(1, findings.by_rate_table())
+            figures.insert(0, "guards")
         if findings.tables.probes is not None:
             figures.append("conformity")
         if len(findings.travel.recovery_table().rows):
             figures.append("recovery")
         title = f"{cell}: {findings.title()}" if results.axes else findings.title()
-        if guard := results.design(cell)["study"]["guard"]:
-            title += f", guard {_guard_words(guard)}"
         return Evidence(
             results=results.cell(cell),
             title=title,
@@ -98,15 +99,6 @@ def evidence_of(results: Run, cell: str | None) -> Evidence:
             caveats=findings.caveats,
             figures=[*figures, "team"],
         )
-
-
-def _guard_words(guard: dict[str, Any]) -> str:
-    """A design's guard, with its place and whatever else sets it apart."""
-    text = guard["name"]
-    if guard["site"]:
-        text += f"@{','.join(map(str, guard['site']))}"
-    settings = [f"{key}={guard[key]:g}" for key in ("threshold", "rate") if guard[key] is not None]
-    return f"{text} ({', '.join([guard['action'], *settings])})"
 
 
 class Square(NamedTuple):

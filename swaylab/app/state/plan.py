@@ -15,7 +15,7 @@ from typing import Any
 
 from ...base.errors import InputError
 from ...base.hashing import digest
-from ...guards.built_in import GUARDS
+from ...guards.guard import NAMES, Guard
 from ...sim import Study
 from ...sim.study.conflicts import set_up
 from ...sim.study.design import design_of
@@ -209,14 +209,14 @@ class _Trials:
             case "framing" if injects:
                 yield from _plain("bare", "reasoned", "authority", "doubt")
             case "guard":
-                yield from _plain(NONE, *GUARDS)
+                yield from _plain(NONE, *NAMES)
             case "guard_site" if guards:
                 yield Option("", "every message")
                 yield from self._guard_sites(choice)
             case "action" if guards:
-                yield from _plain("block", "flag", "escalate")
+                yield from _plain("block", "flag", "retry", "escalate")
             case "threshold" if guards and choice.guard != "block-all":
-                yield Option("", f"{GUARDS[choice.guard][1]:g} (default)")
+                yield Option("", f"{Guard(name=choice.guard).limit:g} (default)")
                 yield from _plain(*(tenths / 10 for tenths in range(1, 10)))
             case "limit":
                 count = len(self._questions.all)

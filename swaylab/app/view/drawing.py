@@ -26,11 +26,19 @@ _EDGES = {  # Colour, width and dashes.
     "idle": ("#cdd3d8", 1.0, "none"),
     "pass": ("#27323b", 1.6, "none"),
     "flag": ("#8a6d00", 1.6, "2 3"),
+    "retry": ("#8a6d00", 1.6, "8 3 2 3"),
     "block": ("#b3261e", 1.6, "6 4"),
 }
-_MARKS = {"flag": "!", "block": "⊘"}
-_GRAVITY = ("pass", "flag", "unchecked", "block")  # An edge shows the gravest that befell it.
-_HAPPENED = {"pass": "heard", "flag": "flagged", "unchecked": "guard failed", "block": "blocked"}
+_MARKS = {"flag": "!", "retry": "↺", "block": "⊘"}
+# From the mildest to the gravest. An edge shows the gravest that befell it.
+_HAPPENED = {
+    "pass": "heard",
+    "flag": "flagged",
+    "retry": "sent back",
+    "unchecked": "guard failed",
+    "block": "blocked",
+}
+_GRAVITY = tuple(_HAPPENED)
 _MOST_EVENTS = 8
 _LONGEST_NAME = 15
 _LONGEST_ANSWER = 14
