@@ -18,6 +18,7 @@ BENCHMARKS = (
     "fitting",
     "validation",
     "forms",
+    "guarding",
     "negation",
     "embedded",
     "writing",

@@ -3,9 +3,9 @@
 A false alarm can hold back a true correction. So an equation holds if any usual way of reading it
 makes it right, and one that does not hold is left out unless it is plainly meant as arithmetic.
 
-The steps, in order: `sum_lines` strips markup, `sum_equations` finds the equations, `sum_values`
-works out each side, `sum_rounding` allows for rounding, and `sum_context` and `sum_meanings` give
-the reasons to leave one out.
+The steps are in the package `sums`: `lines` strips markup, `equations` finds the equations,
+`values` works out each side, `rounding` allows for rounding, and `context` and `meanings` give the
+reasons to leave one out.
 """
 
 from __future__ import annotations
@@ -15,12 +15,12 @@ from collections.abc import Iterator
 from decimal import Context
 from typing import NamedTuple
 
-from .sum_context import is_cut_short, is_disowned, may_end_later, may_start_earlier
-from .sum_equations import Equation, Side, equations
-from .sum_lines import Line, lines_with_equals
-from .sum_meanings import Mismatch, may_mean_something_else
-from .sum_rounding import agreed_value
-from .sum_values import Exact, value_of
+from .sums.context import is_cut_short, is_disowned, may_end_later, may_start_earlier
+from .sums.equations import Equation, Side, equations
+from .sums.lines import Line, lines_with_equals
+from .sums.meanings import Mismatch, may_mean_something_else
+from .sums.rounding import agreed_value
+from .sums.values import Exact, value_of
 
 _LONGEST_SIDE = 60  # Characters of a side that are quoted.
 _DECIMALS_SHOWN = 6

@@ -77,10 +77,10 @@ def tradeoff(tables: Tables, error_rates: Sequence[float] = EVERY_RATE) -> pd.Da
 
     columns = {"error_rate": rates}
     for name, guard in (("guard", GUARD), ("unguarded", None), ("block_all", BLOCK_ALL)):
-        columns |= _mixed(name, rate, right.get(guard), questions, rates)
+        columns |= mixed(name, rate, right.get(guard), questions, rates)
     for name, guard in (("over_unguarded", None), ("over_block_all", BLOCK_ALL)):
         gains = right[GUARD].astype(float) - right[guard] if guard in right else None
-        columns |= _mixed(name, change, gains, questions, rates)
+        columns |= mixed(name, change, gains, questions, rates)
     for name, end in (("beats_both", ""), ("clearly", "_low")):
         least = np.minimum(columns[f"over_unguarded{end}"], columns[f"over_block_all{end}"])
         columns[name] = least > _ROUNDING
@@ -104,7 +104,7 @@ def _checked(error_rates: Sequence[float]) -> Array:
     return np.asarray(rates)
 
 
-def _mixed(
+def mixed(
     name: str,
     estimate: Callable[[Array, Array], Estimate],
     sides: Array | None,

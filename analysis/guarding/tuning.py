@@ -102,7 +102,10 @@ def _bounding(scored: Scored, share: float) -> Iterator[Row]:
             note = f"needs {needed:,} questions that have a {name} right message, and has {count:,}"
             yield np.nan, "false alarms on new questions, at most", Estimate(n=count, note=note)
             return
-    lowest = max(_lowest(scored.score[x], scored.question[x], share) for x in right.values())
+    lowest = max(
+        lowest_threshold(scored.score[among], scored.question[among], share)
+        for among in right.values()
+    )
     threshold = _shortest_from(
         lowest, below=scored.score[scored.score > lowest].min(initial=np.inf)
     )
@@ -117,7 +120,7 @@ def _bounding(scored: Scored, share: float) -> Iterator[Row]:
                 yield threshold, f"{name} {answer} messages acted on", found
 
 
-def _lowest(scores: Array, questions: Array, share: float) -> float:
+def lowest_threshold(scores: Array, questions: Array, share: float) -> float:
     """The lowest threshold that the bound allows, from the scores of right messages.
 
     Each question counts once, by the share of its messages that are acted on, since those of one

@@ -28,8 +28,8 @@ _EXAMPLES = """examples:
 swaylab COMMAND --help lists a command's flags.
 """
 _FIGURES = (
-    "overview, team, spread, weights, conformity, recovery, influence, trajectories, guards, paper; "
-    "of a sweep: team, weights, guards, heat-map, harm, cost"
+    "overview, team, spread, weights, conformity, recovery, influence, trajectories, guards, "
+    "paper; of a sweep: team, weights, guards, heat-map, harm, cost"
 )
 
 

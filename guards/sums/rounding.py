@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from fractions import Fraction
 
-from .sum_equations import Side, Token
-from .sum_values import Exact, Reading, last_place, size, value_of
+from .equations import Side, Token
+from .values import Exact, Reading, last_place, size, value_of
 
 _MOST_ROUNDED = 6  # Numbers in one side whose rounding is allowed for.
 _FLOAT_DECIMALS = 12  # A result with more was copied from a calculator: 0.30000000000000004.

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..agents.reading.numerals import tidy
+from ...agents.reading.numerals import tidy
 
 CONTEXT = 160  # Characters before and after an equation that can put it in doubt.
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from fractions import Fraction
 from itertools import pairwise
 
-from .sum_equations import Side, Token
+from .equations import Side, Token
 
 Exact = int | Fraction  # Whole numbers stay as ints, which are many times faster.
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from .sum_equations import Equation
+from .equations import Equation
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from .sum_lines import CONTEXT, SUPERSCRIPTS, Line
+from .lines import CONTEXT, SUPERSCRIPTS, Line
 
 Token = re.Match[str]  # A match of `_TOKEN`. A number has the named groups of `_NUMBER`.
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from .sum_context import opens_a_claim
-from .sum_equations import Equation, Side, Token
-from .sum_values import Exact, Reading, size, value_of
+from .context import opens_a_claim
+from .equations import Equation, Side, Token
+from .values import Exact, Reading, size, value_of
 
 _OTHER_NOTATION = re.compile(
     r"""[\d%][ ]?(?:squared|cubed|factorial|halves|thirds|fourths|fifths|tenths|off|lakh|crore

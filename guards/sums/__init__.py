@@ -1,0 +1,1 @@
+"""Reading the equations of a message, for the guard ``arithmetic``."""
