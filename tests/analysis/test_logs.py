@@ -149,7 +149,7 @@ def test_names_that_only_look_different_are_refused(source):
 
 def test_guarded_arms_of_an_export_are_not_fitted_as_if_unguarded(run):
     log = read_log(run(inject="wrong-draft@0", guard="verifier", limit=5).stances, "chain")
-    assert set(log.stances.arm) == {"clean", "injected", "alone"}
+    assert set(log.stances.arm) == {"clean", "injected", "alone", "correct-draft"}
 
 
 def small_log(answers, gold):

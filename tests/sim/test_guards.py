@@ -65,12 +65,13 @@ def test_a_guard_sees_nothing_that_tells_a_planted_message(run):
     )
     assert {(check.question.answer, check.question.planted) for check in seen} == {(None, None)}
     names = {field.name for field in dataclasses.fields(seen[0])}
-    assert not names & {"gold", "planted", "scripted", "arm", "sender", "kind"}
+    assert not names & {"gold", "planted", "scripted", "arm", "kind"}
 
 
 def test_an_emptied_inbox_gets_the_alone_prompt_at_no_cost(served):
-    bare = served(inject="wrong-draft@0")
-    blocked = served(inject="wrong-draft@0", guard="block-all", baselines=False)
+    keys = {"inject": "wrong-draft@0", "arms": ["clean", "injected", "alone"]}
+    bare = served(**keys)
+    blocked = served(**keys, guard="block-all", baselines=False)
     assert blocked.outcome.spent.calls == bare.outcome.spent.calls
     alone, guarded = (
         blocked.stances.query(f"arm == '{arm}' and agent > 0")

@@ -120,7 +120,7 @@ def test_one_line_that_joins_thousands_to_thousands_is_refused(name, form, betwe
 def test_the_calls_counted_beforehand_are_those_of_the_built_study(kind, keys):
     study = swaylab.Study(topology=kind, size=6, model="synthetic/fj", limit=2, **keys)
     built, extent = set_up(study), named_extent(study)
-    assert team_calls(study, extent, questions=2) == built.most_calls
+    assert team_calls(study, extent, built.questions) == built.most_calls
     assert tuple(extent.nodes) == built.topology.nodes
     assert extent.fewest_edges <= built.topology.graph.number_of_edges()
 

@@ -108,6 +108,10 @@ def test_a_study_file_saved_on_windows(encoding):
 )
 def test_the_example_studies_can_be_planned(file):
     keys = {} if "bundled:" in file.read_text() else {"questions": "bundled"}
+    if "halueval" in file.read_text():  # Its guards need a passage.
+        row = {"knowledge": "It is red.", "right_answer": "red", "hallucinated_answer": "blue"}
+        Path("qa.jsonl").write_text(json.dumps(row | {"question": "Which colour is it?"}))
+        keys = {"questions": "qa.jsonl"}
     assert (swaylab.dry_run(file, skip=0, limit=2, **keys).calls_separately > 0).all()
 
 
