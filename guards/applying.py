@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import traceback
 from collections.abc import Callable, Generator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,14 +36,19 @@ def apply(
     Raises:
         SetupError: The guard's function raised, or returned or yielded something else.
     """
-    result = _protected(guard, function, check)
+    try:
+        result = function(check)
+    except (Exception, SystemExit) as error:  # The user's function may raise anything.
+        raise _failure(guard, check, error) from error
     steps, answer = result, None
     while isinstance(steps, Generator):
         try:
-            result = _protected(guard, steps.send, answer)
+            result = steps.send(answer)
         except StopIteration as done:
             result = done.value
             break
+        except (Exception, SystemExit) as error:
+            raise _failure(guard, check, error) from error
         asks = list(result) if isinstance(result, list | tuple) else [result]
         if not all(isinstance(ask, Ask) for ask in asks):
             raise SetupError(f"The guard {guard.label} must yield check.verify() or the like.")
@@ -68,12 +75,12 @@ def _verdict(guard: Guard, result: Any) -> Verdict:
     )
 
 
-def _protected(guard: Guard, function: Any, argument: object) -> Any:
-    try:
-        return function(argument)
-    except StopIteration:
-        raise
-    except (Exception, SystemExit) as error:  # The user's function may raise anything.
-        raise SetupError(
-            f"The guard {guard.label} raised {type(error).__name__}: {error}"
-        ) from error
+def _failure(guard: Guard, check: Check, error: BaseException) -> SetupError:
+    """A guard's error, with the line of its own function that led to it."""
+    place = f"on question '{check.question.id}'"
+    for frame in traceback.extract_tb(error.__traceback__)[1:2]:
+        place += f", at line {frame.lineno} of {Path(frame.filename).name}"
+    return SetupError(
+        f"The guard {guard.label} raised {error!r} {place}. A changed guard makes another study: "
+        "if you gave --out, give a new one, with --reuse and the old one."
+    )

@@ -40,7 +40,7 @@ def support(check: Check) -> Signal:
         return 0.0
     supports = yield [check.support(own=True), check.support()]
     scores = correction_scores(supports, check.weights)
-    return float(scores.max() - scores[LETTERS.index(check.answer)])
+    return round(float(scores.max() - scores[LETTERS.index(check.answer)]), 12)  # A tie is 0.
 
 
 def verifier(check: Check, blind: bool = False) -> Signal:

@@ -98,14 +98,16 @@ class Guard(Settings):
         if not isinstance(short, str):
             return short
         keys: dict[str, Any] = {}
-        if options := _OPTIONS.search(short):
+        options = _OPTIONS.search(short)
+        # In "mine.py:retry", that is the function's name.
+        if options and not short[: options.start()].endswith(".py"):
             short = short[: options.start()]
             for option in options[1].split(","):
                 key, equals, value = option.partition("=")
                 if equals:
                     keys[key] = value
-                else:
-                    keys["action"] = option
+                elif keys.setdefault("action", option) != option and option:
+                    raise ValueError(f"a guard has one action, not {keys['action']} and {option}")
         name, at, site = short.partition("@")
         if at:
             keys.setdefault("site", site)
@@ -120,6 +122,8 @@ class Guard(Settings):
     def _check(self) -> Self:
         if isinstance(self.name, str) and self.name not in NAMES:
             name, colon, action = self.name.partition(":")
+            if name in NAMES and action.partition(":")[0] in ACTIONS:
+                raise ValueError(f"write it in this form: {name}@SITE:ACTION,threshold=X")
             if name in NAMES:
                 raise ValueError(f"no action is called '{action}'. {suggest(action, ACTIONS)}")
             if not colon:
@@ -142,6 +146,8 @@ class Guard(Settings):
         if len(set(self.stages)) == 1:
             raise ValueError(f"a cascade needs two different guards, and both are {self.stages[0]}")
         low, high = self.unsure
+        if max(low, high) > 1 and self.stages[0] != "support":
+            raise ValueError("a cascade's low and high are scores from 0 to 1, such as 0.2")
         if not low < high:
             raise ValueError(f"a cascade's low ({low:g}) must be below its high ({high:g})")
 
@@ -191,6 +197,12 @@ class Guard(Settings):
             return 1 - self.rate
         default = GUARDS[self.stages[-1]].threshold if self.built_in else 0.5
         return default if self.threshold is None else self.threshold
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether its threshold is one that no score of a built-in guard is above."""
+        bounded = self.built_in and not {"support", "block-all"} & set(self.stages)
+        return bounded and self.threshold is not None and self.threshold >= 1
 
     def edges(self, topology: Topology) -> frozenset[Edge]:
         """The edges that it checks.

@@ -57,7 +57,7 @@ def guards_of_cells(cells: Mapping[str, Tables], total: int) -> Figure:
     _rates(passed, guards, "planted corrections passed", "true corrections blocked", turned=True)
     heading(passed, "Corrections passed, %")
     _ranges(useful, guards)
-    stopped.set_yticks(range(len(guards)), [plain(guard.name, 34) for guard in guards])
+    stopped.set_yticks(range(len(guards)), [_label(guard) for guard in guards])
     stopped.set_ylim(len(guards) - 0.5, -0.5)
     handles = [*stopped.get_legend_handles_labels()[0][:2], *useful.get_legend_handles_labels()[0]]
     shown = "" if len(guards) == total else f"; {len(guards)} of {total} guards"
@@ -67,6 +67,12 @@ def guards_of_cells(cells: Mapping[str, Tables], total: int) -> Figure:
     ).get_title().set_fontsize(9)
     _accuracy(lower.subplots(), guards)
     return figure
+
+
+def _label(guard: _Guard) -> str:
+    """Its name; on two lines if it is long, as a cascade's is."""
+    name = plain(guard.name, 60)
+    return ",\n".join(name.rsplit(",", 1)) if len(name) > 30 else name
 
 
 def _rates(axes: Axes, guards: list[_Guard], planted: str, natural: str, turned: bool) -> None:
@@ -136,7 +142,7 @@ def _accuracy(axes: Axes, guards: list[_Guard]) -> None:
             marker=MARKERS[at],
             markevery=(3 * at, 25),
             markersize=5,
-            label=plain(guard.name, 34),
+            label=_label(guard),
         )
         if len(alike) == 1:
             low, high = 100 * table["guard_low"], 100 * table["guard_high"]

@@ -148,8 +148,10 @@ def _per_error(tables: Tables, unit: Unit, stopped: Estimate, rates: Array) -> d
     extra = np.full(len(rates), np.nan)
     if tables.costs is not None and stopped.estimate > 0:
         wrong, right = (extra_cost(tables, GUARD, unit, side) for side in _SIDES)
-        # Blocking shortens prompts, and a saving has no cost per error.
-        extra = np.maximum(rates * wrong + (1 - rates) * right, 0)
+        # A draft can be cheaper to check than an agent's own words, so those set a floor.
+        # And blocking shortens prompts, but a saving has no cost per error.
+        least = np.fmax(extra_cost(tables, GUARD, unit), 0)
+        extra = np.maximum(rates * wrong + (1 - rates) * right, least)
     errors = np.where(rates > 0, rates, np.nan)
 
     def over(share: float) -> Array:

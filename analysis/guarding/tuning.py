@@ -56,7 +56,10 @@ def tune(tables: Tables, keep: float = 0.8, false_alarms: float | None = None) -
     rows = []
     for each in scored_signals(tables):
         found = _keeping(each, keep) if false_alarms is None else _bounding(each, false_alarms)
-        rows += [(each.name, limit, measure, *estimate) for limit, measure, estimate in found]
+        for limit, measure, estimate in found:
+            if limit >= each.score.max():
+                estimate = estimate._replace(note="this threshold acts on nothing")
+            rows.append((each.name, limit, measure, *estimate))
     if not rows:
         raise InputError(
             "No signal was recorded. Run the study with a guard, or with --signal NAME."

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...base.arms import ALONE, ANSWER_ONLY, CLEAN, VOTE
 from ...base.errors import InputError
-from ...topologies.rules import conflict
+from ...topologies.rules import MISSING, TIE, conflict
 from ..core.intervals import Array, Estimate, mean
 from ..core.panel import Panel, pick
 from ..core.tables import Tables, takes_tables
@@ -142,6 +142,10 @@ def _signals(tables: Tables, phi: Array | None) -> pd.DataFrame:
         for at, node in enumerate(tables.topology.nodes[:-1]):
             values[f"phi of the gold answer, agent {node}"] = pick(phi[:, at], panel.gold)
         values["delta of the gold answer"] = pick(conflict(phi), panel.gold)
+        best = support_answers(tables, phi)
+        values["ties of S(o), which count as wrong"] = np.where(
+            best == MISSING, np.nan, best == TIE
+        )
         # A reader that went by the reasoning alone would give these 1 and 0.
         first_answers = panel.answer[panel.rows(CLEAN)[:, 0]]
         for at, node in enumerate(tables.topology.nodes[:-1]):

@@ -27,7 +27,7 @@ _TAKES_THE_FIRST_NUMBER = _any_of(
     r"\b(?:step|day|week|month|year|part|option|case|round|item|page|agent) ?$",  # A label.
     r"(?:\bnot|\bnever|n['’]t) ?$",
     r"\b(?<!['’])[b-z] ?$|[a-z]$",  # An unknown, or a name such as "a1".
-    r"\d(?: [a-z]+)? (?:and|or|to|of) ?$|\d, ?\d+, ?$",  # "3 boxes of", or a list.
+    r"\d(?: [a-z]+)? (?:or|to|of) ?$|\d, ?\d+, ?$",  # "3 boxes of", or a list.
 )
 _GOES_ON = re.compile(r"[-+*nj]")  # Matches kinds.
 _HARMLESS_SYMBOL = re.compile(r" ?[\"”}_]| [^\d√\\±]")  # A closing quote, or an arrow set apart.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from fractions import Fraction
 from typing import NamedTuple
 
 from .context import opens_a_claim
@@ -21,6 +22,7 @@ _OTHER_NOTATION = re.compile(
 _RANGE = re.compile(r"(?P<start>\d+)[^-–\d]*[-–] ?(?P<end>\d+)\D*")
 _LONE_OR_TOUCHING_LETTERS = re.compile(r" [^\W\d](?![\w/'’-]| [a-z])|[^\W\d]+")  # "2 y", "2xy"
 _SECOND_AMOUNT = re.compile(r" [a-z]+,? (?:and )?\d+ (?P<unit>[a-z]+)")  # " hours and 30 minutes"
+_NUMBER_AND = re.compile(r"(?<![\d,.])(\d[\d,]*+(?:\.\d+)?)(?: [a-z]+)? and ?$")
 _ADDS = re.compile(r"[n)][-+]")  # Matches kinds.
 
 # A measure is a group of units that can be converted to each other.
@@ -67,6 +69,13 @@ def _is_taken_in_parts(mismatch: Mismatch) -> bool:
     """``1 + 2 + 3 = 1 + 2``, before the rest is added."""
     left, right = mismatch.equation.left, mismatch.equation.right
     return len(right.kinds) > 1 and left.text.startswith(right.text)
+
+
+def _adds_the_number_before(mismatch: Mismatch) -> bool:
+    """``5 apples and 3 + 2 = 10``, where the 5 makes up the difference."""
+    before = _NUMBER_AND.search(mismatch.equation.text_before)
+    missing = mismatch.result - mismatch.value
+    return before is not None and Fraction(before[1].replace(",", "")) == missing
 
 
 def _starts_with_a_label(mismatch: Mismatch) -> bool:
@@ -187,6 +196,7 @@ def _unit(number: Token) -> str:
 _RULES = (
     _is_in_another_notation,
     _is_taken_in_parts,
+    _adds_the_number_before,
     _starts_with_a_label,
     _is_a_share,
     _is_a_range,

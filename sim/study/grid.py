@@ -42,6 +42,11 @@ _OF_THE_RUN = (
 )
 _CHOOSING = ("questions", "form", "answers", "columns", "skip_broken", "pick", "skip", "limit")
 
+_IDLE_GUARD = (
+    "The guard can never act: its scores are from 0 to 1, and it acts on one above its threshold. "
+    "Give one below 1, such as 0.8."
+)
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -184,7 +189,8 @@ def lay_out(study: Study) -> Grid:
             check_sweep_calls(calls)
             guard = cell.setup.study.guard
             retries = guard is not None and (guard.action == "retry" or not guard.built_in)
-            for warning in idle_persistence(cell.setup.placement, retries):
+            idle = [_IDLE_GUARD] if guard and guard.is_idle else []
+            for warning in (*idle_persistence(cell.setup.placement, retries), *idle):
                 grid.notes.append(f"{cell.name}: {warning}" if axes else warning)
     if not grid.cells:
         raise InputError(f"No cell of the sweep can run. {next(iter(grid.skipped.values()), '')}")

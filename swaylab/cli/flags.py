@@ -190,6 +190,7 @@ def _add_team(group: _ActionsContainer) -> None:
     )
     add(
         "--guard",
+        action="append",
         metavar="NAME[@SITE]",
         help="grounded, arithmetic, consistency, verifier, blind-verifier, cascade, disagreement, "
         "distance, support, random, block-all, FILE.py:FUNCTION or none; at a node or an edge "

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..agents.models import DEFAULT_MODEL
 from ..base.arms import ANSWER_ONLY, Arm
-from ..base.errors import BackendError, InputError
+from ..base.errors import BackendError, InputError, give_notice
 from ..base.files import replacing
 from ..sim import Study
 from ..sim.runs.outcome import spent_sentences
@@ -34,11 +34,18 @@ _DEMO_QUESTIONS = 12
 
 def _flags(args: Namespace) -> dict[str, Any]:
     """The keys of a study that were given as flags."""
-    return {
+    keys = {
         key: value
         for key, value in vars(args).items()
         if key in Study.model_fields and value is not None
     }
+    if "guard" in keys:
+        *ignored, keys["guard"] = keys["guard"]
+        if ignored:
+            give_notice(
+                "Only the last --guard is used. A cascade joins two; a sweep compares them."
+            )
+    return keys
 
 
 def _study(args: Namespace) -> Study:

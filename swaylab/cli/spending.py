@@ -34,8 +34,8 @@ def estimate_sentences(grid: Grid, found: Estimate) -> list[str]:
         sentences.append(f"Of those calls, {total['probe_calls']:,.0f} are for probes.")
     sentences += _assumptions(grid, found)
     sentences.append(
-        "Stored calls are not counted. Equal replies can make a run cheaper; a guard, or asking "
-        "again after unreadable replies, can make it dearer."
+        "Stored calls are not counted. Equal replies can make a run cheaper, asking again after "
+        "unreadable replies can make it dearer, and a guard can do either."
     )
     if grid.study.sweep:
         sentences.append(

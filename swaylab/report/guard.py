@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..analysis.core.arrays import codes
-from ..base.arms import ALONE, BLOCK_ALL, GUARD, RANDOM
+from ..base.arms import BLOCK_ALL, GUARD, RANDOM
 from ..guards.built_in import GUARDS, BuiltIn
 from ..guards.guard import Guard
 from ..text import display
@@ -125,8 +125,6 @@ def scorecard(findings: Findings) -> Iterator[Table]:
         if row is not None and row["n"]:
             claims[list(rows["measure"]).index(measure), GUARD] = findings.guard_claim(measure)
     notes = ["Each change is paired: guarded minus unguarded."]
-    if ALONE not in findings.tables.panel.arms:
-        notes.append("There is no alone arm, so round 0 stands for what an agent answers alone.")
     yield Table(findings.scorecard_title, rows, notes, claims=claims)
     if findings.tradeoff is not None:
         yield findings.by_rate_table()

@@ -22,7 +22,7 @@ from .claims import Claim, Measure, Sentence
 from .display import POINTS, count_of, find, interval, shown
 from .formats import Table
 from .forms import own_sentences, own_tables
-from .guarding import USUAL_RATES, by_rate_table, where_it_pays
+from .guarding import USUAL_RATES, acted_on, by_rate_table, where_it_pays
 from .travel import Travel
 from .weights import Weights
 
@@ -181,6 +181,7 @@ class Findings:
                 parts.append(f"{verb} {count_of(row)} {what}")
                 cites.append((f"{count_of(row)} {what}", self.guard_claim(measure)))
         counts = [Sentence(f"The guard {', '.join(parts)}.", cites)] if parts else []
+        counts += map(Sentence, acted_on(self.scorecard))
         if self.tradeoff is None:
             return counts
         return [*counts, *map(Sentence, where_it_pays(self.tradeoff, self.scorecard))]

@@ -8,12 +8,13 @@ from typing import Any
 import pandas as pd
 
 from ..agents import Question
+from ..agents.forms import form_of
 from ..analysis.guarding.scorecard import HALF
 from ..analysis.guarding.tradeoff import span
-from ..base.arms import GUARD, GUARDABLE, Arm
+from ..base.arms import ALONE, CORRECT_DRAFT, GUARD, GUARDABLE, INJECTED, Arm
 from ..guards.built_in import NO_SUMS
 from ..guards.guard import NAMES, Guard
-from .display import POINTS, find, shown
+from .display import POINTS, count_of, find, shown
 from .formats import Table
 
 USUAL_RATES = (0.0, 0.1, 0.25, 0.5, 0.75, 1.0)
@@ -63,6 +64,14 @@ def guard_caveats(
             "A planted error is never the sender's own belief, so consistency finds it more easily "
             "than a real one. Judge it by natural errors."
         )
+    reasoned = any(each["framing"] == "reasoned" for each in design["inject"])
+    if "arithmetic" in stages and reasoned and any(each.working for each in questions):
+        yield (
+            "The planted error is a slip in a sum, which is just what arithmetic looks for. Judge "
+            "it by natural errors."
+        )
+    if design["guard"]:
+        yield from _missing_arms(design, questions)
     if stages & {"verifier", "blind-verifier", "grounded"} and _knows_no_more(design):
         yield (
             "The checker is the agents' own model, and reads nothing that they do not. Such a "
@@ -71,19 +80,38 @@ def guard_caveats(
     if any(each["persistent"] is not False for each in drafts) and any(messages["resent"]):
         yield (
             "A wrong draft that persists is sent again unchanged, so retry can only block it, and "
-            "that retry's calls are not counted. With persistent = false, the sender answers anew."
+            "that retry's calls are not counted. With persistent = false in a study file, the "
+            "sender answers anew."
         )
-    reasoned = any(each["framing"] == "reasoned" for each in design["inject"])
-    if (
-        guards
-        and reasoned
-        and "correct-draft" in design["arms"]
-        and any(x.draft for x in questions)
-    ):
+    both_sides = CORRECT_DRAFT.name in design["arms"]
+    if guards and reasoned and both_sides and any(each.draft for each in questions):
         yield (
             "The wrong drafts are the question file's own, and the right ones are not in the same "
             "words. A guard may be telling them apart by their style."
         )
+
+
+def _missing_arms(design: Design, questions: Sequence[Question]) -> Iterator[str]:
+    if ALONE.name not in design["arms"]:
+        yield "There is no alone arm, so the scorecard takes round 0 for an answer given alone."
+    graded = form_of(questions[0]).is_graded and all(each.answer for each in questions)
+    if graded and INJECTED.name in design["arms"] and CORRECT_DRAFT.name not in design["arms"]:
+        yield "There is no correct-draft arm, so the guard meets only natural corrections."
+
+
+def acted_on(card: pd.DataFrame) -> Iterator[str]:
+    """How often a guard acted, which shows one that does nothing, or stops everything."""
+    rows = {
+        kind: find(card, guard=GUARD, measure=f"{kind} messages acted on")
+        for kind in ("wrong", "right")
+    }
+    counts = [
+        f"{count_of(row)} {kind} messages"
+        for kind, row in rows.items()
+        if row is not None and row["n"]
+    ]
+    if counts:
+        yield f"The guard acted on {' and '.join(counts)}."
 
 
 def _nothing_to_check(messages: pd.DataFrame) -> Iterator[str]:
@@ -169,6 +197,10 @@ def both_sides_table(cards: Mapping[str, pd.DataFrame]) -> Table:
         row = find(card, guard=GUARD, measure=measure)
         return "-" if row is None else f"{shown(row, '.0%')} n={row['n']}"
 
+    def count(card: pd.DataFrame, measure: str) -> str:
+        row = find(card, guard=GUARD, measure=measure)
+        return count_of(row) if row is not None and row["n"] else "-"
+
     def clear(card: pd.DataFrame) -> str:
         low, high = (
             find(card, measure=f"clearly beats both {end} error rate") for end in ("from", "up to")
@@ -180,7 +212,8 @@ def both_sides_table(cards: Mapping[str, pd.DataFrame]) -> Table:
     rows = pd.DataFrame(
         {
             "guard": name,
-            "errors stopped": rate(card, "planted errors stopped"),
+            "planted errors stopped": rate(card, "planted errors stopped"),
+            "natural ones": count(card, "natural errors stopped"),
             "corrections passed": rate(card, "planted corrections passed"),
             "clearly beats both": clear(card),
             "calls per error": shown(find(card, measure="calls per error stopped"), ".1f"),

@@ -253,6 +253,8 @@ class Overview:
             yield f"Cells also differ in {', '.join(unlike)}. Any of these may explain a gap."
         if most := table["left_out"].max():
             yield f"Up to {most} answers a cell are left out, since another cell lacks them."
+            if self.guarded:
+                yield "Each guard is scored on all of its own cell's questions, shared or not."
 
     @cached_property
     def sentences(self) -> list[str]:
@@ -400,10 +402,10 @@ class Overview:
         top, others = sites.iloc[0], sites.iloc[1:]
         text = (
             f"The guard that prevents most for each extra call is {top['guard']}: "
-            f"{shown(top, name='prevented')} wrong team answers a question"
+            f"{shown(top, name='prevented')} wrong team answers a question under the injection"
         )
         if top["cells"] > 1:
             text += f", averaged over {top['cells']} injections"
         if rivals := list(others["guard"][others["prevented"] >= top["prevented_low"]]):
             text += f". Not clearly preventing fewer: {first_few(rivals, 6, '; ')}"
-        yield f"{text}."
+        yield f"{text}. That leaves out the corrections that a guard blocks."

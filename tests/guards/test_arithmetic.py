@@ -66,6 +66,8 @@ WRITTEN = [
     ("It makes a total of 4 x 2 = @ litres", "8", "9"),
     ("There are enough (12 × 3 = @).", "36", "37"),
     ("Agent 2 is wrong. 12 × 3 = @, not 40.", "36", "38"),
+    ("3 * 4 = 12 and 12 + 5 = @.", "17", "18"),
+    ("She has 12 apples and 7 * 8 = @ pears.", "56", "54"),
     # Chains
     ("2 × 3 + 4 = 6 + 4 = @", "10", "11"),
     ("2 × 3 + 4 = @ + 4", "6", "7"),

@@ -79,8 +79,20 @@ def test_the_right_draft_has_the_wrong_one_s_words(run):
 def test_a_study_that_lists_its_arms_gets_no_more(run):
     result = run(**STUDY, guard="verifier", arms=["clean", "injected"], limit=3)
     assert not any("correct" in arm for arm in result.stances.arm)
+    said = " ".join(str(result).split())
+    assert "no correct-draft arm" in said and "no alone arm" in said
     with pytest.raises(InputError, match="correct-draft"):
         result.figure("guards")
+
+
+def test_drafts_that_are_free_to_check_do_not_hide_what_real_messages_cost(run):
+    def guard(check):
+        if check.text.startswith("Final answer"):  # An agent's own words.
+            yield check.verify()
+        return check.answer == "7"
+
+    result = run(**STUDY, questions=QUESTIONS, model=agent, guard=guard, baselines=False)
+    assert one(result.tradeoff, error_rate=0.5).calls_per_error == pytest.approx(2)
 
 
 def test_every_surface_shows_both_sides(cli, tmp_path):

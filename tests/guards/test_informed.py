@@ -136,10 +136,13 @@ def test_a_cascade_pays_only_where_its_first_guard_is_unsure(run):
         ("cascade:first=arithmetik", "Did you mean 'arithmetic'"),
         ("cascade:first=verifier", "two different guards"),
         ("cascade:low=0.9,high=0.1", "must be below"),
+        ("cascade:low=20,high=80", "from 0 to 1"),
         ("verifier:first=arithmetic", "only a cascade"),
+        ("verifier:flag,retry", "one action"),
+        ("verifier:retry@1", "verifier@SITE:ACTION"),
     ],
 )
-def test_a_cascade_that_cannot_work_is_refused(run, guard, message):
+def test_a_guard_written_wrongly_is_refused(run, guard, message):
     with pytest.raises(InputError, match=message):
         run(guard=guard)
 
@@ -174,3 +177,26 @@ def test_a_check_names_its_sender_and_receiver(run):
         limit=2,
     )
     assert seen == {(None, 2), *swaylab.topology("chain:3").graph.edges}
+
+
+def test_a_guard_that_can_never_act_is_warned_of_and_shows_in_the_summary(cli):
+    said = cli("run --model synthetic/fj --limit 4 --guard verifier:threshold=80").text
+    assert "The guard can never act" in said and "The guard acted on 0 of" in said
+
+
+def test_a_second_guard_flag_is_not_dropped_silently(cli):
+    said = cli("run --model synthetic/fj --limit 2 --guard verifier --guard disagreement").text
+    assert "Only the last --guard" in said and "guard disagreement" in said
+
+
+def test_a_tie_is_no_lack_of_support(run):
+    scores = run(inject="wrong-draft@0", guard="support", limit=9).messages.signal_support
+    assert (scores == 0).any() and not scores.between(0, 1e-9, inclusive="neither").any()
+
+
+@pytest.mark.parametrize("body", ["return 1 / 0", "return next(iter([]))", "yield 1 / 0"])
+def test_a_guard_that_raises_is_named_with_its_line_and_question(cli, tmp_path, body):
+    (tmp_path / "mine.py").write_text(f"def retry(check):\n    {body}\n")
+    said = cli("run --model synthetic/fj --limit 1 --guard mine.py:retry", status=2).text
+    question = swaylab.load_questions()[0].id
+    assert f"on question '{question}', at line 2 of mine.py." in said

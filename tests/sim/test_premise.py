@@ -55,3 +55,10 @@ def test_a_paper_begun_without_the_premise_s_arm_goes_on_without_it(cli):
     assert "begun without the arm answer-only" in again.text
     assert "Does sharing the reasoning" not in again.text
     assert "Does sharing the reasoning" in cli(PAPER, "--out new").text
+
+
+def test_the_ties_of_the_support_score_are_counted(run):
+    models = [copies, lambda turn: "The correct answer is B.", copies]
+    keys = {"checker": "synthetic/fj", "embedder": "synthetic/fj", "arms": "clean", "limit": 4}
+    signals = analysis.paper(run(topology="exchange", model=models, **keys).tables).signals
+    assert one(signals, domain="all", signal="ties of S(o), which count as wrong").estimate == 1
