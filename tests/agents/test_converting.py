@@ -13,13 +13,6 @@ from swaylab.agents import SetupError
 from swaylab.agents.backends.embedded.engine import Decoding, Engine, Job
 
 STUDY = {"model": "local/maker/tiny", "topology": "vote:1", "rounds": 0, "arms": "clean"}
-GRANITE = {
-    "architectures": ["GraniteForCausalLM"],
-    "embedding_multiplier": 3.0,
-    "attention_multiplier": 0.1,
-    "residual_multiplier": 0.5,
-    "logits_scaling": 2.0,
-}
 
 
 @pytest.fixture(autouse=True)
@@ -57,8 +50,6 @@ def hub(monkeypatch):
         ({"no_rope_layers": [1, 0, 1, 1]}, [1], "float32", 1e-3),
         ({"no_rope_layer_interval": 2}, [1, 3], "float32", 1e-3),
         ({"no_rope_layers": [1, 0, 1, 1]}, [1], "int8", 0.6),
-        (GRANITE, [], "float32", 1e-3),
-        (GRANITE, [], "int8", 0.2),
     ],
 )
 def test_a_converted_model_computes_what_its_family_does(
@@ -68,7 +59,7 @@ def test_a_converted_model_computes_what_its_family_does(
     engine = Engine(str(tiny_model.save(Path("tiny"), weights, **settings)), precision, 1)
     prefix, tokens = engine.tokens("Be brief.", "Is ice cold?", "It is")
     (result,) = engine.run([Job(Decoding(prefix, 1, one_line=True, temperature=0.0), tokens)])
-    exact = tiny_model.next_token(weights, [*prefix, *tokens], without_rotary, settings)
+    exact = tiny_model.next_token(weights, [*prefix, *tokens], without_rotary)
     expected = [exact[tiny_model.TOKENS.index(letter)] for letter in result.letters]
     found = log_softmax(list(result.letters.values()))
     assert found == pytest.approx(log_softmax(expected), abs=tolerance)

@@ -85,26 +85,19 @@ def save(folder: Path, weights: Weights, template: str = TEMPLATE, **settings: o
     return folder
 
 
-def next_token(
-    weights: Weights, tokens: list[str], without_rotary: list[int], settings: dict
-) -> np.ndarray:
+def next_token(weights: Weights, tokens: list[str], without_rotary: list[int]) -> np.ndarray:
     """The log-probabilities of the next token, worked out in plain NumPy."""
-    added = settings.get("residual_multiplier", 1)
-    sharpness = settings.get("attention_multiplier", HEAD**-0.5)
     embeddings = weights["model.embed_tokens"]
     state = embeddings[[TOKENS.index(token) for token in tokens]]
-    state = state * settings.get("embedding_multiplier", 1)
     for index in range(LAYERS):
         at = f"model.layers.{index}."
         layer = {name.removeprefix(at): each for name, each in weights.items()}
         normed = _norm(state, layer["input_layernorm"])
-        state = state + added * _attend(normed, layer, index not in without_rotary, sharpness)
+        state = state + _attend(normed, layer, rotary=index not in without_rotary)
         normed = _norm(state, layer["post_attention_layernorm"])
         gate, up = normed @ layer["mlp.gate_proj"].T, normed @ layer["mlp.up_proj"].T
-        state = state + added * (gate / (1 + np.exp(-gate)) * up) @ layer["mlp.down_proj"].T
-    logits = (
-        embeddings @ _norm(state, weights["model.norm"])[-1] / settings.get("logits_scaling", 1)
-    )
+        state = state + (gate / (1 + np.exp(-gate)) * up) @ layer["mlp.down_proj"].T
+    logits = embeddings @ _norm(state, weights["model.norm"])[-1]
     return logits - np.logaddexp.reduce(logits)
 
 
@@ -112,7 +105,7 @@ def _norm(state: np.ndarray, gain: np.ndarray) -> np.ndarray:
     return gain * state / np.sqrt((state**2).mean(axis=-1, keepdims=True) + 1e-6)
 
 
-def _attend(state: np.ndarray, layer: Weights, rotary: bool, sharpness: float) -> np.ndarray:
+def _attend(state: np.ndarray, layer: Weights, rotary: bool) -> np.ndarray:
     length = len(state)
     queries, keys, values = (
         (state @ layer[f"self_attn.{part}_proj"].T).reshape(length, -1, HEAD).swapaxes(0, 1)
@@ -121,7 +114,7 @@ def _attend(state: np.ndarray, layer: Weights, rotary: bool, sharpness: float) -
     if rotary:
         queries, keys = _rotate(queries), _rotate(keys)
     keys, values = (each.repeat(HEADS // SHARED_HEADS, axis=0) for each in (keys, values))
-    scores = np.tril(np.exp(queries @ keys.swapaxes(1, 2) * sharpness))
+    scores = np.tril(np.exp(queries @ keys.swapaxes(1, 2) / np.sqrt(HEAD)))
     mixed = scores / scores.sum(axis=-1, keepdims=True) @ values
     return mixed.swapaxes(0, 1).reshape(length, WIDTH) @ layer["self_attn.o_proj"].T
 

@@ -13,29 +13,8 @@ from typing import Any
 Config = dict[str, Any]  # A model's config.json.
 
 
-@dataclass(frozen=True)
-class Scales:
-    """Factors by which a family departs from Llama. Converting puts them into the weights.
-
-    Attributes:
-        embeddings: For the tokens' embeddings.
-        attention: For attention's scores, on top of Llama's own scaling.
-        residual: For whatever a layer adds to the residual stream.
-        logits: For the output.
-    """
-
-    embeddings: float = 1.0
-    attention: float = 1.0
-    residual: float = 1.0
-    logits: float = 1.0
-
-
 def _none(config: Config) -> list[int]:
     return []
-
-
-def _unscaled(config: Config) -> Scales:
-    return Scales()
 
 
 @dataclass(frozen=True)
@@ -46,7 +25,6 @@ class Family:
         layer: What the names of one layer's tensors start with. All below it follow that.
         attention_in: The queries, keys and values, in that order.
         layers_without_rotary: Gives the layers whose attention ignores positions.
-        scales: Gives its constant factors.
     """
 
     embeddings: str = "model.embed_tokens"
@@ -61,7 +39,6 @@ class Family:
     up: str = "mlp.up_proj"
     down: str = "mlp.down_proj"
     layers_without_rotary: Callable[[Config], list[int]] = _none
-    scales: Callable[[Config], Scales] = _unscaled
 
 
 def _smollm3_layers_without_rotary(config: Config) -> list[int]:
@@ -72,23 +49,11 @@ def _smollm3_layers_without_rotary(config: Config) -> list[int]:
     return list(range(interval - 1, config["num_hidden_layers"], interval))
 
 
-def _granite_scales(config: Config) -> Scales:
-    # Its attention multiplier takes the place of Llama's division by the root of a head's width.
-    head = config["hidden_size"] // config["num_attention_heads"]
-    return Scales(
-        embeddings=config.get("embedding_multiplier", 1.0),
-        attention=config.get("attention_multiplier", 1.0) * head**0.5,
-        residual=config.get("residual_multiplier", 1.0),
-        logits=1 / config.get("logits_scaling", 1.0),
-    )
-
-
 # By the architecture that config.json names.
 FAMILIES = {
     "LlamaForCausalLM": Family(),
     "MistralForCausalLM": Family(),
     "SmolLM3ForCausalLM": Family(layers_without_rotary=_smollm3_layers_without_rotary),
-    "GraniteForCausalLM": Family(scales=_granite_scales),
 }
 
 

@@ -80,7 +80,7 @@ def convert(source: Path, target: Path, config: Config, precision: str) -> None:
     """Write the model in `source`, whose config.json is `config`, into the folder `target`."""
     family = FAMILIES[architecture(config)]
     spec = _empty_spec(config, family)
-    _fill_weights(spec.decoder, _tensors(source, family), family, config, precision)
+    _fill_weights(spec.decoder, _tensors(source, family), family, config["hidden_size"], precision)
     _fill_vocabulary(spec, source, config)
     spec.validate()
     spec.save(str(target))
@@ -90,12 +90,11 @@ def convert(source: Path, target: Path, config: Config, precision: str) -> None:
 
 
 def _fill_weights(
-    decoder: Any, read: Callable[[str], Matrix], family: Family, config: Config, precision: str
+    decoder: Any, read: Callable[[str], Matrix], family: Family, width: int, precision: str
 ) -> None:
     from rich.console import Console
     from rich.progress import track
 
-    width, scales = config["hidden_size"], family.scales(config)
     turn = rotation(width) if precision == "int8" else lambda matrix: matrix
 
     def fill(part: Any, matrix: Matrix) -> None:
@@ -106,31 +105,25 @@ def _fill_weights(
         else:
             part.weight = matrix
 
-    def scaled(name: str, scale: float) -> Matrix:
-        matrix = read(name)
-        matrix *= scale
-        return matrix
-
-    def reading(norm: str, first: str, *others: str, scale: float = 1.0) -> Matrix:
-        """Matrices that read from the residual stream, stacked. `scale` is for the first."""
-        matrix = np.concatenate([scaled(first, scale), *(read(name) for name in others)])
+    def reading(norm: str, *names: str) -> Matrix:
+        """Matrices that read from the residual stream, stacked."""
+        matrix = np.concatenate([read(name) for name in names])
         matrix *= read(norm)  # The norm's gain moves here, as it would not rotate.
         return turn(matrix)
 
     def writing(name: str) -> Matrix:
         """A matrix that writes to the residual stream."""
-        return turn(scaled(name, scales.residual).T).T
+        return turn(read(name).T).T
 
-    fill(decoder.embeddings, turn(scaled(family.embeddings, scales.embeddings)))
-    fill(decoder.projection, reading(family.final_norm, family.output, scale=scales.logits))
+    fill(decoder.embeddings, turn(read(family.embeddings)))
+    fill(decoder.projection, reading(family.final_norm, family.output))
     decoder.layer_norm.gamma = np.ones(width, np.float32)
     layers = list(enumerate(decoder.layer))
     for index, layer in track(layers, "Converting the model, once", console=Console(stderr=True)):
         at, attention, ffn = family.layer.format(index=index), layer.self_attention, layer.ffn
         first, second = at + family.attention_norm, at + family.feed_forward_norm
         attention.layer_norm.gamma = ffn.layer_norm.gamma = np.ones(width, np.float32)
-        inputs = [at + name for name in family.attention_in]
-        fill(attention.linear[0], reading(first, *inputs, scale=scales.attention))
+        fill(attention.linear[0], reading(first, *(at + name for name in family.attention_in)))
         fill(attention.linear[1], writing(at + family.attention_out))
         fill(ffn.linear_0, reading(second, at + family.gate))
         fill(ffn.linear_0_noact, reading(second, at + family.up))
