@@ -124,7 +124,8 @@ def mixed(
 
     def margin(of_wrong: float, of_right: float) -> Array:
         one, other = rates * of_wrong, (1 - rates) * of_right
-        return np.sqrt(np.maximum(one**2 + other**2 + 2 * together * one * other, 0))
+        variance = one**2 + other**2 + 2 * together * one * other
+        return np.asarray(np.sqrt(np.maximum(variance, 0)))
 
     value = rates * wrong.estimate + (1 - rates) * right.estimate
     return {
