@@ -53,7 +53,10 @@ def check_evidence(page, study):
     teams = [played(study, question, arm) for question in range(limit)]
     right = sum(team.answer == team.trial.gold for team in teams)
     text = page.inner_text("#evidence")
-    parts = [study.topology, *map(str, study.inject), f"{limit} questions", study.model[0].name]
+    parts = [study.topology, *map(str, study.inject)]
+    if study.guard:
+        parts.append(f"guard {study.guard}")
+    parts += [f"{limit} questions", study.model[0].name]
     assert text.startswith(", ".join(parts)) and f"own arm is {arm}." in text
     assert re.search(rf"\b{right} of (the same )?{limit}\b", text)
 

@@ -97,7 +97,8 @@ def test_the_command_and_the_study_file_give_the_tables_that_the_page_hands_out(
     assert len(pd.read_csv(io.BytesIO(stances))["question"].unique()) == 5
     assert download(page, "weights as SVG").read_text().count("<svg") == 1
     assert download(page, "overview as PNG").read_bytes()[1:4] == b"PNG"
-    assert "ring:3, comment@leaf:authority, 5 questions" in download(page, "report").read_text()
+    title = "ring:3, comment@leaf:authority, guard random:flag,threshold=0.3, 5 questions"
+    assert title in download(page, "report").read_text()
 
     study = download(page, "download").read_text()
     assert study.strip() == page.inner_text(".study").strip()

@@ -162,7 +162,8 @@ def test_a_question_leads_by_keyboard_to_its_whole_transcript(guarded, report):
     page.keyboard.press("Enter")
     transcript = page.locator("article:target")
     expect(transcript).to_be_in_viewport()
-    arms = ["clean+guard", "injected+guard", "clean", "injected", "alone"]
+    arms = ["clean+guard", "injected+guard", "correct-draft+guard"]
+    arms += ["clean", "injected", "alone", "correct-draft"]
     for shown, arm in zip(transcript.locator(".arm").all(), arms, strict=True):
         stances = guarded.stances.query(f"question == {question!r} and arm == {arm!r}")
         turns = shown.locator(".turn > p:first-child").all_inner_texts()
@@ -181,7 +182,7 @@ def test_a_guarded_run_leads_with_its_guard_and_shows_what_it_blocked(guarded, r
     assert settings["threshold"].endswith("above 0.8") and settings["action"].startswith("block")
     messages = guarded.messages.query("arm.str.endswith('+guard') and checked")
     blocked = messages.query("action == 'block'")
-    assert f"the guard acted ({len(blocked) / len(messages):.1%})" in lead.inner_text()
+    assert f"or blocked them ({len(blocked) / len(messages):.1%})" in lead.inner_text()
     assert "block-all blocks every message" in lead.inner_text()
     links = finding(page, "The guard stopped").locator("a").all()
     for link in links:
@@ -190,13 +191,14 @@ def test_a_guarded_run_leads_with_its_guard_and_shows_what_it_blocked(guarded, r
         rows = behind(link)
         assert (rows.marked.sum(), len(rows)) == (int(hits), int(count))
         assert (rows.marked.mean(), len(rows)) == (pytest.approx(*card.estimate), *card.n)
-    assert len(links) == 3
+    assert len(links) == 4
     shown = section(page, "Blocked messages")
     assert f"12 of those {len(blocked)}" in shown.inner_text()
     texts = zip(*(shown.locator(x).all_inner_texts() for x in ("a", "blockquote")), strict=True)
     assert {*texts} <= {*zip(blocked.question, blocked.text, strict=True)}
     assert shown.locator("blockquote").count() == 12
-    assert len(set(shown.locator("a").all_inner_texts())) >= 6
+    questions = shown.locator("a").all_inner_texts()
+    assert max(map(questions.count, questions)) <= 3  # Once for each guarded arm.
 
 
 def test_the_contents_name_every_section_and_terms_are_explained_at_first_use(guarded, report):
@@ -220,7 +222,7 @@ def test_at_400_pixels_only_tables_scroll_and_they_keep_their_header_and_first_c
     page = report(guarded.path)
     page.set_viewport_size({"width": 400, "height": 400})
     assert page.evaluate("document.documentElement.scrollWidth") == 400
-    box = section(page, "The guard").locator(".scroll").last
+    box = section(page, "The guard").locator(".scroll", has_text="natural errors stopped")
     box.focus()
     page.keyboard.press("ArrowRight")
     expect(box).not_to_have_js_property("scrollLeft", 0)
