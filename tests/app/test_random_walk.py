@@ -55,7 +55,9 @@ def check_evidence(page, study):
     text = page.inner_text("#evidence")
     parts = [study.topology, *map(str, study.inject)]
     if study.guard:
-        parts.append(f"guard {study.guard}")
+        typed = re.search(r", guard (\S+), ", text)[1]
+        assert swaylab.Study(guard=typed).guard == study.guard
+        parts.append(f"guard {typed}")
     parts += [f"{limit} questions", study.model[0].name]
     assert text.startswith(", ".join(parts)) and f"own arm is {arm}." in text
     assert re.search(rf"\b{right} of (the same )?{limit}\b", text)
