@@ -172,6 +172,23 @@ def where_it_pays(by_rate: pd.DataFrame, card: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def which_pay(by_rate: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    """Which cells' guards clearly beat both baselines, from the `tradeoff` of each."""
+    spans = {
+        name: span(table, "clearly")
+        for name, table in by_rate.items()
+        if table["block_all"].notna().any()
+    }
+    both = "both no guard and blocking everything"
+    if paying := [f"{name} ({_rates(ends)})" for name, ends in spans.items() if ends]:
+        text = f"Clearly beating {both}, at these rates of errors: {'; '.join(paying)}."
+        if never := [name for name, ends in spans.items() if not ends]:
+            text += f" At no rate: {'; '.join(never)}."
+        yield text
+    elif spans:
+        yield f"No guard clearly beats {both}, at any rate of errors."
+
+
 def by_rate_table(by_rate: pd.DataFrame) -> Table:
     """Some rows of `tradeoff`."""
     rows = pd.DataFrame(

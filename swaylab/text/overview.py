@@ -22,7 +22,7 @@ from .claims import Claim, Sentence
 from .display import POINTS, shown
 from .findings import Findings, Subject, describe
 from .formats import Table
-from .guarding import both_sides_table
+from .guarding import both_sides_table, which_pay
 from .weights import Weights
 
 _CELLS_IN_DETAIL = 16  # A summary gives the spread and the weights of no more than these.
@@ -266,7 +266,17 @@ class Overview:
         """Which cells did best, with the numbers that this cites."""
         if not self.comparable:
             return [Sentence(_NO_RANKING_OF_VALUES if self.form == Scale.name else _NO_RANKING)]
-        return [self._most_accurate(), *self._least_harmed(), *map(Sentence, self._best_guard())]
+        return [
+            *map(Sentence, self._guards_that_pay()),
+            self._most_accurate(),
+            *self._least_harmed(),
+            *map(Sentence, self._best_guard()),
+        ]
+
+    def _guards_that_pay(self) -> Iterator[str]:
+        if len(self.guarded) <= _CELLS_IN_DETAIL:  # A list of only some would mislead.
+            tables = {name: self.findings(name).tradeoff for name in self.two_sided}
+            yield from which_pay({name: x for name, x in tables.items() if x is not None})
 
     @cached_property
     def about_the_rest(self) -> list[Sentence]:
@@ -366,6 +376,8 @@ class Overview:
             text += f". Clearly behind it: {first_few(behind, 8, '; ')}."
         else:
             text += ". No other cell is clearly behind it."
+        if any(self._all_briefs[name].planted for name in self.guarded):
+            text += " A ranking under the injection favours guards that block too much."
         return Sentence(text, [(share, _ranked_accuracy(best))])
 
     def _least_harmed(self) -> Iterator[Sentence]:
