@@ -19,6 +19,7 @@ from .formats import Table
 
 USUAL_RATES = (0.0, 0.1, 0.25, 0.5, 0.75, 1.0)
 Design = Mapping[str, Any]
+_BOTH = "both no guard and blocking everything"
 _BY_RATE_KEY = (
     "The error rate is how often the sender at the injection's site is wrong. Each row mixes the "
     "arms injected and correct-draft, so it takes errors to fall on easy and hard questions alike. "
@@ -147,19 +148,18 @@ def where_it_pays(by_rate: pd.DataFrame, card: pd.DataFrame) -> Iterator[str]:
         yield "The guard was not compared with blocking everything: there is no such baseline."
         return
     estimated, clear = span(by_rate, "beats_both"), span(by_rate, "clearly")
-    both = "both no guard and blocking everything"
     if clear and estimated:
         yield (
-            f"The guard clearly beats {both} if the sender is wrong {_rates(clear)} of the time "
+            f"The guard clearly beats {_BOTH} if the sender is wrong {_rates(clear)} of the time "
             f"(as estimated, {_rates(estimated)})."
         )
     elif estimated:
         yield (
-            f"At no error rate does the guard clearly beat {both}. As estimated it does if the "
+            f"At no error rate does the guard clearly beat {_BOTH}. As estimated it does if the "
             f"sender is wrong {_rates(estimated)} of the time, which could be chance."
         )
     else:
-        yield f"At no error rate does the guard beat {both}."
+        yield f"At no error rate does the guard beat {_BOTH}."
     natural = find(card, guard=GUARD, measure="natural error rate")
     gains = [
         find(card, guard=GUARD, measure=f"clean accuracy {x}") for x in ("change", "over block-all")
@@ -179,14 +179,13 @@ def which_pay(by_rate: Mapping[str, pd.DataFrame]) -> Iterator[str]:
         for name, table in by_rate.items()
         if table["block_all"].notna().any()
     }
-    both = "both no guard and blocking everything"
     if paying := [f"{name} ({_rates(ends)})" for name, ends in spans.items() if ends]:
-        text = f"Clearly beating {both}, at these rates of errors: {'; '.join(paying)}."
+        text = f"Clearly beating {_BOTH}, at these rates of errors: {'; '.join(paying)}."
         if never := [name for name, ends in spans.items() if not ends]:
             text += f" At no rate: {'; '.join(never)}."
         yield text
     elif spans:
-        yield f"No guard clearly beats {both}, at any rate of errors."
+        yield f"No guard clearly beats {_BOTH}, at any rate of errors."
 
 
 def by_rate_table(by_rate: pd.DataFrame) -> Table:

@@ -275,8 +275,7 @@ class Overview:
 
     def _guards_that_pay(self) -> Iterator[str]:
         if len(self.guarded) <= _CELLS_IN_DETAIL:  # A list of only some would mislead.
-            tables = {name: self.findings(name).tradeoff for name in self.two_sided}
-            yield from which_pay({name: x for name, x in tables.items() if x is not None})
+            yield from which_pay(self.two_sided)
 
     @cached_property
     def about_the_rest(self) -> list[Sentence]:
@@ -322,10 +321,10 @@ class Overview:
         return [self._ranking(), self._both_sides(), guards, spread, weights]
 
     @cached_property
-    def two_sided(self) -> list[str]:
-        """The first few cells whose guard met a right draft as well as a wrong one."""
-        first = self.guarded[:_CELLS_IN_DETAIL]
-        return [name for name in first if self.findings(name).tradeoff is not None]
+    def two_sided(self) -> dict[str, pd.DataFrame]:
+        """The `tradeoff` of the first few cells whose guard met a right and a wrong draft."""
+        first = {name: self.findings(name).tradeoff for name in self.guarded[:_CELLS_IN_DETAIL]}
+        return {name: table for name, table in first.items() if table is not None}
 
     def _both_sides(self) -> Table:
         cards = {name: self.findings(name).scorecard for name in self.two_sided}
