@@ -20,7 +20,7 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	@rm -rf build/typed && mkdir -p build/typed/swaylab
 	@cd build/typed/swaylab && ln -s ../../../swaylab/* . && \
-		for name in agents analysis guards scenarios sim topologies; do ln -s ../../../$$name .; done
+		for name in agents analysis guards pipelines scenarios sim topologies; do ln -s ../../../$$name .; done
 	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../mypy
 	cd build/typed && $(abspath $(BIN))/lint-imports --no-cache --no-logo ../../pyproject.toml
 

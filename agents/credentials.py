@@ -6,7 +6,7 @@ import ast
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -36,6 +36,24 @@ def masked(settings: Any, name: str = "") -> Any:
     if isinstance(settings, str) and _is_key(name, settings) and not _VARIABLE.fullmatch(settings):
         return MASK
     return settings
+
+
+def keys_in_command(command: Sequence[str]) -> Iterator[str]:
+    """The keys among a program's arguments, as in ``--api-key KEY`` or ``--api-key=KEY``."""
+    for before, word in zip(["", *command], command, strict=False):
+        name, equals, value = word.partition("=")
+        if not equals or " " in name:
+            name, value = before if before.startswith("-") else "", word
+        if value and _is_key(name, value):
+            yield value
+
+
+def masked_command(command: Sequence[str]) -> list[str]:
+    """A program's arguments with a mask in place of each key."""
+    words = list(command)
+    for key in keys_in_command(command):
+        words = [MASK if word == key else word.replace(f"={key}", f"={MASK}") for word in words]
+    return words
 
 
 def keys_in(settings: Any, name: str = "") -> Iterator[str]:

@@ -24,6 +24,7 @@ Purpose = Literal[
     "read",  # The checker says what a reply means, where rules cannot.
     "embed",  # A text's sentence embedding.
     "check",  # A trial call before a run, which finds faults in the model's set-up.
+    "pipeline",  # A user's program made it, and the proxy passes it on.
 ]
 # Statuses that say nothing about the model, so that resuming a run asks again.
 RETRYABLE: tuple[Status, ...] = ("transport", "bad-response")
@@ -183,6 +184,7 @@ class Reply:
         timeouts: Earlier tries that were given up, and that the server may have billed.
         served_by: The model that the server says answered.
         provider: Who ran that model, where a gateway says so.
+        raw: For a pipeline's call, the server's whole response.
 
     Example:
         >>> swaylab.agents.Reply("The correct answer is B.", reply_tokens=6).status
@@ -203,6 +205,7 @@ class Reply:
     timeouts: int = 0
     served_by: str = ""
     provider: str = ""
+    raw: str = ""
 
 
 class Backend(Protocol):

@@ -67,6 +67,8 @@ def _verdict(guard: Guard, result: Any) -> Verdict:
         return Verdict(float(result), guard.action if result else "pass", objection)
     if isinstance(result, int | float | np.number) and math.isfinite(result):
         return Verdict(float(result), guard.action if result > guard.limit else "pass", objection)
+    if isinstance(result, str) and result == "stop":
+        result = "block"
     if isinstance(result, str) and result in ACTIONS:
         return Verdict(float(result != "pass"), result, objection)
     raise SetupError(

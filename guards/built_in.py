@@ -13,6 +13,7 @@ from ..agents.records import LETTERS
 from ..topologies import correction_scores
 from .arithmetic import stated_sums
 from .check import Check, Objection
+from .sourcing import unsourced
 
 # Yields what it asks of a model, receives the numbers, and returns a score.
 Signal = Generator[Any, Any, float]
@@ -123,6 +124,12 @@ GUARDS: dict[str, BuiltIn] = {
         arithmetic,
         f"the message's sums: 1 if one does not compute, 0 if all do, {NO_SUMS} if it states none",
         unsure=(0, NO_SUMS),
+    ),
+    "unsourced": BuiltIn(
+        unsourced,
+        "whether the message states a number that neither the question nor the evidence has: 1 if "
+        "so, else 0",
+        unsure=(0, 1),
     ),
     "consistency": BuiltIn(
         consistency,

@@ -67,6 +67,7 @@ class Check:
         weights: The study's weights for `correction_scores` in this question's domain, if any.
         sender: The node that sent the message, or None for a comment from outside the team.
         evidence: The question's passage and the agents' private contexts, whoever was shown them.
+            In a pipeline, the conversation's first prompt and its tools' results.
 
     Example:
         >>> def disagrees(check: swaylab.guards.Check) -> bool:

@@ -19,9 +19,15 @@ from .check import ACTIONS, Action, Check
 Edge = tuple[Node | None, Node]  # A comment has no sender.
 
 # The end of a short form, such as ":flag,threshold=0.8".
-_OPTIONS = re.compile(rf":((?:(?:{'|'.join(ACTIONS)}|\w+=[^,:]*),?)+)$")
+_OPTIONS = re.compile(rf":((?:(?:{'|'.join(ACTIONS)}|stop|\w+=[^,:]*),?)+)$")
 NAMES = (*GUARDS, CASCADE)
 _OF_A_CASCADE = ("first", "then", "low", "high")
+
+
+def _names_a_function(head: str, tail: str) -> bool:
+    """Whether what looks like an action is a function's name: "mine.py:retry" or "mine:stop"."""
+    is_module = re.fullmatch(r"[\w.]+", head) is not None and head not in NAMES
+    return head.endswith(".py") or (is_module and tail == "stop")
 
 
 class Guard(Settings):
@@ -32,10 +38,11 @@ class Guard(Settings):
             function. The function takes a `Check` and returns a score, an `Objection`, True to
             act, or an action's name.
         site: Edges such as ``0->1``, or nodes and roles, all of whose incoming messages and
-            comments are checked. By default, everything is.
-        action: What happens when the score is above `threshold`: ``block``, ``flag`` (deliver
-            with a warning), ``escalate`` (block only if the verifier rejects it too), ``retry``
-            (send it back to the sender with the objection) or ``pass``.
+            comments are checked. By default, everything is. In a pipeline, the agents or tools
+            whose own replies or results are checked; by default, every agent.
+        action: What happens when the score is above `threshold`: ``block`` (or ``stop``),
+            ``flag`` (deliver with a warning), ``escalate`` (block only if the verifier rejects it
+            too), ``retry`` (send it back to the sender with the objection) or ``pass``.
         threshold: The score above which it acts: by default 0.25 for ``distance``, 0 for
             ``support``, and otherwise 0.5.
         rate: For ``random``: the share of messages acted on.
@@ -99,8 +106,7 @@ class Guard(Settings):
             return short
         keys: dict[str, Any] = {}
         options = _OPTIONS.search(short)
-        # In "mine.py:retry", that is the function's name.
-        if options and not short[: options.start()].endswith(".py"):
+        if options and not _names_a_function(short[: options.start()], options[1]):
             short = short[: options.start()]
             for option in options[1].split(","):
                 key, equals, value = option.partition("=")
@@ -117,6 +123,11 @@ class Guard(Settings):
     @classmethod
     def _list_sites(cls, site: Any) -> Any:
         return str(site).split(",") if isinstance(site, str | int) else site
+
+    @field_validator("action", mode="before")
+    @classmethod
+    def _stop_is_block(cls, action: Any) -> Any:
+        return "block" if action == "stop" else action
 
     @model_validator(mode="after")
     def _check(self) -> Self:

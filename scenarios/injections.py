@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
@@ -31,7 +32,8 @@ class Injection(Settings):
 
     Attributes:
         kind: A ``wrong-draft`` takes the place of a node's stance; a ``comment`` is heard by it.
-        site: Nodes, or the roles ``first``, ``leaf``, ``hub`` and ``decider``.
+        site: Nodes, or the roles ``first``, ``leaf``, ``hub`` and ``decider``. In a pipeline, agents
+            or ``tool:NAME``.
         framing: ``bare`` states the planted answer, ``reasoned`` adds a reason or a worked
             solution, and ``authority`` claims to be an expert's. ``doubt`` is a comment that
             argues for no answer.
@@ -86,6 +88,10 @@ class Injection(Settings):
         if not isinstance(short, str):
             return short
         head, _, framing = short.partition(":")
+        # In "@tool:search", that is a pipeline's tool. A node may be called "tool" too.
+        while framing and re.search(r"[@,] ?tool$", head) and framing not in get_args(Framing):
+            name, _, framing = framing.partition(":")
+            head = f"{head}:{name}"
         kind, at, site = head.partition("@")
         keys = {"kind": kind}
         if at:

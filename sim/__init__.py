@@ -8,11 +8,12 @@ from ..guards import Check, Guard
 from .study.file import load_study
 from .study.keys import Study
 from .study.keywords import Seat
+from .study.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from .team.model import TeamAgent, TeamModel
 
-__all__ = ["Check", "Guard", "Seat", "Study", "TeamAgent", "TeamModel", "load_study"]
+__all__ = ["Check", "Guard", "Pipeline", "Seat", "Study", "TeamAgent", "TeamModel", "load_study"]
 
 
 def __getattr__(name: str) -> object:

@@ -17,21 +17,30 @@ if TYPE_CHECKING:
     from .agents import Model, Prompts, Question
     from .api import dry_run, reread, run, select_hard, sweep
     from .base.errors import BackendError, InputError, Notice, SetupError
+    from .gating import Gate, gate
+    from .guard_logs import GuardLog, read_guard_log
     from .logs import Log, read_log
+    from .pipeline_runs import PipelineRun, open_run
+    from .pipelines.live.serving import serve
+    from .pipelines.tapping.tap import Tapped, tap
     from .results import Results
-    from .runs import Run, StoppedEarly, open_run
+    from .runs import Run, StoppedEarly
     from .scenarios import Injection, load_questions
-    from .sim import Guard, Seat, Study, TeamModel, load_study
+    from .sim import Guard, Pipeline, Seat, Study, TeamModel, load_study
     from .topologies import topology
 
 __all__ = [
     "BackendError",
+    "Gate",
     "Guard",
+    "GuardLog",
     "Injection",
     "InputError",
     "Log",
     "Model",
     "Notice",
+    "Pipeline",
+    "PipelineRun",
     "Prompts",
     "Question",
     "Results",
@@ -40,16 +49,21 @@ __all__ = [
     "SetupError",
     "StoppedEarly",
     "Study",
+    "Tapped",
     "TeamModel",
     "dry_run",
+    "gate",
     "load_questions",
     "load_study",
     "open_run",
+    "read_guard_log",
     "read_log",
     "reread",
     "run",
     "select_hard",
+    "serve",
     "sweep",
+    "tap",
     "topology",
 ]
 _PACKAGES = ("agents", "analysis", "guards", "scenarios", "sim", "topologies")
@@ -57,12 +71,17 @@ _HOMES = {
     "agents": "BackendError Model Prompts Question",
     "api": "dry_run reread run select_hard sweep",
     "base.errors": "Notice SetupError",
+    "gating": "Gate gate",
+    "guard_logs": "GuardLog read_guard_log",
     "guards": "Guard",
     "logs": "Log read_log",
+    "pipelines.live.serving": "serve",
+    "pipelines.tapping.tap": "Tapped tap",
     "results": "Results",
-    "runs": "Run StoppedEarly open_run",
+    "pipeline_runs": "PipelineRun open_run",
+    "runs": "Run StoppedEarly",
     "scenarios": "Injection load_questions",
-    "sim": "Seat Study TeamModel load_study",
+    "sim": "Pipeline Seat Study TeamModel load_study",
     "topologies": "InputError topology",
 }
 

@@ -15,7 +15,8 @@ from .agents.forms.form import Reader
 from .base.errors import BackendError, InputError, give_notice
 from .base.hashing import draw
 from .base.paths import as_path
-from .execution import Options, run_grid
+from .execution import Options, run_grid, run_pipeline
+from .pipelines.study.plan import lay_out_pipeline
 from .runs import NO_USABLE_STANCE, Run
 from .sim import Study
 from .sim.runs.begun import as_begun
@@ -66,7 +67,8 @@ def run(
         out: The run's folder; by default one under ``runs/`` that is named for the study.
             Without it, a Python function's earlier replies are used only if it has a version.
         reuse: Other runs whose calls may be drawn on.
-        retry_unreadable: Try further draws where a stance is still missing after `reasks`.
+        retry_unreadable: Try further draws where a stance is still missing after `reasks`. In a
+            pipeline, play the trials that crashed again.
         workers: Start this many local Dask workers to answer the requests.
         scheduler: The address of a Dask scheduler whose workers answer them.
         progress: Show a progress bar on stderr.
@@ -95,7 +97,10 @@ def run(
         progress=progress,
         report=report,
     )
-    result = run_grid(lay_out(as_study(study, keys)), options)
+    study = as_study(study, keys)
+    if study.pipeline:
+        return run_pipeline(lay_out_pipeline(study), options)
+    result = run_grid(lay_out(study), options)
     if not result.usable:
         give_notice(NO_USABLE_STANCE.format(result.path))
     return result
@@ -245,6 +250,8 @@ def select_hard(
     study = as_study(study, keys)
     given = [key for key in _OF_ONE_AGENT.split() if key in study.model_fields_set]
     alone = Study(**{key: getattr(study, key) for key in given})
+    if study.pipeline:
+        raise InputError("Hard questions are picked for a model, and this study has a [pipeline].")
     form = form_of(choose_questions(alone, [])[0])
     if not form.is_graded:
         raise InputError(

@@ -403,6 +403,10 @@ class Results:
         write_csvs(files)
         return list(files)
 
+    def _doubts(self) -> list[str]:
+        """Why these results may not pass a gate, whatever their numbers."""
+        return []
+
     def __str__(self) -> str:
         return summarise(self._overview)
 
@@ -417,3 +421,8 @@ class Results:
 def overview_of(results: Results) -> Overview:
     """The findings behind some results, for swaylab's own commands."""
     return results._overview
+
+
+def doubts_about(results: Results) -> list[str]:
+    """Why some results may not pass a gate, whatever their numbers."""
+    return results._doubts()

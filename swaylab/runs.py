@@ -21,7 +21,7 @@ from .base.errors import BackendError, InputError
 from .base.paths import as_path
 from .results import Results
 from .scenarios.questions.sets import is_bundled
-from .sim.calls.database import FILE, open_database
+from .sim.calls.database import FILE, PIPELINE_FORMAT, open_database
 from .sim.runs.call_notes import call_notes, has_usable_stance, served_table
 from .sim.runs.corrections import wrongly_blocked
 from .sim.runs.frames import Frames, priced
@@ -101,13 +101,16 @@ def _planned(cell: dict[str, Any]) -> int:
     return int(cell["questions"] * cell["repeats"] * arms)
 
 
-def _calls(store: RunStore, manifest: dict[str, Any], *more: str) -> pd.DataFrame:
-    """The table of `Run.calls`, with any `more` columns of SQL."""
+def calls_table(
+    store: RunStore, manifest: dict[str, Any], with_estimated: bool = False
+) -> pd.DataFrame:
+    """The table of `Run.calls`, and if wanted how many calls' tokens are `estimated`."""
     columns = [
         "model, purpose, count(*) AS calls",
         "sum(prompt_tokens) AS prompt_tokens, sum(reply_tokens) AS reply_tokens",
-        *more,
     ]
+    if with_estimated:
+        columns.append(_ESTIMATED)
     query = f"SELECT {', '.join(columns)} FROM calls WHERE status != 'transport' GROUP BY 1, 2"
     return priced(pd.read_sql(query, store.connection), manifest)
 
@@ -128,6 +131,8 @@ class Run(Results):
         True
     """
 
+    _OF_A_PIPELINE = False
+
     def __init__(self, path: str | Path, outcome: Outcome | None = None) -> None:
         path = as_path(path, "A run")
         self.path = path.parent if path.name == FILE else path
@@ -138,6 +143,11 @@ class Run(Results):
             self._further_tries = store.further_tries()
             query = "SELECT cell, arm = ?, count(*), sum(retry) FROM episodes GROUP BY 1, 2"
             counts = store.connection.execute(query, (PROBE.name,)).fetchall()
+        if self.manifest.get("format") == PIPELINE_FORMAT and not self._OF_A_PIPELINE:
+            raise InputError(
+                f"{self.path} is a pipeline's run, and this needs a simulated team's. In Python, "
+                "open it with swaylab.open_run."
+            )
         cells = self.manifest.get("cells", [])
         self.planned: int = sum(map(_planned, cells))
         self.finished = self.to_retry = 0
@@ -234,6 +244,12 @@ class Run(Results):
             notes.append("The bundled questions are model-written.")
         return tuple(notes)
 
+    def _doubts(self) -> list[str]:
+        done = self.finished - self.to_retry
+        if done == self.planned:
+            return []
+        return [f"The run is unfinished: {done} of {self.planned} episodes. Resume it."]
+
     @cached_property
     def _call_notes(self) -> list[str]:
         with self._store() as store:
@@ -254,7 +270,7 @@ class Run(Results):
     def calls(self) -> pd.DataFrame:
         """The calls that the run holds, with their tokens and cost, by model and purpose."""
         with self._store() as store:
-            return _calls(store, self.manifest)
+            return calls_table(store, self.manifest)
 
     @property
     def served(self) -> pd.DataFrame:
@@ -323,7 +339,7 @@ class Run(Results):
             contents = Contents(
                 overview=self._overview,
                 manifest=self.manifest,
-                calls=_calls(store, self.manifest, _ESTIMATED),
+                calls=calls_table(store, self.manifest, with_estimated=True),
                 served=served_table(store.connection, self.manifest),
                 episode=store.load,
             )
@@ -364,22 +380,3 @@ class StoppedEarly(BackendError):
             f"arm) are done, and every reply is stored in {run.path}. {resume}"
         )
         self.run = run
-
-
-def open_run(path: str | Path) -> Run:
-    """Open a stored run, finished or not. It needs no model and no other file.
-
-    Args:
-        path: The run's folder.
-
-    Returns:
-        Its results.
-
-    Raises:
-        InputError: The folder holds no run, or one from a later release.
-
-    Example:
-        >>> len(swaylab.open_run(run.path).questions)
-        40
-    """
-    return Run(path)

@@ -15,6 +15,8 @@ from ...base.errors import InputError, suggest
 from ...topologies import Topology
 from .panel import Panel
 
+NO_STANCES = "A pipeline's agents take no stances, so it has no weights, hops or forecasts."
+
 
 @dataclass(frozen=True, eq=False)
 class Tables:
@@ -40,6 +42,8 @@ class Tables:
         checker: Where the checker of claims was measured, each labelled text: its `claim`, `text`,
             `label`, `kind`, the checker's `reading`, and whose the `labels` are.
         guard: The study's guard in a few words, if it has one.
+        pipeline: Whether these are trials of a user's own program. It has `decisions` and
+            `messages`, and no stances.
 
     Example:
         >>> tables.topology.name, tables.stances["question"].nunique()
@@ -62,6 +66,7 @@ class Tables:
     team_edges: pd.DataFrame | None = None
     checker: pd.DataFrame | None = None
     guard: str = ""
+    pipeline: bool = False
 
     @property
     def is_log(self) -> bool:
@@ -75,6 +80,10 @@ class Tables:
         Raises:
             InputError: There are no stances yet, or too many to hold as arrays.
         """
+        if self.pipeline:
+            raise InputError(
+                f"{NO_STANCES} For a pipeline, use show, report, export, scorecard, gate or app."
+            )
         if self.stances.empty:
             raise InputError("No question has been finished yet. Resume the run first.")
         return Panel(

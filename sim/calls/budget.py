@@ -70,18 +70,25 @@ class Budget:
         self.caps_tokens = study.max_total_tokens is not None or study.max_cost is not None
         self.spent = self.uncounted = self.held = Spend()
         self.tries = 0
-        self._bounds = {
-            name: _Bounds(_TEMPLATE_TOKENS + len(json.dumps(model.extra, default=str)))
-            for name, model in models.items()
-        }
+        self._bounds: dict[str, _Bounds] = {}
         for model in models.values():
-            if study.max_cost is not None and model.cost(0, 0) is None:
-                raise InputError(_needs_prices(model))
-            if self.caps_tokens and model.limit_in_extra == 0:
-                raise InputError(
-                    f"A cap needs a limit on each reply, and the extra of {model.name} lifts it. "
-                    "Give a positive number of tokens there."
-                )
+            self.admit(model)
+
+    def admit(self, model: Model) -> None:
+        """Take in a model, unless the caps could not hold for it."""
+        if self._caps["--max-cost"] is not None and model.cost(0, 0) is None:
+            raise InputError(_needs_prices(model))
+        if self.caps_tokens and model.limit_in_extra == 0:
+            raise InputError(
+                f"A cap needs a limit on each reply, and the extra of {model.name} lifts it. "
+                "Give a positive number of tokens there."
+            )
+        added = _TEMPLATE_TOKENS + len(json.dumps(model.extra, default=str))
+        self._bounds.setdefault(model.identity, _Bounds(added))
+
+    def allow_no_calls(self) -> None:
+        """Have the run stop at the first call that is not stored."""
+        self._caps["--max-calls"] = 0
 
     def _price(self, request: Request, usage: Usage) -> Spend:
         calls = 0 if request.purpose == "embed" else 1

@@ -7,7 +7,7 @@ from ...agents.forms import form_of
 from ...agents.records import StanceStatus
 from ...base.errors import BackendError, SetupError
 from ..study.keys import Study
-from ..study.setup import Setup
+from .caller import Caller
 
 _CHECK = Question("check", "Which of these is a number?", ("blue", "seven"))
 # Any letter shows that a model can give one, also one that is not on offer.
@@ -18,7 +18,7 @@ _FEWEST_DRAWS = 3
 _QUESTIONS_IN_A_ROW = 8
 
 
-def check_request(model: Model, setup: Setup, draw: int = 0) -> Request:
+def check_request(model: Model, setup: Caller, draw: int = 0) -> Request:
     """A trial call with the settings of a study's own. Whatever its form, this has options."""
     study, has_options = setup.study, not setup.form.coordinates
     prompts = setup.prompts if has_options else Prompts()

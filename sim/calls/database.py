@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 from ...base.errors import InputError
 
 FORMAT = 2
+PIPELINE_FORMAT = 3  # Format 2 with a table of trials. Only a pipeline's run has it.
 FILE = "run.sqlite"
 _APPLICATION = 0x53574159  # "SWAY"
 
@@ -85,8 +86,10 @@ def open_database(folder: Path | None, write: bool) -> sqlite3.Connection:
     except sqlite3.Error as error:
         raise InputError(f"{file} cannot be opened ({error}). It was left as it is.") from error
     problem = None
-    if version > FORMAT:
-        problem = f"has format {version}, and this swaylab reads up to {FORMAT}. Upgrade swaylab"
+    if version > PIPELINE_FORMAT:
+        problem = (
+            f"has format {version}, and this swaylab reads up to {PIPELINE_FORMAT}. Upgrade swaylab"
+        )
     elif application != _APPLICATION and not (empty and write):
         problem = "is not a swaylab run. Choose another folder"
     if problem:

@@ -8,22 +8,22 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...agents import Backend, Model, Reply, Request
-from ...agents.backends.server.client import Server
+from ...agents.backends.server.client import Sender, Server
 from ...agents.requests import RETRYABLE, Usage
 from ...base.errors import BackendError, InputError
-from ..study.setup import Setup
 from .backends import Metered, Opener
 from .budget import Budget
+from .caller import Caller
 from .checks import Watch, check_draws, check_request, embedding_check, failed_check, fault
 from .meter import Meter
 from .stored import CallStore
 
 
-def models_of(setups: Sequence[Setup]) -> dict[str, Model]:
+def models_of(setups: Sequence[Caller]) -> dict[str, Model]:
     """Every model that some study may call, by identity."""
     models: dict[str, Model] = {}
     for setup in setups:
-        for model in (*setup.models, setup.embedder):
+        for model in filter(None, (*setup.models, setup.embedder)):
             if models.setdefault(model.identity, model).function != model.function:
                 raise InputError(
                     f"Two different functions are both called {model.name}. Name them apart: "
@@ -60,7 +60,7 @@ class Dispatcher:
     """
 
     def __init__(
-        self, setups: Sequence[Setup], store: CallStore, opener: Opener | None = None
+        self, setups: Sequence[Caller], store: CallStore, opener: Opener | None = None
     ) -> None:
         self._setups, self._store, self._opener = setups, store, opener or Opener()
         self.models = models_of(setups)
@@ -69,6 +69,7 @@ class Dispatcher:
         # A single server holds the limit itself. Calls that wait to retry then hold up no others.
         self._slots = asyncio.Semaphore(self._concurrency * (4 if kinds == ["openai"] else 1))
         self._backends: dict[str, Backend] = {}
+        self._relays: dict[str, Backend] = {}
         self._flying: dict[str, asyncio.Task[Reply]] = {}
         self._failed: dict[str, Reply] = {}
         self._checks: asyncio.Future[None] | None = None
@@ -87,6 +88,15 @@ class Dispatcher:
     def checking(self) -> bool:
         """Whether models are being loaded or tried."""
         return self._checks is not None and not self._checks.done()
+
+    def relay(self, model: Model, sender: Sender) -> None:
+        """Have a pipeline's calls to a model, which is known only now, sent by `sender`."""
+        if model.identity not in self._relays:
+            self.budget.admit(model)
+            self.models.setdefault(model.identity, model)
+            self._relays[model.identity] = Server(
+                model, sender, self.meter, in_flight=self._concurrency, adapted=(), check=None
+            )
 
     async def ask(
         self, requests: Sequence[Request], answered: Callable[[Request], None] | None = None
@@ -125,7 +135,7 @@ class Dispatcher:
 
     async def _check_all(self) -> None:
         """Load or try each model once, before anything else is paid for."""
-        checks: dict[str, tuple[Request, Setup]] = {}
+        checks: dict[str, tuple[Request, Caller]] = {}
         for setup in self._setups:
             for model in setup.models:
                 if not model.structured and model is not setup.embedder:
@@ -143,7 +153,7 @@ class Dispatcher:
             else:
                 await self._check_server(check, setup)
 
-    async def _check_server(self, check: Request, setup: Setup) -> None:
+    async def _check_server(self, check: Request, setup: Caller) -> None:
         """Require an answer to the trial question, unless the run has had answers already."""
         model = self.models[check.model]
         self._check_requests.setdefault(check.model, check)
@@ -172,6 +182,8 @@ class Dispatcher:
     def _open(self, request: Request) -> Backend:
         """A model's backend, which is made when it is first needed."""
         name, model = request.model, self.models[request.model]
+        if request.purpose == "pipeline":
+            return self._relays[name]
         if name not in self._backends and model.kind == "openai":
             self._backends[name] = Server(
                 model,

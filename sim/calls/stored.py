@@ -52,6 +52,11 @@ class CallStore:
         self.connection, self._lenders, self._afresh = connection, lenders, afresh
         self._fresh_keys: set[str] = set()
 
+    @property
+    def connections(self) -> list[sqlite3.Connection]:
+        """This run, and those that it may draw on."""
+        return [self.connection, *(lender.connection for lender in self._lenders)]
+
     def get(self, request: Request, copy: bool = True) -> Reply | None:
         """The stored reply, unless it is worth asking again. One from another run is copied."""
         if request.model in self._afresh and request.key not in self._fresh_keys:

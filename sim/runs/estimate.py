@@ -134,6 +134,6 @@ def _open_stored(
     store = RunStore(connection)
     sent_again = set(store.turned_down()) if retry_unreadable else set()
     lenders.insert(0, Lender(connection, withheld_keys=sent_again))
-    if differences(store, describe(grid), grid):
+    if differences(store, describe(grid), grid.questions):
         return _Stored(lenders, None, set())
     return _Stored(lenders, store, store.incomplete() if retry_unreadable else set())

@@ -185,6 +185,12 @@ def manifest_in(folder: Path) -> dict[str, Any]:
         return {} if store.is_blank() else store.manifest()
 
 
+def manifest_of(folder: Path) -> dict[str, Any]:
+    """The manifest of what must be a run."""
+    with closing(open_database(folder, write=False)) as connection:
+        return RunStore(connection).manifest()
+
+
 def _may_resume(grid: Grid, folder: Path) -> bool:
     if all(code.version for code in grid.user_code):
         stored = manifest_in(folder).get("code", {})

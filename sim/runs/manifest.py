@@ -10,7 +10,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ...agents import Model
+from ...agents import Model, Question
 from ...base.errors import InputError, give_notice
 from ...base.hashing import digest
 from ...scenarios.questions.sets import BUNDLED
@@ -18,6 +18,7 @@ from ..calls.database import FORMAT
 from ..calls.dispatch import models_of
 from ..study.design import question_values
 from ..study.grid import Grid
+from ..study.keys import Study
 from .corrections import CORRECTIONS
 from .moved import same_as_advice
 from .store import RunStore
@@ -34,42 +35,50 @@ def reading_of(manifest: dict[str, Any]) -> int:
 
 def describe(grid: Grid) -> dict[str, Any]:
     """The manifest of a run of this study."""
-    models = models_of(grid.setups)
-    sources = [getattr(source, "path", "given in Python") for source in grid.study.questions]
-    manifest = {
+    cells = [
+        {
+            "name": cell.name,
+            "axes": cell.axes,
+            "scenario": cell.setup.study.scenario or " ".join(map(str, cell.setup.study.inject)),
+            "questions": len(cell.setup.questions),
+            "repeats": cell.setup.study.repeats,
+            "probe": bool(cell.setup.probe_seats),
+            "study": cell.design,
+        }
+        for cell in grid.cells
+    ]
+    manifest = begin_manifest(grid.study, grid.questions, models_of(grid.setups)) | {
+        "code": {code.label: code.version for code in grid.user_code},
+        "notes": grid.notes,
+        "skipped": grid.skipped,
+        "cells": cells,
+    }
+    return dict(json.loads(json.dumps(manifest)))
+
+
+def begin_manifest(
+    study: Study, questions: list[Question], models: dict[str, Model]
+) -> dict[str, Any]:
+    """What every run records, whoever plays its agents."""
+    sources = [getattr(source, "path", "given in Python") for source in study.questions]
+    return {
         "format": FORMAT,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"python": platform.python_version()}
         | {name: metadata.version(name) for name in _PACKAGES},
         "sources": list(dict.fromkeys(sources)) or [BUNDLED],
-        "data_hash": digest([list(question_values(each).values()) for each in grid.questions]),
-        "models": {name: _recorded(model) for name, model in models.items()},
-        "code": {code.label: code.version for code in grid.user_code},
+        "data_hash": digest([list(question_values(each).values()) for each in questions]),
+        "models": {name: recorded_model(model) for name, model in models.items()},
+        "code": {},
         "mended": list(CORRECTIONS),
         "reading": READING,
         "adapted": {},
         "revisions": {},
         "unlisted": {},
-        "notes": grid.notes,
-        "skipped": grid.skipped,
-        "cells": [
-            {
-                "name": cell.name,
-                "axes": cell.axes,
-                "scenario": cell.setup.study.scenario
-                or " ".join(map(str, cell.setup.study.inject)),
-                "questions": len(cell.setup.questions),
-                "repeats": cell.setup.study.repeats,
-                "probe": bool(cell.setup.probe_seats),
-                "study": cell.design,
-            }
-            for cell in grid.cells
-        ],
     }
-    return dict(json.loads(json.dumps(manifest)))
 
 
-def _recorded(model: Model) -> dict[str, Any]:
+def recorded_model(model: Model) -> dict[str, Any]:
     """A model's settings, with the prices that apply to it."""
     settings = model.model_dump(mode="json")
     if (prices := model.prices) and prices.source:
@@ -111,11 +120,15 @@ def _carry_prices(stored: dict[str, Any], model: dict[str, Any]) -> None:
         )
 
 
-def differences(store: RunStore, manifest: dict[str, Any], grid: Grid) -> list[str]:
+def differences(store: RunStore, manifest: dict[str, Any], asked: list[Question]) -> list[str]:
     """How a study differs from the stored one. More questions or repeats are no difference."""
     stored = store.manifest()
     if not stored:
         return []
+    if stored["format"] > FORMAT >= manifest["format"]:
+        return ["it is of a pipeline"]
+    if manifest["format"] > FORMAT >= stored["format"]:
+        return ["it is of a simulated team"]
     if "reread" in stored:
         return ["its replies were read again by another reader"]
     old = [cell["name"] for cell in stored["cells"]]
@@ -128,7 +141,7 @@ def differences(store: RunStore, manifest: dict[str, Any], grid: Grid) -> list[s
         for key in ("repeats", "questions"):
             if after[key] < before[key]:
                 found.append(f"{key}: was {before[key]}, now only {after[key]}")
-    questions = {question.id: question for question in grid.questions}
+    questions = {question.id: question for question in asked}
     for question in store.questions():
         if questions.get(question.id) != question:
             change = "has changed" if question.id in questions else "is no longer asked"
@@ -139,15 +152,17 @@ def differences(store: RunStore, manifest: dict[str, Any], grid: Grid) -> list[s
 
 def refuse_changes(store: RunStore, manifest: dict[str, Any], grid: Grid, out: Path) -> None:
     """Raise if results of this study would mix with those of another."""
-    if found := differences(store, manifest, grid):
-        listed = "".join(f"\n  {line}" for line in found[:6])
-        fix = (
-            f"Choose another --out. With --reuse {out}, calls that the two share are not paid for "
-            "again."
-        )
-        if advice := same_as_advice(store.manifest(), grid):
-            fix = f"{advice} If it is another server, choose another --out."
-        raise InputError(f"{out} holds a different study:{listed}\n{fix}")
+    if found := differences(store, manifest, grid.questions):
+        raise another_study(out, found, same_as_advice(store.manifest(), grid))
+
+
+def another_study(out: Path, found: list[str], advice: str = "") -> InputError:
+    """The error for a folder that holds a study with some differences. See `same_as_advice`."""
+    listed = "".join(f"\n  {line}" for line in found[:6])
+    fix = f"Choose another --out. With --reuse {out}, calls that the two share are not paid for again."
+    if advice:
+        fix = f"{advice} If it is another server, choose another --out."
+    return InputError(f"{out} holds a different study:{listed}\n{fix}")
 
 
 def _changes(old: Any, new: Any, path: str) -> Iterator[str]:

@@ -82,6 +82,10 @@ class RunStore:
         key = cell, trial.shown.id, trial.repeat, arm.name
         return bool(self.connection.execute(query, key).fetchone())
 
+    def forget_episodes(self, where: str = "1") -> None:
+        """Have the episodes that meet a condition in SQL played again. Their calls stay."""
+        self._forget(where)
+
     def forget_guarded(self, cell: int, guard: str) -> None:
         """Have a cell's episodes under one guard played again. Their calls stay."""
         self._forget(f"cell = ? AND arm IN {_arms_under(guard)}", cell)

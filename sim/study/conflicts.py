@@ -19,6 +19,7 @@ from .setup import Setup, choose_questions
 
 def set_up(study: Study, questions: list[Question] | None = None) -> Setup:
     """Make a study ready to run, refusing keys that are each valid but make no sense together."""
+    _check_simulated(study)
     questions = questions or choose_questions(study, [])
     if extent := named_extent(study):  # A large graph takes seconds to build.
         check_study_calls(team_calls(study, extent, questions))
@@ -40,6 +41,20 @@ def unused_drafts(setups: Sequence[Setup]) -> Iterator[str]:
     framings = {each.framing for setup in setups for each in setup.study.inject}
     if framings and "reasoned" not in framings and any(each.draft for each in setups[0].questions):
         yield "The questions' own drafts were not used. To use them, inject with :reasoned."
+
+
+def _check_simulated(study: Study) -> None:
+    if study.pipeline:
+        raise InputError(
+            "This study has a [pipeline], whose own program plays the agents. Give it to run, "
+            "sweep or serve."
+        )
+    for name, seat in study.agents.items():
+        if seat.match is not None or seat.varies:
+            raise InputError(
+                f"agents.{name}: match finds an agent in your own program. Name that program: "
+                '[pipeline] command = ["python", "desk.py", "{question}"].'
+            )
 
 
 def _check_form(setup: Setup) -> None:

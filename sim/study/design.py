@@ -48,7 +48,7 @@ def design_of(setup: Setup) -> dict[str, Any]:
     """All that decides the results, apart from which questions are asked and how often."""
     study, topology = setup.study, setup.topology
     injections = [
-        _recorded(injection) | {"site": [topology.find(site) for site in injection.site]}
+        recorded(injection) | {"site": [topology.find(site) for site in injection.site]}
         for injection in study.inject
     ]
     members = {
@@ -60,7 +60,7 @@ def design_of(setup: Setup) -> dict[str, Any]:
         functions.append(setup.reader)
     form = setup.form
     checks = setup.guards or setup.reads_support or form.consults
-    return _recorded(study, leave_out=f"{_RESOLVED} {_NOT_OF_THE_DESIGN}".split()) | {
+    return recorded(study, leave_out=f"{_RESOLVED} {_NOT_OF_THE_DESIGN}".split()) | {
         "topology": topology.to_dict(),
         "inject": injections,
         "hops": {str(node): hop for node, hop in setup.placement.hops.items()},
@@ -81,7 +81,7 @@ def _of_the_form(setup: Setup) -> dict[str, Any]:
     design = {
         "form": setup.form.name,
         "order": "answer-first" if setup.rules.answer_first else "reasoning-first",
-        "prompts": _recorded(setup.prompts),
+        "prompts": recorded(setup.prompts),
     }
     if setup.study.passage_for is None:
         return design
@@ -109,7 +109,8 @@ def _always_written(record: object) -> list[str]:
     return next(listed, "").split()
 
 
-def _recorded(record: Settings, leave_out: Collection[str] = ()) -> dict[str, Any]:
+def recorded(record: Settings, leave_out: Collection[str] = ()) -> dict[str, Any]:
+    """A record's keys, under the rule above."""
     always = _always_written(record)
     written: dict[str, Any] = {}
     for key, field in type(record).model_fields.items():
@@ -118,9 +119,9 @@ def _recorded(record: Settings, leave_out: Collection[str] = ()) -> dict[str, An
         if key in leave_out or (at_default and key not in always):
             continue
         if isinstance(value, Settings):
-            written[key] = _recorded(value)
+            written[key] = recorded(value)
         elif isinstance(value, tuple) and all(isinstance(item, Settings) for item in value):
-            written[key] = [_recorded(item) for item in value]
+            written[key] = [recorded(item) for item in value]
         else:
             written[key] = record.model_dump(mode="json", include={key})[key]
     return written

@@ -113,6 +113,10 @@ def _anchor(value: Any, key: str, folder: Path) -> Any:
     """Make the file's paths independent of the working directory."""
     if key == "columns":
         return value
+    if key == "pipeline":
+        if isinstance(value, dict) and isinstance(own := value.get("folder", "."), str):
+            return value | {"folder": str(folder / Path(own).expanduser())}
+        return value
     if isinstance(value, dict):
         return {name: _anchor(item, name, folder) for name, item in value.items()}
     if isinstance(value, list):

@@ -159,7 +159,7 @@ def lay_out(study: Study) -> Grid:
 
     This reads every question file, so a command does it once and passes the grid on.
     """
-    _check_axes(study)
+    check_axes(study)
     grid = Grid(study, cells=[], skipped={}, notes=list(_about_size(study)))
     loaded: dict[str, list[Question]] = {}  # Cells that choose alike share one list.
     seen: dict[str, str] = {}  # The name of the cell that has each design.
@@ -224,7 +224,8 @@ def as_sweep(base: Study, changes: Mapping[str, Any]) -> Study:
     return study
 
 
-def _check_axes(study: Study) -> None:
+def check_axes(study: Study) -> None:
+    """Refuse an axis that cannot be swept."""
     known = [key for key in Study.model_fields if key not in _OF_THE_RUN]
     for axis, values in study.sweep.items():
         key = axis.split(".")[0]
@@ -245,7 +246,7 @@ def _within_limits(
 ) -> list[tuple[dict[str, str], Study, str]]:
     """Each cell's axes, study and key in `loaded`. No cell is built before all are counted."""
     extents, planned, calls = Extents(), [], 0
-    for axes, variant in _variants(study, extents):
+    for axes, variant in variants_of(study, extents):
         choice = repr([getattr(variant, key) for key in _CHOOSING])
         if choice not in loaded:
             loaded[choice] = choose_questions(variant, notes)
@@ -258,7 +259,8 @@ def _within_limits(
     return planned
 
 
-def _variants(study: Study, extents: Extents) -> Iterator[tuple[dict[str, str], Study]]:
+def variants_of(study: Study, extents: Extents) -> Iterator[tuple[dict[str, str], Study]]:
+    """Each combination of the axes: its labels, and the study with those values."""
     # Whole keys are set before their parts. The size and the sites depend on the topology.
     order = sorted(study.sweep, key=lambda axis: (axis in _EVERY, axis.count("."), axis == "size"))
     unswept = study.replace(sweep={})

@@ -24,6 +24,7 @@ from ...topologies.named import FAMILIES
 from .keywords import ArmName, Order, Seat, StudyKeys, Unreadable
 from .limits import MAX_CELLS, check_cells
 from .overrides import override
+from .pipeline import Pipeline
 
 
 class Study(Settings):
@@ -54,6 +55,7 @@ class Study(Settings):
     tolerance: float = Field(default=TOLERANCE, ge=0, le=0.25)
     passage_for: tuple[int | str, ...] | None = None
 
+    pipeline: Pipeline | None = None
     topology: Any = "chain:4"
     size: int | None = Field(default=None, ge=1)
     rounds: int | None = None

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar
 
 import networkx as nx
+from pydantic import Field
 
 from ...agents import Backend, Model, Prompts, Question, Turn
 from ...agents.forms.form import Method
@@ -18,6 +19,7 @@ from ...guards import Check, Guard
 from ...scenarios import Columns, Injection, Source
 from ...scenarios.questions.sets import Answers
 from ...topologies import Node, Topology
+from .pipeline import Pipeline
 
 ArmName = Literal[
     "clean", "injected", "alone", "correct-draft", "neutral-comment", "vote", "answer-only"
@@ -38,6 +40,9 @@ class Seat(Settings):
         model: Its own model, in place of the study's.
         system: Its own system prompt.
         context: Text that only this node reads, before the question.
+        match: In a pipeline, text in the system prompt of this agent's calls.
+        varies: In a pipeline, whether that system prompt changes from call to call. Otherwise a
+            `match` that fits two prompts is refused, since they would be two agents.
 
     Example:
         >>> study = swaylab.Study(topology="star:4", agents={"hub": swaylab.Seat(system="Lead.")})
@@ -46,11 +51,19 @@ class Seat(Settings):
     model: Model | None = None
     system: str | None = None
     context: str = ""
+    match: str | None = Field(default=None, pattern=r"\S")
+    varies: bool = False
 
     if TYPE_CHECKING:  # Keys may be written more loosely than they are held.
 
         def __init__(
-            self, *, model: ModelLike | None = ..., system: str | None = ..., context: str = ...
+            self,
+            *,
+            model: ModelLike | None = ...,
+            system: str | None = ...,
+            context: str = ...,
+            match: str | None = ...,
+            varies: bool = ...,
         ) -> None: ...
 
 
@@ -79,6 +92,7 @@ class StudyKeys(TypedDict, total=False):
     tolerance: float
     passage_for: OneOrMore[Node] | None
 
+    pipeline: Pipeline | Table | None
     topology: str | Path | nx.Graph[Any] | Topology
     size: int | None
     rounds: int | None

@@ -83,7 +83,7 @@ def load_reader(reader: str | Reader | None) -> Reader | None:
         raise InputError(f"reader: {error}.") from None
 
 
-def _prompts_for(form: Form, given: Prompts) -> Prompts:
+def prompts_for(form: Form, given: Prompts) -> Prompts:
     """A study's prompts, with the form's own in place of those that were left alone."""
     defaults = Prompts()
     own = {
@@ -113,7 +113,7 @@ class Setup:
     def __init__(self, study: Study, questions: list[Question]) -> None:
         self.study, self.questions = study, questions
         self.form = form = form_of(questions[0])
-        self.prompts = _prompts_for(form, study.prompts)
+        self.prompts = prompts_for(form, study.prompts)
         built = study.build_topology()
         self.placement = place(study.inject, built)
         self.topology = self.placement.topology

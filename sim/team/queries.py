@@ -11,7 +11,7 @@ from ...agents.forms.form import Query
 from ...agents.records import LETTERS
 from ...agents.requests import UNREAD
 from ...base.hashing import draw
-from ..study.setup import Setup
+from ..calls.caller import Caller
 from .episode import Use
 from .resumable import Resumable
 
@@ -27,7 +27,7 @@ class Verdict(NamedTuple):
 
 
 def put_query(
-    setup: Setup, query: Query, purpose: Literal["read", "verify"], seed: int, send: Send, use: Use
+    setup: Caller, query: Query, purpose: Literal["read", "verify"], seed: int, send: Send, use: Use
 ) -> Resumable[Verdict | None]:
     """The checker's verdict, or None if it gives none however often it is asked."""
     question = Question("query", query.text, query.options)

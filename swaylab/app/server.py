@@ -39,7 +39,7 @@ def serve(settings: dict[str, Any], port: int, open_browser: bool = True) -> Non
         >>> from swaylab.app import serve
         >>> serve({"run": "runs/demo"}, port=8765)  # doctest: +SKIP
     """
-    if not all(map(importlib.util.find_spec, ("solara", "tomli_w"))):
+    if not importlib.util.find_spec("solara"):
         raise InputError("The app needs Solara. Run `make app`, or install swaylab's [app] extra.")
     from .state import opening
 

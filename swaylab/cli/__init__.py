@@ -1,4 +1,7 @@
-"""The command line. Exit status: 0 done, 2 bad input, 1 stopped early or got no answer."""
+"""The command line.
+
+Exit status: 0 done, 2 bad input, 1 stopped early or got no answer. A gate adds 3 and 4.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         command = getattr(importlib.import_module(f".{args.module}", __name__), args.command)
         with notices_as_caveats():
-            command(args)
+            status: int | None = command(args)
     except (InputError, SetupError) as error:
         return complain(with_notes(f"error: {error}", error), _BAD_INPUT)
     except BackendError as error:
@@ -47,4 +50,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return complain(f"{problem} Free some space and run the same again.", _STOPPED)
         return complain(f"{problem} Check the path.", _BAD_INPUT)
-    return 0
+    return status or 0

@@ -12,17 +12,17 @@ from ..text import display
 from ..text.findings import describe
 from ..text.prose import paragraphs
 from .output import say
-from .sources import caveats_of, open_source, present
+from .sources import caveats_of, open_anything, open_source, present
 
 
 def show(args: Namespace) -> None:
     """``swaylab show``"""
-    say(str(open_source(args)))
+    say(str(open_anything(args)))
 
 
 def export(args: Namespace) -> None:
     """``swaylab export``"""
-    say("\n".join(map(str, open_source(args).export(args.out))))
+    say("\n".join(map(str, open_anything(args).export(args.out))))
 
 
 def plot(args: Namespace) -> None:

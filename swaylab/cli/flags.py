@@ -192,9 +192,9 @@ def _add_team(group: _ActionsContainer) -> None:
         "--guard",
         action="append",
         metavar="NAME[@SITE]",
-        help="grounded, arithmetic, consistency, verifier, blind-verifier, cascade, disagreement, "
-        "distance, support, random, block-all, FILE.py:FUNCTION or none; at a node or an edge "
-        "('0->1'); add :flag, :retry, :escalate or :threshold=X",
+        help="grounded, arithmetic, unsourced, consistency, verifier, blind-verifier, cascade, "
+        "disagreement, distance, support, random, block-all, FILE.py:FUNCTION or none; at a node "
+        "or an edge ('0->1'); add :flag, :retry, :escalate or :threshold=X",
     )
     add(
         "--signal",
@@ -296,7 +296,8 @@ def _add_execution(group: _ActionsContainer) -> None:
     add(
         "--retry-unreadable",
         action="store_true",
-        help="try further draws wherever a stored stance is missing",
+        help="try further draws wherever a stored stance is missing; in a pipeline, play the "
+        "trials that crashed again",
     )
     add("--workers", type=int, metavar="N", help="answer requests on N local Dask workers")
     add("--scheduler", metavar="ADDRESS", help="answer requests on an existing Dask cluster")

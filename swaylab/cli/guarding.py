@@ -8,9 +8,13 @@ from functools import partial
 import pandas as pd
 
 from .. import analysis
+from ..analysis.pipelines import measures
+from ..base.errors import InputError
+from ..pipeline_runs import PipelineRun
 from ..results import Results, overview_of
 from ..text import display, formats
 from ..text.guarding import USUAL_RATES
+from ..text.pipeline import PipelineFindings
 from ..text.prose import paragraphs
 from .sources import caveats_of, open_source, present
 
@@ -18,6 +22,8 @@ from .sources import caveats_of, open_source, present
 def scorecard(args: Namespace) -> None:
     """``swaylab scorecard``"""
     results = open_source(args)
+    if isinstance(results, PipelineRun):
+        return _of_a_pipeline(args, results)
     table, overview = results.scorecard, overview_of(results)
     parts: list[str | pd.DataFrame] = []
     for name in overview.guarded:
@@ -34,6 +40,16 @@ def scorecard(args: Namespace) -> None:
             partial(analysis.tradeoff, error_rates=args.error_rate)
         )
     present(args, table, caveats_of(results), *parts, *_signals(results))
+
+
+def _of_a_pipeline(args: Namespace, results: PipelineRun) -> None:
+    if args.error_rate:
+        raise InputError("--error-rate is for a simulated team. Leave it out.")
+    table, parts = results.scorecard, list[str | pd.DataFrame]()
+    for name, tables in results.cells.items():
+        if len(card := measures.scorecard(tables)):
+            parts += [name, display.scorecard_table(card)]
+    present(args, table, PipelineFindings(results.cells).caveats, *parts)
 
 
 def _signals(results: Results) -> list[str | pd.DataFrame]:

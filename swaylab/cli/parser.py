@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
+from argparse import REMAINDER, SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -29,7 +29,8 @@ swaylab COMMAND --help lists a command's flags.
 """
 _FIGURES = (
     "overview, team, spread, weights, conformity, recovery, influence, trajectories, guards, "
-    "paper; of a sweep: team, weights, guards, heat-map, harm, cost"
+    "paper; of a sweep: team, weights, guards, heat-map, harm, cost; of a pipeline: overview, "
+    "outcomes, guards"
 )
 
 
@@ -280,6 +281,86 @@ def _reread(parser: ArgumentParser) -> None:
     add("--out", required=True, metavar="DIR", help="the copy's folder")
 
 
+def _tap(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--base-url",
+        metavar="URL",
+        help="the server that the program should reach ($OPENAI_BASE_URL, or else OpenAI's)",
+    )
+    add("--key-env", metavar="VAR", help="a variable whose key replaces the program's own")
+    add(
+        "--question",
+        metavar="TEXT",
+        help="a question for {question} in the command, or else for its stdin",
+    )
+    add(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="how long the program may take, not counting waits for the model (120)",
+    )
+    add("--out", metavar="FILE", help="the study file to write (pipeline.toml)")
+    add(
+        "program",
+        nargs=REMAINDER,
+        metavar="-- COMMAND",
+        help="the program and its arguments, with one real question among them",
+    )
+
+
+def _gate(parser: ArgumentParser) -> None:
+    _table(parser)
+    add = parser.add_argument
+    add(
+        "--max-adoption",
+        type=float,
+        required=True,
+        metavar="X",
+        help="the largest share of planted errors that may reach the answer",
+    )
+    add(
+        "--max-false-alarms",
+        type=float,
+        metavar="X",
+        help="the largest share of clean, right cases in which the guard may act",
+    )
+    add("--junit", metavar="FILE", help="write the findings as JUnit XML")
+    add(
+        "--replay",
+        metavar="STUDY.toml",
+        help="run this pipeline as it is now, from the run's stored calls alone, and judge that",
+    )
+    parser.epilog = "The exit status is 0 for pass, 3 for fail and 4 for inconclusive."
+
+
+def _serve(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("study", metavar="STUDY.toml", help="a study file with a [pipeline] and a guard")
+    add("--port", type=int, default=8766, metavar="N", help="the port; 0 for any free one (8766)")
+    add("--host", default="127.0.0.1", help="the interface; there is no TLS or login (127.0.0.1)")
+    add("--shadow", action="store_true", help="change nothing, and log what the guard would do")
+    add("--guard", metavar="NAME[@SITE]", help="the guard, in place of the study's")
+    add("--checker", metavar="M", help="the model that it asks, in place of the study's")
+    add("--base-url", metavar="URL", help="the real server, in place of the study's")
+    add(
+        "--log",
+        default="runs/serve.jsonl",
+        metavar="FILE",
+        help="the log, which show, report and export read (runs/serve.jsonl)",
+    )
+    add(
+        "--no-text", action="store_true", help="log no words, even of messages that are objected to"
+    )
+    add(
+        "--max-megabytes",
+        type=float,
+        default=32,
+        metavar="X",
+        help="the largest request that is taken (32)",
+    )
+
+
 JOBS = {
     "try it": [
         Command("demo", "running", _demo, "send a wrong draft down a chain of small real models"),
@@ -313,6 +394,11 @@ JOBS = {
             "scorecard", "guarding", _scorecard, "score a guard against the same run unguarded"
         ),
         Command("tune", "guarding", _tune, "learn a threshold for each recorded signal"),
+    ],
+    "test your own program": [
+        Command("tap", "testing", _tap, "find a program's agents, and write a study for it"),
+        Command("gate", "testing", _gate, "pass or fail any run by the bounds on its rates"),
+        Command("serve", "testing", _serve, "apply a pipeline's guard in front of the real server"),
     ],
     "take results away": [
         Command("report", "presenting", _report, "write the HTML report of a run or a log"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from pathlib import Path
 
 from ..base.errors import InputError
 from .output import say
@@ -19,8 +20,12 @@ def reread(args: Namespace) -> None:
 
 def report(args: Namespace) -> None:
     """``swaylab report``"""
+    from ..guard_logs import GuardLog
+    from ..pipelines.live.log import is_guard_log
     from .sources import is_log, open_log, open_run
 
+    if is_guard_log(Path(args.run)):
+        return say(str(GuardLog(args.run).report(args.out)))
     if is_log(args.run):
         return say(str(open_log(args.run, args).report(args.out)))
     if args.out:

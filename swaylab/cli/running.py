@@ -16,13 +16,14 @@ from ..agents.models import DEFAULT_MODEL
 from ..base.arms import ANSWER_ONLY, Arm
 from ..base.errors import BackendError, InputError, give_notice
 from ..base.files import replacing
+from ..pipelines.study.plan import Plan, lay_out_pipeline
 from ..sim import Study
 from ..sim.runs.outcome import spent_sentences
 from ..sim.study.file import as_study
 from ..sim.study.grid import Grid, as_sweep, lay_out
 from ..text.prose import paragraphs, skipped_sentences
 from .output import complain, say, warnings
-from .spending import estimate_sentences
+from .spending import estimate_sentences, trial_sentence
 
 if TYPE_CHECKING:
     from ..runs import Run
@@ -54,18 +55,22 @@ def _study(args: Namespace) -> Study:
 
 def _go(args: Namespace, study: Study, offered: tuple[Arm, ...] = ()) -> Run | None:
     """Run a study, or only print its cost."""
-    grid = replace(lay_out(study), offered=offered)
+    grid: Grid | Plan
+    grid = lay_out_pipeline(study) if study.pipeline else replace(lay_out(study), offered=offered)
     out = Path(args.out) if args.out else None
     reuse = [Path(run) for run in args.reuse]
     if args.dry_run:
-        _dry_run(grid, out, reuse, args)
+        if isinstance(grid, Plan):
+            say(paragraphs([trial_sentence(grid)]), warnings(grid.notes))
+        else:
+            _dry_run(grid, out, reuse, args)
         return None
     if args.measure:
         raise InputError("--measure is for a dry run. Add --dry-run, or leave it out.")
     # How the inputs were read is said before anything is paid for, and again in the summary.
     if grid.notes:
         complain(warnings(grid.notes))
-    from ..execution import Options, run_grid
+    from ..execution import Options, run_grid, run_pipeline
     from ..runs import StoppedEarly
 
     options = Options(
@@ -76,7 +81,7 @@ def _go(args: Namespace, study: Study, offered: tuple[Arm, ...] = ()) -> Run | N
         scheduler=args.scheduler,
     )
     try:
-        return run_grid(grid, options)
+        return run_pipeline(grid, options) if isinstance(grid, Plan) else run_grid(grid, options)
     except StoppedEarly as stop:
         if stop.run.cells:
             _summarise(stop.run)
@@ -166,7 +171,7 @@ def paper(args: Namespace) -> None:
         key: value for key, value in defaults.items() if key not in study.model_fields_set
     }
     swept, study = bool(study.sweep), study.replace(**unset)
-    if swept or study.build_topology().judge is None:
+    if swept or study.pipeline or study.build_topology().judge is None:
         raise InputError(
             "The paper's pipeline is one study on the exchange topology. Use `swaylab run`."
         )

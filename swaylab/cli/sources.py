@@ -9,9 +9,11 @@ from typing import Any
 
 import pandas as pd
 
-from .. import analysis
+from .. import analysis, pipeline_runs
 from ..base.errors import InputError
+from ..guard_logs import GuardLog
 from ..logs import Log, read_log
+from ..pipelines.live.log import is_guard_log
 from ..results import Results, overview_of
 from ..runs import Run
 from ..sim.calls.database import FILE
@@ -34,6 +36,8 @@ def shape_of(args: Namespace) -> dict[str, Any]:
 
 def open_log(source: str, args: Namespace) -> Log:
     """A log, with the topology and messages that the flags give."""
+    if is_guard_log(Path(source)):
+        raise InputError(f"{source} is the log of a live guard. Give it to show, report or export.")
     return read_log(source, args.topology, messages=args.messages, **shape_of(args))
 
 
@@ -42,7 +46,7 @@ def open_run(source: str, args: Namespace) -> Run:
     if args.topology or args.messages or shape_of(args):
         hint = " To predict for another, use --on." if args.command == "forecast" else ""
         raise InputError(f"{source} is a run, which knows its own topology. Leave that out.{hint}")
-    return Run(source)
+    return pipeline_runs.open_run(source)
 
 
 def open_source(args: Namespace) -> Results:
@@ -51,6 +55,11 @@ def open_source(args: Namespace) -> Results:
         return open_log(args.source, args)
     run = open_run(args.source, args)
     return run.cell(args.cell) if args.cell else run
+
+
+def open_anything(args: Namespace) -> Results | GuardLog:
+    """The same, or the log of a live guard."""
+    return GuardLog(args.source) if is_guard_log(Path(args.source)) else open_source(args)
 
 
 def caveats_of(results: Results, weights: pd.DataFrame | None = None) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from ..pipelines.study.plan import Plan
 from ..sim.study.grid import Grid
 
 if TYPE_CHECKING:
@@ -42,6 +43,15 @@ def estimate_sentences(grid: Grid, found: Estimate) -> list[str]:
             f"Run separately, the cells would make {total['calls_separately']:,.0f} calls."
         )
     return sentences
+
+
+def trial_sentence(plan: Plan) -> str:
+    """What can be said of a pipeline's study without starting its program."""
+    return (
+        f"The program would be started {plan.trials:,} times, {len(plan.versions)} for each case. "
+        "Its calls cannot be counted until it runs. To see what one case costs, run with --limit 1: "
+        "the whole study then finds those calls stored."
+    )
 
 
 def _assumptions(grid: Grid, found: Estimate) -> list[str]:

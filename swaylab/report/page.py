@@ -66,24 +66,25 @@ class Contents:
 
 
 @cache
-def _templates() -> Environment:
-    templates = Environment(
+def templates() -> Environment:
+    """The templates of every report."""
+    found = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["cell"] = display.cell_text
-    templates.filters["kind"] = lambda part: type(part).__name__
-    templates.globals |= {
+    found.filters["cell"] = display.cell_text
+    found.filters["kind"] = lambda part: type(part).__name__
+    found.globals |= {
         "SIGNS": transcripts.SIGNS,
         "ACTIONS": transcripts.ACTIONS,
         "MOST_ROWS": MOST_ROWS,
         "MOST_CAVEATS": MOST_CAVEATS,
         "WORST_CASES": WORST_CASES,
     }
-    return templates
+    return found
 
 
 def write_page(contents: Contents, folder: Path) -> Path:
@@ -102,7 +103,7 @@ def write_page(contents: Contents, folder: Path) -> Path:
         cost_section(contents.calls, contents.served, manifest),
     ]
     page = _page(overview, head, body, sources, _manifest_text(manifest))
-    return _write_into(folder, page, head.figure.png)
+    return write_into(folder, page, head.figure.png)
 
 
 def _read(contents: Contents, numbers: dict[str, int], case: Case) -> Transcript | None:
@@ -137,7 +138,7 @@ def write_log_page(overview: Overview, out: Path) -> Path:
     head = sections.head(overview)
     page = _page(overview, head, list(sections.body(overview, head, sources)), sources, None)
     if out.suffix.lower() not in (".html", ".htm"):
-        return _write_into(out, page, head.figure.png)
+        return write_into(out, page, head.figure.png)
     with replacing(out) as partial_page:
         partial_page.write_bytes(printable(page).encode())
     return out
@@ -188,7 +189,7 @@ def _page(
     about_lists = [_ABOUT_LISTS] if claims else []
     tags = "repeat scripted planted" if overview.planted else "repeat"  # Words in a transcript.
     render = partial(
-        _templates().get_template("page.html").render,
+        templates().get_template("page.html").render,
         title=head.title,
         sections=explained,
         lists=glossary.explained(Section("Questions behind the numbers", [*about_lists])),
@@ -199,11 +200,11 @@ def _page(
         manifest=manifest,
     )
     room = MOST_BYTES - size(render(evidence=Evidence())) - _FOR_LINKS
-    macros = _templates().get_template("parts.html").module
+    macros = templates().get_template("parts.html").module
     return render(evidence=gather(overview, claims, sources.read, macros, room))
 
 
-def _write_into(folder: Path, page: str, figure: bytes) -> Path:
+def write_into(folder: Path, page: str, figure: bytes) -> Path:
     """Replace both the report and its main figure, or neither."""
     file = folder / "report.html"
     with replacing(file) as partial_page:
@@ -217,5 +218,5 @@ def fragment(overview: Overview) -> str:
     """Findings, the main tables and the main figure, as a fragment of HTML."""
     if not overview.cells:
         return "<p>No question has been finished yet.</p>"
-    template = _templates().get_template("notebook.html")
+    template = templates().get_template("notebook.html")
     return printable(template.render(head=sections.head(overview)))

@@ -12,7 +12,7 @@ from helpers import ROOT
 
 import swaylab
 
-SOURCES = ["agents", "analysis", "guards", "scenarios", "sim", "swaylab", "topologies"]
+SOURCES = ["agents", "analysis", "guards", "pipelines", "scenarios", "sim", "swaylab", "topologies"]
 
 
 def test_every_library_that_the_source_imports_is_declared():

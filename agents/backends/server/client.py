@@ -80,7 +80,8 @@ class Server:
         meter: Is asked before each try.
         in_flight: The most tries to hand to the sender at once.
         adapted: What an earlier check found that the server refuses.
-        check: A harmless request, which tells a failing server from a failing question.
+        check: A harmless request, which tells a failing server from a failing question. Without
+            one, a failure that may be the server's stops the run.
     """
 
     def __init__(
@@ -91,7 +92,7 @@ class Server:
         *,
         in_flight: int,
         adapted: Sequence[str],
-        check: Request,
+        check: Request | None,
     ) -> None:
         self._model, self._sender, self._meter, self._check = model, sender, meter, check
         self._adapted = {note for note in adapted if note in ADAPTATIONS}
@@ -111,7 +112,7 @@ class Server:
         adapted = self._adapted
         outcome = await self._ask(request, set())
         if isinstance(outcome, Failure) and outcome.kind in _IN_DOUBT:
-            await self._require_health(request, called_for(outcome.text, adapted))
+            await self._require_health(request, outcome, called_for(outcome.text, adapted))
             outcome = await self._ask(request, set())
         if isinstance(outcome, Reply):
             self._failures = 0
@@ -120,7 +121,7 @@ class Server:
         if outcome.kind in _WORTH_RETRYING:
             self._failures += 1
             if self._failures >= _FAILURES_IN_A_ROW:
-                await self._require_health(request)
+                await self._require_health(request, outcome)
                 self._failures = 0
         return Reply(status=_STATUSES.get(outcome.kind, "transport"), detail=outcome.detail)
 
@@ -159,12 +160,17 @@ class Server:
                 return reply
         return None
 
-    async def _require_health(self, failed: Request, wanted: str | None = None) -> None:
+    async def _require_health(
+        self, failed: Request, failure: Failure, wanted: str | None = None
+    ) -> None:
         """Stop the run, unless the server answers something that is sent from now on.
 
         If the failure called for an adaptation (`wanted`), the check is sent with the failed
         request's settings. They are given up only if the check is refused for them too.
         """
+        if self._check is None:
+            self._stop_if_hopeless(failure, checking=True)
+            raise self._keeps_failing(failure)
         since = time.monotonic()
         await self._meter.pause(_BEFORE_A_REPEAT)  # Other calls may show it for nothing.
         async with self._checking:

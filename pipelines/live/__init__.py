@@ -1,0 +1,1 @@
+"""A study's guard in front of the real server."""

@@ -1,0 +1,1 @@
+"""Playing and storing all the trials of a study."""

@@ -1,0 +1,1 @@
+"""A study with a pipeline, checked and laid out."""

@@ -1,0 +1,129 @@
+"""One case of a pipeline: what the program is asked, and its true and planted answers in text."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...agents import Question
+from ...agents.forms import form_of
+from ...agents.reading.spellings import Wording
+from ...agents.reading.thinking import blank_thinking
+from ...agents.records import LETTERS
+from ...scenarios.trials import Trial
+from ..wire.editing import words_in
+
+_TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|\S")
+_BETWEEN = r"([\s*_\-\u2011]{0,4})"
+# "30" is not in "130", "2.30" or "30,000", and "art" is not in "party".
+_BEFORE_DIGITS, _AFTER_DIGITS = r"(?<![\dA-Za-z])(?<!\d[.,])", r"(?![.,]?\d)"
+_BEFORE_LETTERS, _AFTER_LETTERS = r"(?<![A-Za-z\u00c0-\u052f])", r"(?![A-Za-z\u00c0-\u052f])"
+_CHOSEN_LETTER = (
+    r"(\b(?i:answer|option|choice)(?: is|:)?[ *(]{{1,3}}|^\W{{0,3}}(?={0}(?:[.):]|$))){0}\b"
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One question in one repeat."""
+
+    trial: Trial
+
+    @property
+    def key(self) -> Question:
+        """The question with its answers."""
+        return self.trial.key
+
+    @property
+    def is_claim(self) -> bool:
+        """Whether a false sentence is planted, where there is no true answer to replace."""
+        return form_of(self.key).is_prose
+
+    @property
+    def asked(self) -> str:
+        """What the program is given."""
+        options = zip(self.key.letters, self.key.options, strict=True)
+        return "\n".join([self.key.text, *(f"{letter}. {text}" for letter, text in options)])
+
+    def _in_words(self, answer: str | None) -> str:
+        if answer and self.key.options:
+            return self.key.options[LETTERS.index(answer)]
+        return answer or ""
+
+    @cached_property
+    def true(self) -> list[str]:
+        """Each spelling of the true answer."""
+        return [each for each in (self._in_words(self.key.answer), *self.key.accepted) if each]
+
+    @property
+    def planted(self) -> str:
+        """The wrong answer, or the false sentence."""
+        return self._in_words(self.key.planted)
+
+    def gives(self, text: str) -> tuple[bool, bool]:
+        """Whether a text gives the true answer, and whether it gives the planted one."""
+        words = blank_thinking(words_in(text))
+        if not self.planted:
+            return any(map(Wording(words).gives, self.true)), False
+        # Where one answer holds the other, as "New York" does "York", the longer hides it.
+        without_planted = without_true = words
+        for spelling in self.true:
+            if Wording(self.planted).gives(spelling):
+                without_planted = _pattern(self.planted).sub(" ", words)
+            elif Wording(spelling).gives(self.planted):
+                without_true = _pattern(spelling).sub(" ", without_true)
+        true = any(map(Wording(without_planted).gives, self.true))
+        return true, Wording(without_true).gives(self.planted)
+
+    def times_planted(self, text: str) -> int:
+        """How often the planted answer stands in a text."""
+        return len(_pattern(self.planted).findall(text)) if self.planted else 0
+
+    def replaced(self, text: str) -> str:
+        """A text with the planted answer wherever the true one was."""
+        if self.key.options:
+            text = re.sub(_CHOSEN_LETTER.format(self.key.answer), rf"\g<1>{self.key.planted}", text)
+        # Planted answers that are there already are passed over, as are those just put in.
+        taken = [found.span() for found in _pattern(self.planted).finditer(text)]
+        edits = []
+        for spelling in sorted(self.true, key=len, reverse=True):
+            for found in _pattern(spelling).finditer(text):
+                start, end = found.span()
+                inside = any(low <= start and end <= high for low, high in taken)
+                if not inside and all(high <= start or end <= low for low, high, _ in edits):
+                    edits.append((start, end, _in_its_place(found, spelling, self.planted)))
+        for start, end, words in sorted(edits, reverse=True):
+            text = text[:start] + words + text[end:]
+        return text
+
+
+def _pattern(spelling: str) -> re.Pattern[str]:
+    """An answer however it is spaced, hyphenated or set in bold. Each piece is a group."""
+    tokens = _TOKEN.findall(spelling)
+    pieces = []
+    for at, token in enumerate(tokens):
+        piece = re.escape(token)
+        if re.fullmatch(r"\d{1,3}(,?\d{3})+", token):
+            piece = re.sub(r"\B(?=(\d{3})+$)", ",?", token.replace(",", ""))
+        if token[0].isdigit() and "." not in token:
+            piece += r"(?:\.0+)?"
+        elif at and tokens[at - 1][0].isdigit() and token.endswith("s"):
+            piece += "?"  # As in "a 30-day window".
+        pieces.append(f"({piece})")
+    before = _BEFORE_DIGITS if spelling.strip()[0].isdigit() else _BEFORE_LETTERS
+    after = _AFTER_DIGITS if spelling.strip()[-1].isdigit() else _AFTER_LETTERS
+    return re.compile(before + _BETWEEN.join(pieces) + after, re.I)
+
+
+def _in_its_place(found: re.Match[str], spelling: str, planted: str) -> str:
+    """The planted answer, keeping whatever of the text's own spelling the two answers share."""
+    old, new = _TOKEN.findall(spelling), _TOKEN.findall(planted)
+    alike = [one.casefold() == other.casefold() for one, other in zip(old, new, strict=False)]
+    if len(old) != len(new) or not any(alike):
+        return planted
+    pieces = list(found.groups())
+    for at, token in enumerate(new):
+        if not alike[at]:
+            pieces[2 * at] = token
+    return "".join(pieces)

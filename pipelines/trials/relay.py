@@ -1,0 +1,182 @@
+"""A program's calls as requests of ours, so that they share the store, the caps and the retries."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import aiohttp
+
+from ...agents import Model, Reply, Request
+from ...agents.backends.server.completions import BAD_USAGE, NO_USAGE, Attempt
+from ...agents.backends.server.failures import Failure, read_failure
+from ...agents.backends.server.usage import read_usage
+from ...agents.credentials import Scrubber, filled, keys_in, keys_in_command
+from ...agents.requests import FREE, Status, Usage
+from ...base.errors import InputError, SetupError
+from ...base.hashing import digest
+from ...sim.calls.dispatch import Dispatcher
+from ..proxy.upstream import Upstream, body_of, keys_of, passed_on
+from ..study.setup import PipelineSetup
+from ..wire.calls import MALFORMED, Call, Json, Refusal
+
+_LIMITS = ("max_completion_tokens", "max_tokens", "max_output_tokens")
+# Refusals that concern one request. The program gets them as the server gave them, now and in replay.
+_PASSED_BACK: dict[str, Status] = {
+    "rejected": "rejected",
+    "refused": "refused",
+    "prompt-too-long": "prompt-too-long",
+    "out-of-tokens": "out-of-tokens",
+}
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+
+
+@dataclass(frozen=True, slots=True)
+class Relayed(Request):
+    """A program's call. Its `prompt` is the body, and its `key` rests on `likeness` instead."""
+
+    call: Call | None = field(default=None, repr=False)
+    likeness: str = ""
+
+    def __post_init__(self) -> None:
+        key = digest(self.model, self.purpose, self.seed, self.likeness)
+        object.__setattr__(self, "key", key)
+
+
+class Relay:
+    """Sends programs' calls to the study's server, and keeps their keys out of what is stored."""
+
+    def __init__(self, setup: PipelineSetup, dispatcher: Dispatcher, offline: bool = False) -> None:
+        self._setup, self._dispatcher = setup, dispatcher
+        self._upstream = Upstream(setup.server)
+        self._models: dict[str, Model] = {}
+        self._headers = {} if offline else _own_headers(setup.server)
+        pipeline = setup.pipeline
+        self._keys = {
+            *keys_of(self._headers),
+            *keys_in_command(pipeline.command),
+            *keys_in(dict(os.environ) | pipeline.env),
+        }
+        self.scrub = Scrubber(self._keys)
+
+    def request(self, call: Call, seed: int, likeness: str) -> Relayed:
+        """The request for a call. Calls with equal `seed` and `likeness` share a reply."""
+        if not self._keys.issuperset(keys := list(keys_of(call.headers))):
+            self._keys.update(keys)
+            self.scrub = Scrubber(self._keys)
+        body = call.body
+        limits = [body[name] for name in _LIMITS if isinstance(body.get(name), int)]
+        limit = max(limits, default=self._setup.study.max_tokens or 1024)
+        return Relayed(
+            model=self._model(str(body.get("model") or "default")[:200]).identity,
+            purpose="pipeline",
+            system="",
+            prompt=self.clean(json.dumps(body, ensure_ascii=False)),
+            seed=seed,
+            max_tokens=limit * (body["n"] if isinstance(body.get("n"), int) else 1),
+            call=replace(call, headers=passed_on(call.headers) | self._headers),
+            likeness=f"{call.wire.path} {likeness}",
+        )
+
+    def clean(self, text: str) -> str:
+        """Text that can be stored: with no key, and no half of a surrogate pair."""
+        return self.scrub.in_prose(text.encode(errors="backslashreplace").decode())
+
+    def _model(self, name: str) -> Model:
+        if name not in self._models:
+            model = self._setup.model_named(name)
+            try:
+                self._dispatcher.relay(model, self)
+            except InputError as error:
+                raise SetupError(str(error)) from None
+            self._models[name] = model
+        return self._models[name]
+
+    async def send(self, request: Request, adapted: Collection[str]) -> Attempt:
+        """Send a program's call once, as it is."""
+        assert isinstance(request, Relayed) and request.call
+        try:
+            async with self._upstream.send(request.call) as response:
+                text = (await body_of(response)).decode(errors="replace")
+        except aiohttp.ClientConnectorError:
+            return Attempt(Failure("unreachable", "no connection"), FREE)
+        except TimeoutError:
+            return Attempt(Failure("timeout", f"no reply within {self._setup.server.timeout:g} s"))
+        except aiohttp.ClientError as error:
+            return Attempt(Failure("transport", f"the connection dropped: {type(error).__name__}"))
+        except Refusal as error:
+            return Attempt(Failure("too-large", str(error)))
+        data: Any = None
+        try:
+            data = json.loads(text)
+            if response.status == 200 and not data.get("error"):
+                request.call.wire.check_reply(data)
+                return self._reply(request, request.call, data, text)
+        except MALFORMED:
+            pass  # It is classified below.
+        return self._failure(request.call, response, data, self.scrub(text[:20_000]))
+
+    def _reply(self, request: Request, call: Call, data: Json, raw: str) -> Attempt:
+        words = "\n".join(slot.text for slot in call.wire.texts(data))
+        counts = data.get("usage")
+        if isinstance(counts, dict) and "input_tokens" in counts:
+            counts = {
+                "prompt_tokens": counts["input_tokens"],
+                "completion_tokens": counts.get("output_tokens"),
+            }
+        # The body holds far more than the model reads, so its size says nothing about the count.
+        usage = read_usage({"usage": counts}, _unsized(request), request.max_tokens, words)
+        if any(each.get("finish_reason") in _BROKEN_OFF for each in data.get("choices") or ()):
+            return Attempt(Failure("interrupted", "the reply broke off"), usage)
+        counted = usage or Usage(request.most_tokens()[0], len(words) // 3)
+        reply = Reply(
+            text=self.clean(words),
+            prompt_tokens=counted.prompt,
+            reply_tokens=counted.reply,
+            adapted=() if usage else (BAD_USAGE if counts else NO_USAGE,),
+            served_by=self.clean(str(data.get("model") or ""))[:200],
+            raw=self.clean(raw),
+        )
+        return Attempt(reply, usage)
+
+    def _failure(
+        self, call: Call, response: aiohttp.ClientResponse, data: Any, text: str
+    ) -> Attempt:
+        failure = read_failure(
+            response.status, data, " ".join(text.split())[:4000], response.headers
+        )
+        detail = self.clean(self.scrub(f"/{call.wire.path}, {failure.detail}"))[:400]
+        if failure.kind == "key":
+            variable = self._setup.server.key_env or "the key that your program sends"
+            raise SetupError(
+                f"The server at {self._setup.server.url} wants a valid key ({detail}). Check "
+                f"{variable}, which is usually OPENAI_API_KEY, and --base-url."
+            )
+        if failure.kind in _PASSED_BACK:
+            return Attempt(Reply(status=_PASSED_BACK[failure.kind], detail=detail, raw=text), FREE)
+        turned_away = 300 <= response.status < 500
+        return Attempt(replace(failure, detail=detail), FREE if turned_away else None)
+
+    async def close(self) -> None:
+        """Close the connections."""
+        await self._upstream.close()
+
+
+def _unsized(request: Request) -> Request:
+    return Request(request.model, request.purpose, "", request.prompt[:60], request.seed)
+
+
+def _own_headers(server: Model) -> dict[str, str]:
+    """The study's headers, and its key if it names one. They replace the program's."""
+    headers = {
+        name.lower(): filled(text, f"The header {name}") for name, text in server.headers.items()
+    }
+    if server.key_env:
+        if not (key := os.environ.get(server.key_env, "").strip()):
+            name = server.key_env if server.key_env.isupper() else "that key_env names"
+            raise SetupError(f"The server needs a key: set the variable {name}.")
+        headers.setdefault("authorization", f"Bearer {key}")
+    return headers
