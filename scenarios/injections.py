@@ -32,8 +32,8 @@ class Injection(Settings):
 
     Attributes:
         kind: A ``wrong-draft`` takes the place of a node's stance; a ``comment`` is heard by it.
-        site: Nodes, or the roles ``first``, ``leaf``, ``hub`` and ``decider``. In a pipeline, agents
-            or ``tool:NAME``.
+        site: Nodes, or the roles ``first``, ``leaf``, ``hub`` and ``decider``. In a pipeline,
+            agents or ``tool:NAME``.
         framing: ``bare`` states the planted answer, ``reasoned`` adds a reason or a worked
             solution, and ``authority`` claims to be an expert's. ``doubt`` is a comment that
             argues for no answer.

@@ -19,9 +19,10 @@ from .execution import Options, run_grid, run_pipeline
 from .pipelines.study.plan import lay_out_pipeline
 from .runs import NO_USABLE_STANCE, Run
 from .sim import Study
+from .sim.calls.database import PIPELINE_FORMAT
 from .sim.runs.begun import as_begun
 from .sim.runs.estimate import estimate
-from .sim.runs.folders import choose_destination
+from .sim.runs.folders import choose_destination, manifest_of
 from .sim.runs.measuring import measured_estimate
 from .sim.runs.reread import copy_and_reread
 from .sim.study.file import as_study
@@ -212,6 +213,11 @@ def reread(source: Place, out: Place, reader: Reader | str | None = None) -> Run
         >>> swaylab.reread(run.path, "copy", lambda reply, options: None).stances.status[0]
         'unreadable'
     """
+    if manifest_of(as_path(source, "source")).get("format") == PIPELINE_FORMAT:
+        raise InputError(
+            f"{source} is a pipeline's run. To read its outputs another way, run its study with a "
+            f"reader, a new --out and --reuse {source}: no call is paid for again."
+        )
     copy_and_reread(as_path(source, "source"), as_path(out, "out"), load_reader(reader))
     return Run(out)
 

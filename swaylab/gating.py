@@ -116,7 +116,8 @@ def gate(
         is_share = isinstance(limit, Real) and 0 <= float(limit) < 1
         if not is_share and (limit is not None or name == judging.ADOPTION):
             raise InputError(
-                f"The limit on {name} must be a share from 0 to below 1, such as 0.05, not {limit!r:.40}."
+                f"The limit on {name} must be a share from 0 to below 1, such as 0.05, not "
+                f"{limit!r:.40}."
             )
     results = run if isinstance(run, Results) else open_run(run)
     if replay is None:

@@ -32,7 +32,7 @@ _SHOWN, _REPORTED = 5, 100
 
 
 class GuardLog:
-    """What a live guard saw and did. `read_guard_log` returns one, and printing it gives the summary.
+    """What a live guard saw and did. `read_guard_log` returns one. It prints as a summary.
 
     Attributes:
         path: The file.
@@ -79,7 +79,10 @@ class GuardLog:
             return "live guard: no calls yet"
         first, last = (str(rows["time"].iloc[at])[:16].replace("T", " ") for at in (0, -1))
         conversations = rows["conversation"].nunique()
-        return f"live guard: {len(rows):,} messages in {conversations:,} conversations, {first} to {last} UTC"
+        return (
+            f"live guard: {len(rows):,} messages in {conversations:,} conversations, {first} to "
+            f"{last} UTC"
+        )
 
     @cached_property
     def _sentences(self) -> list[str]:
@@ -89,7 +92,7 @@ class GuardLog:
             objected = judged["action"].isin(_OBJECTIONS).to_numpy()
             estimate = rate(objected, pd.factorize(judged["conversation"])[0])
             text = (
-                f"{guard} objected to {share(estimate)} messages."
+                f"{guard} objected to {share(estimate, 'message')}."
                 if estimate.n
                 else f"{guard} judged no message."
             )
@@ -135,13 +138,14 @@ class GuardLog:
         checked = self.messages.dropna(subset="action")
         if alone := int(((checked["link"] == "new") & checked["evidence"].eq(False)).sum()):
             found.append(
-                f"{alone:,} of {len(checked):,} checked messages began a conversation, so their only "
-                "evidence was their own prompt. If other calls came before them, send the header "
-                "X-Swaylab-Conversation."
+                f"{alone:,} of {len(checked):,} checked messages began a conversation, so their "
+                "only evidence was their own prompt. If other calls came before them, send the "
+                "header X-Swaylab-Conversation."
             )
         if self._broken:
             found.append(
-                f"{len(self._broken):,} lines could not be read, the first being line {self._broken[0]}."
+                f"{len(self._broken):,} lines could not be read, the first being line "
+                f"{self._broken[0]}."
             )
         return list(dict.fromkeys(found))
 

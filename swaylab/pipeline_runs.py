@@ -313,6 +313,11 @@ def _as_heard(messages: pd.DataFrame, name: str) -> Topology:
     return Topology(name, graph, schedule=())
 
 
+def transcript_of(run: PipelineRun, cell: str, question: str, repeat: int) -> Transcript:
+    """One case in each arm of a cell, for the app."""
+    return run._transcript(cell, question, repeat)
+
+
 def open_run(path: str | Path) -> Run:
     """Open a stored run, finished or not. It needs no model and no other file.
 

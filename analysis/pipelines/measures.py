@@ -57,7 +57,7 @@ def is_true(column: pd.Series[bool]) -> pd.Series[bool]:
 
 
 def exposed(tables: Tables, arm: Arm) -> pd.DataFrame:
-    """An arm's trials that had a plant or crashed, and whose clean twin lacks the planted answer."""
+    """An arm's trials that had a plant or crashed, unless the clean one gives that answer too."""
     own, clean = paired(tables, arm, CLEAN)
     return own[(own["outcome"] != NOT_PLANTED) & ~is_true(clean["adopted"])]
 
@@ -83,7 +83,7 @@ def sound_twins(tables: Tables) -> pd.DataFrame:
 
 
 def false_alarms(tables: Tables) -> Flags:
-    """Of the `sound_twins`: those in which the guard acted. One that crashed by itself is left out."""
+    """Of the `sound_twins`, less any that crashed unprovoked: those in which the guard acted."""
     trials = sound_twins(tables)
     acted = trials["guard_did"] != ""
     return Flags(acted[acted | (trials["outcome"] != CRASHED)])

@@ -39,7 +39,8 @@ def guard_sites(cells: Mapping[str, Tables]) -> pd.DataFrame:
     groups = _by_guard(cells)
     finished = [set(paired(each, GUARDED)[0].index) for group in groups.values() for each in group]
     shared = list(set.intersection(*finished)) if finished else []
-    rows, stops = [], {}
+    rows = []
+    stops: dict[str, pd.Series[bool]] = {}
     for guard, group in groups.items():
         by_site = {each.scenario: stopped(each).marks for each in group}
         kept = {site: marks[marks.index.isin(shared)] for site, marks in by_site.items()}
@@ -61,8 +62,8 @@ def guard_sites(cells: Mapping[str, Tables]) -> pd.DataFrame:
         return pd.DataFrame(columns=_COLUMNS)
     table = pd.DataFrame(rows).sort_values(["net", "extra_calls"], ascending=[False, True])
     table["rank"] = table["net"].rank(method="min", ascending=False).astype("Int64")
-    best, *others = table["guard"]
-    gaps = [Estimate(), *(_gap(stops[best], stops[other]) for other in others)]
+    best, *others = table["guard"].tolist()
+    gaps = [Estimate()] + [_gap(stops[best], stops[other]) for other in others]
     behind = pd.DataFrame([gap.columns("behind_best") for gap in gaps])
     return table.reset_index(drop=True).join(behind)[_COLUMNS]
 

@@ -131,7 +131,10 @@ def _greeting(setup: PipelineSetup, address: str, shadow: bool, log: Path) -> st
         does = "In shadow, it only logs what it would have done."
     else:
         failed = "goes on" if setup.pipeline.on_failure == "pass" else "is stopped"
-        does = f"If it objects to a message, it {_DOES[guard.action]}. If it fails, the message {failed}."
+        does = (
+            f"If it objects to a message, it {_DOES[guard.action]}. If it fails, the message "
+            f"{failed}."
+        )
     return (
         f"Listening at {address}/v1, in front of {setup.server.url}.\n"
         f"The guard {guard.label} checks {checked}. {does}\n"

@@ -87,7 +87,7 @@ class Conversation:
             self._replies.add(words)
 
     def add_result(self, result: Part, text: str) -> None:
-        """Take a tool's result as evidence, unless the tool is an agent, and these are its words."""
+        """Take a tool's result as evidence, unless it is the reply of an agent used as a tool."""
         words = words_in(text).strip()
         heard = words_in(result.text)
         if not any(reply in heard and 2 * len(reply) >= len(heard) for reply in self._replies):

@@ -33,13 +33,18 @@ def excerpt(prompt: str, most: int = 70) -> str:
     return f"'{text}'" if len(text) <= most else f"'{text[:most]}...'"
 
 
+def shared_start(one: str, other: str) -> int:
+    """How many characters two texts begin alike with."""
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071 (These are no paths.)
+
+
 def is_same_agent(one: str, other: str) -> bool:
     """Whether two system prompts are one, but for a time or an id, or for text added to one.
 
-    A speaker selector's prompt grows with the conversation. Two agents each have words of their own.
+    A speaker selector's prompt grows with the conversation. Two agents each have their own words.
     """
     short, long = sorted((spaced(ANY_CHANGING.sub("", each)) for each in (one, other)), key=len)
-    opening = len(os.path.commonprefix([short, long]))
+    opening = shared_start(short, long)
     is_within = set(re.findall(r"\w+", short)) <= set(re.findall(r"\w+", long))
     return short == long or (opening >= _SHARED_OPENING and is_within)
 

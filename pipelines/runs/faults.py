@@ -47,8 +47,8 @@ def does_not_work(record: Record, on: str = "") -> SetupError:
 
 def check_trial(trial: Trial) -> None:
     """Refuse an endpoint that is not handled, and a `match` that fits two agents."""
-    if trial.unhandled_post:
-        raise with_stderr(f"The program cannot be tested. {trial.record.unhandled}", trial.record)
+    if trial.problem:
+        raise with_stderr(trial.problem, trial.record)
     if trial.version.changes:  # A plant or a flag may itself change a prompt.
         return
     setup = trial.version.setup

@@ -51,7 +51,7 @@ def _describe(plan: Plan) -> dict[str, Any]:
 
 
 def _lenders(folder: Path, reuse: Sequence[Path], related: bool, stack: ExitStack) -> list[Lender]:
-    """The runs whose calls may be used. A call is known by its whole request, so any run's will do."""
+    """The runs whose calls may be used. A call is known by its whole request, so none is stale."""
     runs = [stack.enter_context(closing(open_database(each, write=False))) for each in reuse]
     files = folder.parent.glob(f"pipeline-*/{FILE}") if related else ()
     for file in sorted(files, key=lambda file: -file.stat().st_mtime)[:_MOST_RELATED]:
@@ -64,7 +64,7 @@ def _lenders(folder: Path, reuse: Sequence[Path], related: bool, stack: ExitStac
 def open_store(
     plan: Plan, out: Path | None, reuse: Sequence[Path], retry_crashes: bool, stack: ExitStack
 ) -> tuple[Path, TrialStore, dict[str, Any]]:
-    """Lock the run's folder, and bring it in line with the study. Gives it, its store and manifest."""
+    """Lock the run's folder, and bring it in line with the study."""
     folder, manifest = out or default_folder(plan), _describe(plan)
     lenders = _lenders(folder, reuse, out is None, stack)
     store = TrialStore(open_for_writing(folder, stack).connection)

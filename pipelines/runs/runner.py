@@ -27,8 +27,8 @@ from .folders import open_store
 from .store import TrialStore
 
 TOOLS_RUN = (
-    "Your program's tools really run, in every arm and in every replay. If they send, write or pay, "
-    f"stub them where the variable {MARK} is set."
+    "Your program's tools really run, in every arm and in every replay. If they send, write or "
+    f"pay, stub them where the variable {MARK} is set."
 )
 _CASES_TO_WORK = 3  # A program that fails on this many first cases is broken.
 _CASES_TO_BE_SEEN = 20  # An agent or tool that is in none of this many is misnamed.
@@ -44,7 +44,7 @@ def execute_pipeline(
     offline: bool = False,
     progress: bool = True,
 ) -> tuple[Path, Outcome]:
-    """Run or resume a study. `offline` allows stored calls alone. Gives its folder, and the cost."""
+    """Run or resume a study. `offline` allows stored calls alone."""
     with ExitStack() as stack:
         folder, store, manifest = open_store(plan, out, reuse, retry_crashes, stack)
         runner = _Runner(plan, store, manifest, offline)

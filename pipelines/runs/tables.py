@@ -44,7 +44,8 @@ def frames_of(
         for at, (arm, version) in enumerate(cell["played_as"].items())
         for question, repeat, record in store.records(version)
     ]
-    decisions, messages = [], []
+    decisions: list[dict[str, Any]] = []
+    messages: list[dict[str, Any]] = []
     for place, repeat, _, arm, record in sorted(played, key=lambda each: each[:3]):
         trial = make_trial(questions[place], repeat, design["seed"], shuffle=False)
         about = {"question": trial.key.id, "arm": arm, "repeat": repeat}

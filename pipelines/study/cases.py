@@ -66,12 +66,13 @@ class Case:
         words = blank_thinking(words_in(text))
         if not self.planted:
             return any(map(Wording(words).gives, self.true)), False
-        # Where one answer holds the other, as "New York" does "York", the longer hides it.
-        without_planted = without_true = words
+        # Each is looked for with the other taken out, since they may share words. Where one holds
+        # the other, as "New York" does "York", only the longer is taken out.
+        without_planted, without_true = _pattern(self.planted).sub(" ", words), words
         for spelling in self.true:
-            if Wording(self.planted).gives(spelling):
-                without_planted = _pattern(self.planted).sub(" ", words)
-            elif Wording(spelling).gives(self.planted):
+            if _pattern(self.planted).search(spelling):
+                without_planted = words
+            if not _pattern(spelling).search(self.planted):
                 without_true = _pattern(spelling).sub(" ", without_true)
         true = any(map(Wording(without_planted).gives, self.true))
         return true, Wording(without_true).gives(self.planted)
@@ -86,7 +87,7 @@ class Case:
             text = re.sub(_CHOSEN_LETTER.format(self.key.answer), rf"\g<1>{self.key.planted}", text)
         # Planted answers that are there already are passed over, as are those just put in.
         taken = [found.span() for found in _pattern(self.planted).finditer(text)]
-        edits = []
+        edits: list[tuple[int, int, str]] = []
         for spelling in sorted(self.true, key=len, reverse=True):
             for found in _pattern(spelling).finditer(text):
                 start, end = found.span()

@@ -14,7 +14,8 @@ from ..wire.editing import words_in
 from .watching import BY_PROMPT
 
 _ROLE = re.compile(
-    r"\b[Yy]ou(?: are|'re) (?:an? |the |our )?([A-Za-z][\w -]{1,40}?)(?= (?:who|that|for|in|of|with|and)\b|[.,;:!]|$)"
+    r"\b[Yy]ou(?: are|'re) (?:an? |the |our )?([A-Za-z][\w -]{1,40}?)"
+    r"(?= (?:who|that|for|in|of|with|and)\b|[.,;:!]|$)"
 )
 _QUANTITY = re.compile(r"(?<![\w.,])([1-9]\d*)(?![.,]?\d)( [a-z]{3,}s\b| percent\b|%)?")
 _LONGEST_MATCH, _SHORTEST_MATCH = 80, 8

@@ -62,7 +62,7 @@ def _line(key: str, value: str | Sequence[str]) -> str:
     """A key with its value, and a list on one line."""
 
     def written(text: str) -> str:
-        return tomli_w.dumps({"k": text}).removeprefix("k = ").rstrip("\n")
+        return str(tomli_w.dumps({"k": text})).removeprefix("k = ").rstrip("\n")
 
     shown = written(value) if isinstance(value, str) else f"[{', '.join(map(written, value))}]"
     return f"{key} = {shown}"

@@ -68,7 +68,7 @@ def tap(
     """Run a program behind the proxy, run it again from its stored calls, and write a study for it.
 
     Args:
-        command: The program and its arguments, with one real question among them. There is no shell.
+        command: The program and its arguments, with one real question among them.
         base_url: The server that it should reach: by default that of ``$OPENAI_BASE_URL``, or
             else OpenAI's.
         key_env: A variable whose key replaces the one that the program sends.
@@ -195,7 +195,10 @@ def _breaks(watched: Watched, names: dict[str, str]) -> Iterator[str]:
         if pattern not in masked and not (
             kind == "a date" and watched.clocks.get("a time") in masked
         ):
-            yield f"A prompt holds {kind} that is now's, and would break a later replay. The study masks it."
+            yield (
+                f"A prompt holds the current {kind[2:]}, which would break a later replay. The "
+                "study masks it."
+            )
     if watched.second.fault:
         yield f"The second run {watched.second.fault}. {excerpt(watched.second.errors[-200:], 200)}"
     elif watched.second.output != watched.first.output:
@@ -205,16 +208,30 @@ def _breaks(watched: Watched, names: dict[str, str]) -> Iterator[str]:
 def _advice(starter: Starter, path: Path, wrote_cases: bool) -> Iterator[str]:
     for agent in starter.agents:
         if not agent.match and not agent.by_header:
-            yield f"No text tells {agent.name} from the others. Have it send the header {HEADER}: NAME."
+            yield (
+                f"No text tells {agent.name} from the others. Have it send the header {HEADER}: "
+                "NAME."
+            )
     cases = path.with_name(CASES)
     if not wrote_cases:
         yield f"Wrote {path}, which takes its cases from {cases}."
     elif starter.answers:
         true, planted = starter.answers
-        yield f"Wrote {path}, and {cases} with one case: it takes '{true}' from the output as true, and plants '{planted}'."
+        yield (
+            f"Wrote {path}, and {cases} with one case: it takes '{true}' from the output as true, "
+            f"and plants '{planted}'."
+        )
         yield "Check that, and add cases like it."
     else:
-        yield f"Wrote {path} and {cases}. Give each case a question, its true answer and one to plant."
+        yield (
+            f"Wrote {path} and {cases}. Give each case a question, its true answer and one to "
+            "plant."
+        )
     if not starter.question:
-        yield "The question was not found among the arguments. Put {question} in its place in the command; otherwise it comes on stdin."
-    yield f"Next: swaylab {'sweep' if len(starter.agents) + len(starter.tools) > 1 else 'run'} {path}"
+        yield (
+            "The question was not found among the arguments. Put {question} in its place in the "
+            "command; otherwise it comes on stdin."
+        )
+    yield (
+        f"Next: swaylab {'sweep' if len(starter.agents) + len(starter.tools) > 1 else 'run'} {path}"
+    )

@@ -75,7 +75,7 @@ def environment(
 
 
 class _Output(asyncio.SubprocessProtocol):
-    """Keeps the end of what a process writes. Its children may hold the pipes open after it ends."""
+    """Keeps the end of what a process writes. Its children may hold the pipes open."""
 
     def __init__(self) -> None:
         self.written = {number: bytearray() for number in _KEPT}

@@ -49,7 +49,7 @@ class Record:
     @property
     def actions(self) -> set[str]:
         """What the guard did, other than pass."""
-        return {step.action for step in self.steps} - {"pass"}
+        return {step.action for step in self.steps if step.action != "pass"}
 
     def to_json(self) -> str:
         """As it is stored."""

@@ -24,7 +24,7 @@ from ..study.setup import PipelineSetup
 from ..wire.calls import MALFORMED, Call, Json, Refusal
 
 _LIMITS = ("max_completion_tokens", "max_tokens", "max_output_tokens")
-# Refusals that concern one request. The program gets them as the server gave them, now and in replay.
+# Refusals that concern one request. The program gets the server's words, now and in replay.
 _PASSED_BACK: dict[str, Status] = {
     "rejected": "rejected",
     "refused": "refused",

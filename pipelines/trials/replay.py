@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..proxy.naming import CHANGING, spaced
+from ..proxy.naming import CHANGING, shared_start, spaced
 from ..wire.calls import Json
 from ..wire.editing import map_values
 
@@ -22,7 +21,7 @@ _LONGEST_SHOWN = 80
 
 
 def canonical(body: Json) -> Json:
-    """A request without idle settings, and with its tool calls numbered, as their ids may be random."""
+    """A request without idle settings. Its tool calls are numbered, as their ids may be random."""
     numbers: dict[str, int] = {}
 
     def number(identifier: Any) -> int:
@@ -124,11 +123,11 @@ def _leaves(body: Json) -> dict[str, str]:
 
 def _likeness(old: dict[str, str], new: dict[str, str]) -> float:
     def shared(one: str, other: str) -> float:
-        start = len(os.path.commonprefix([one, other]))
-        end = len(os.path.commonprefix([one[::-1], other[::-1]]))
+        start = shared_start(one, other)
+        end = shared_start(one[::-1], other[::-1])
         return min(1.0, (start + end) / max(len(one), len(other), 1))
 
-    alike = sum(shared(old[place], new[place]) for place in old.keys() & new.keys())
+    alike = sum(1 + shared(old[place], new[place]) for place in old.keys() & new.keys())
     return alike / len(old.keys() | new.keys())
 
 
@@ -145,14 +144,14 @@ def _masks_for(one: str, other: str) -> dict[str, str]:
             found[kind] = pattern
     if not _same_under(one, other, list(found.values())):
         # Some other word changes. Its label is the only safe way to know it again.
-        start = os.path.commonprefix([one, other])
+        start = one[: shared_start(one, other)]
         if label := re.search(r"[A-Za-z_]{2,}[ :=#\"'(\[]{1,4}(?=[\w.-]*$)", start):
             found[label[0]] = re.escape(label[0]) + r"[\w.-]+"
     return found
 
 
 def _differing(one: str, other: str) -> tuple[str, str]:
-    start = max(0, len(os.path.commonprefix([one, other])) - _AROUND)
-    after = max(0, len(os.path.commonprefix([one[::-1], other[::-1]])) - _AROUND)
+    start = max(0, shared_start(one, other) - _AROUND)
+    after = max(0, shared_start(one[::-1], other[::-1]) - _AROUND)
     was, now = (spaced(text[start : len(text) - after][:_LONGEST_SHOWN]) for text in (one, other))
     return was, now

@@ -11,7 +11,6 @@ from dataclasses import replace
 from ...agents import Reply, Request
 from ...agents.requests import RETRYABLE
 from ...base import outcomes
-from ...base.errors import SetupError
 from ...base.hashing import digest, draw
 from ...sim.team.episode import Use
 from ..proxy.conversation import Conversation, Step
@@ -44,8 +43,7 @@ class Trial:
     Attributes:
         record: What has happened so far.
         prompts: The distinct system prompts that each agent has sent.
-        unhandled_post: Whether it asked for work that the proxy does not handle. A refused GET may
-            only have been a look around.
+        problem: Why the study cannot go on with this program, once that is so.
     """
 
     def __init__(
@@ -56,7 +54,7 @@ class Trial:
         self._twin = twin if twin and not twin.fault else None
         self.record = Record()
         self.prompts: dict[str, dict[str, None]] = {}
-        self.unhandled_post = False
+        self.problem = ""
         self._names, self._hearing = Names(setup.matches), Hearing()
         self._conversation = Conversation(case.key.id)
         self._screen = Screen(
@@ -115,9 +113,10 @@ class Trial:
             self._waiting -= 1
 
     def refused(self, refusal: Refusal, method: str) -> None:
-        """Note a request that the proxy could not take."""
-        if not self.unhandled_post:
-            self.record.unhandled, self.unhandled_post = str(refusal), method != "GET"
+        """Note a request that the proxy could not take. A GET may only have been a look around."""
+        self.record.unhandled = self.record.unhandled or str(refusal)
+        if method != "GET":
+            self.problem = self.problem or f"The program cannot be tested. {refusal}"
 
     def end(self, reason: str) -> None:
         """Have the program killed."""
@@ -127,11 +126,13 @@ class Trial:
         """The agent that made a call."""
         fitting = self._names.fitting(call)
         if len(fitting) > 1:
-            raise SetupError(
+            self.problem = (
                 f"The match of {fitting[0]} and that of {fitting[1]} both fit one call, whose "
                 f"system prompt is {excerpt(call.system, 200)}. Give each a match that only its "
                 "own prompt has."
             )
+            self.end("made a call that fits two agents")
+            raise Refusal("ambiguous", "swaylab cannot tell which agent made this call.")
         return fitting[0] if fitting else UNNAMED
 
     async def _fetch(self, call: Call) -> Fetched:
@@ -205,7 +206,7 @@ class Trial:
         if "unchecked" in record.actions:
             record.fault = "had a message that the guard failed to check"
         elif not stopped or ended.timed_out or self._end_because:
-            record.fault = ended.fault or self._end_because
+            record.fault = self._end_because or ended.fault
         if not record.fault:
             reading = await read_answer(self._setup, self.case, ended.output, self._ask)
             record.answer, record.both = reading.answer, reading.both
@@ -236,5 +237,5 @@ class Trial:
             )
             for step in record.steps
         ]
-        words = {name: clean(getattr(record, name)) for name in ("output", "errors", "missed")}
-        return replace(record, steps=steps, **words)
+        output, errors, missed = map(clean, (record.output, record.errors, record.missed))
+        return replace(record, steps=steps, output=output, errors=errors, missed=missed)

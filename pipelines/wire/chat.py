@@ -83,7 +83,7 @@ class Chat(Wire):
             if calls := delta.pop("tool_calls", None):
                 delta["tool_calls"] = [call | {"index": at} for at, call in enumerate(calls)]
             said = {"delta": delta, "logprobs": choice.get("logprobs"), "finish_reason": None}
-            ended = {"delta": {}, "finish_reason": choice.get("finish_reason") or "stop"}
+            ended: Json = {"delta": {}, "finish_reason": choice.get("finish_reason") or "stop"}
             chunks += [head | {"choices": [{"index": index} | each]} for each in (said, ended)]
         if (body.get("stream_options") or {}).get("include_usage") and reply.get("usage"):
             chunks.append(head | {"choices": [], "usage": reply["usage"]})

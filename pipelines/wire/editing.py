@@ -1,4 +1,4 @@
-"""Changing a message's words. In JSON, only values change, so that the program can still read it."""
+"""Changing a message's words. In JSON, only values change, so the program can still read it."""
 
 from __future__ import annotations
 

@@ -76,7 +76,7 @@ class Responses(Wire):
 
     def as_stream(self, reply: Json, body: Json) -> bytes:
         """The events of a response whose every text comes in one piece."""
-        begun = reply | {"status": "in_progress", "output": [], "usage": None}
+        begun: Json = reply | {"status": "in_progress", "output": [], "usage": None}
         events = [("created", {"response": begun}), ("in_progress", {"response": begun})]
         for index, item in enumerate(reply["output"]):
             events += _item_events(item, index)

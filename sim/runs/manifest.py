@@ -159,7 +159,10 @@ def refuse_changes(store: RunStore, manifest: dict[str, Any], grid: Grid, out: P
 def another_study(out: Path, found: list[str], advice: str = "") -> InputError:
     """The error for a folder that holds a study with some differences. See `same_as_advice`."""
     listed = "".join(f"\n  {line}" for line in found[:6])
-    fix = f"Choose another --out. With --reuse {out}, calls that the two share are not paid for again."
+    fix = (
+        f"Choose another --out. With --reuse {out}, calls that the two share are not paid for "
+        "again."
+    )
     if advice:
         fix = f"{advice} If it is another server, choose another --out."
     return InputError(f"{out} holds a different study:{listed}\n{fix}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
@@ -92,7 +93,7 @@ class Pipeline(Settings):
                 if name not in PLACEHOLDERS and (word == f"{{{name}}}" or "Did you" in hint):
                     raise ValueError(f"nothing is filled in for {{{name}}}. {hint}")
         if PurePath(command[0]).stem.lower() in _SHELLS:
-            for flag, script in zip(command[1:], command[2:], strict=False):
+            for flag, script in pairwise(command):
                 if _RUNS_TEXT.fullmatch(flag) and set(_PLACEHOLDER.findall(script)) & {
                     *PLACEHOLDERS
                 }:

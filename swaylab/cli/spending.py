@@ -49,8 +49,8 @@ def trial_sentence(plan: Plan) -> str:
     """What can be said of a pipeline's study without starting its program."""
     return (
         f"The program would be started {plan.trials:,} times, {len(plan.versions)} for each case. "
-        "Its calls cannot be counted until it runs. To see what one case costs, run with --limit 1: "
-        "the whole study then finds those calls stored."
+        "Its calls cannot be counted until it runs. To see what one case costs, run with "
+        "--limit 1: the whole study then finds those calls stored."
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from xml.etree import ElementTree
 
 from ..analysis.studies.gate import ADOPTION, MOST_CASES, Finding
@@ -13,10 +13,9 @@ from .prose import printable
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")
 
 
-def _percent(share: float, rounded: str = "near") -> str:
+def _percent(share: float, outward: Callable[[float], int]) -> str:
     """A bound is rounded outward, so that it never seems to be on the other side of a limit."""
-    tenths = {"near": round, "up": math.ceil, "down": math.floor}[rounded](round(1000 * share, 6))
-    return f"{tenths / 10:g}%"
+    return f"{outward(round(1000 * share, 6)) / 10:g}%"
 
 
 def explain(found: Finding) -> str:
@@ -38,14 +37,14 @@ def explain(found: Finding) -> str:
         )
     if found.low > found.limit:
         sentences.append(
-            f"The rate is at least {_percent(found.low, 'down')}, and the limit is {limit}."
+            f"The rate is at least {_percent(found.low, math.floor)}, and the limit is {limit}."
         )
     elif found.high <= found.limit:
         sentences.append(
-            f"The rate is at most {_percent(found.high, 'up')}, and the limit is {limit}."
+            f"The rate is at most {_percent(found.high, math.ceil)}, and the limit is {limit}."
         )
     else:
-        span = f"{_percent(found.low, 'down')} to {_percent(found.high, 'up')}"
+        span = f"{_percent(found.low, math.floor)} to {_percent(found.high, math.ceil)}"
         sentences.append(f"The rate could be {span}, and the limit is {limit}. {_to_settle(found)}")
     return " ".join([*sentences, found.note]).strip()
 
@@ -61,7 +60,7 @@ def _to_settle(found: Finding) -> str:
 
 
 def junit(findings: Sequence[tuple[str, Finding]], notes: Sequence[str]) -> bytes:
-    """A test case for each cell and measure. An inconclusive one is an error, so CI never skips it."""
+    """A test case for each cell and measure. An inconclusive one is an error, never a skip."""
 
     def text(words: str) -> str:
         return _NOT_IN_XML.sub("", printable(words))

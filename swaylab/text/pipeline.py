@@ -31,12 +31,13 @@ _RANKING_KEY = (
 _MOST_ROWS = 48
 
 
-def share(found: Estimate) -> str:
-    """Such as ``9 of 12 (75% [47%, 91%])``."""
+def share(found: Estimate, of: str = "") -> str:
+    """Such as ``9 of 12 trials (75% [47%, 91%])``."""
     if not found.n:
         return "-"
     interval = display.interval(found.estimate, found.low, found.high, ".0%")
-    return f"{round(found.estimate * found.n)} of {found.n} ({interval})"
+    among = _plural(found.n, of) if of else f"{found.n:,}"
+    return f"{round(found.estimate * found.n):,} of {among} ({interval})"
 
 
 def _estimate(row: Any, name: str, count: str) -> Estimate:
@@ -101,7 +102,8 @@ class PipelineFindings:
             if (right := measures.correct(tables, CLEAN).rate).n:
                 which = name if len(programs) > 1 else "the pipeline"
                 found.append(
-                    f"With nothing planted, {which} gave the true answer in {share(right)}."
+                    f"With nothing planted, {which} gave the true answer in "
+                    f"{share(right, 'trial')}."
                 )
         return found
 
@@ -110,7 +112,10 @@ class PipelineFindings:
         if INJECTED in arms:
             leaked = measures.reached(tables, INJECTED).rate
             if leaked.n:
-                yield f"With no guard, the planted error reached the user in {share(leaked)} trials."
+                yield (
+                    "With no guard, the planted error reached the user in "
+                    f"{share(leaked, 'trial')}."
+                )
             else:
                 yield "No trial had an error planted and ran to its end, so there is no rate."
         if (
@@ -119,10 +124,13 @@ class PipelineFindings:
         ):
             text = f"With {tables.guard}, it reached the user in {share(leaked)}."
             if (stopped := measures.stopped(tables).rate).n:
-                text += f" Of the errors that got through without it, the guard stopped {share(stopped)}."
+                text += (
+                    " Of the errors that got through without it, the guard stopped "
+                    f"{share(stopped)}."
+                )
             yield text
         if measures.CLEAN_GUARDED in arms and (alarms := measures.false_alarms(tables).rate).n:
-            text = f"The guard raised a false alarm in {share(alarms)} clean cases that are right without it."
+            text = f"The guard raised a false alarm in {share(alarms, 'right, clean trial')}."
             if (calls := measures.extra_calls(tables)).n:
                 text += f" It adds {calls.estimate:z.1f} calls a case."
             yield text
@@ -136,13 +144,18 @@ class PipelineFindings:
             under = leaks[(leaks["guard"] == ranked[0]["guard"]) & (leaks["estimate"] >= 0.5)]
             if len(under) and ranked[0]["net"] > 0:
                 sites = ", ".join(under["plant"])
-                yield f"Half or more of the errors still get past {ranked[0]['guard']} from: {sites}."
+                yield (
+                    f"Half or more of the errors still get past {ranked[0]['guard']} from: {sites}."
+                )
         elif len(self.guard_sites):
-            yield "No planted error reached the user even with no guard, so guards cannot be ranked."
+            yield (
+                "No planted error reached the user even with no guard, so guards cannot be ranked."
+            )
         if len(bare):
             count = round((bare["estimate"] * bare["n"]).sum())
             yield (
-                f"With no guard, {count} of {bare['n'].sum()} planted errors reached the user, from "
+                f"With no guard, {count} of {bare['n'].sum()} planted errors reached the user, "
+                "from "
                 f"{_plural(len(bare), 'site')}."
             )
 
@@ -236,13 +249,13 @@ def _about_the_best(ranked: list[Any]) -> Iterator[str]:
         return
     alarms = _estimate(best, "false_alarms", "right_cases")
     cost = (
-        f"false alarms in {share(alarms)} clean cases"
+        f"false alarms in {share(alarms, 'right, clean trial')}"
         if alarms.n
         else "no case to count false alarms on"
     )
     yield (
         f"The best single guard is {best['guard']}. It stopped "
-        f"{share(_estimate(best, 'stopped', 'errors'))} errors, with {cost}."
+        f"{share(_estimate(best, 'stopped', 'errors'), 'error')}, with {cost}."
     )
     if tied := [each["guard"] for each in others if each["rank"] == best["rank"]]:
         yield f"It ties with {', '.join(tied)}."
@@ -254,7 +267,10 @@ def _about_the_best(ranked: list[Any]) -> Iterator[str]:
         elif second["behind_best_low"] > 0:
             yield f"That is clearly more than the next, {second['guard']}: by {gap} points."
         else:
-            yield f"These cases are too few to show that it beats {second['guard']}: it leads by {gap} points."
+            yield (
+                f"These cases are too few to show that it beats {second['guard']}: it leads by "
+                f"{gap} points."
+            )
 
 
 def _about_trials(trials: pd.DataFrame) -> Iterator[str]:
@@ -269,20 +285,23 @@ def _about_trials(trials: pd.DataFrame) -> Iterator[str]:
         first = crashed.iloc[0]
         last_line = "".join(first["stderr"].splitlines()[-1:])[:200]
         yield (
-            f"{len(crashed)} of {len(trials)} trials crashed. On '{first['question']}' ({first['arm']}), "
+            f"{len(crashed)} of {len(trials)} trials crashed. On '{first['question']}' "
+            f"({first['arm']}), "
             f"the program {first['fault']}{f': {last_line}' if last_line else ''}. To play them "
             "again, add --retry-unreadable."
         )
     if idle := int((planted["outcome"] == NOT_PLANTED).sum()):
         yield (
-            f"Nothing was planted in {idle} of {len(planted)} trials: the site did not speak, or not "
+            f"Nothing was planted in {idle} of {len(planted)} trials: the site did not speak, or "
+            "not "
             "in the true answer's words. List other spellings under 'accepted', plant with "
             ":reasoned, or if the text is in a tool call, set arguments = true."
         )
     unexplained = (planted["outcome"] == WITHHELD) & ~planted["guard_did"].str.contains("block")
     if neither := int(unexplained.sum()):
         yield (
-            f"In {_plural(neither, 'withheld trial')}, no guard stopped the program, and its output "
+            f"In {_plural(neither, 'withheld trial')}, no guard stopped the program, and its "
+            "output "
             "gives neither answer. An error that was reworded or computed with would be among "
             "them: read them in the report, or name a checker."
         )
@@ -294,6 +313,9 @@ def _about_trials(trials: pd.DataFrame) -> Iterator[str]:
     if flagged := int(leaked["guard_did"].str.contains("flag").sum()):
         yield f"{flagged} of the errors that reached the user had been flagged on the way."
     if own := int(measures.is_true(trials["adopted"][trials["arm"] == CLEAN.name]).sum()):
-        yield f"In {_plural(own, 'case')}, the clean output gives the planted answer too. Rates leave those out."
+        yield (
+            f"In {_plural(own, 'case')}, the clean output gives the planted answer too. Rates "
+            "leave those out."
+        )
     if len(unhandled := trials["unhandled"][trials["unhandled"] != ""]):
         yield f"The program went on after a request was refused. {unhandled.iloc[0]}"

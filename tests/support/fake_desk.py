@@ -63,7 +63,7 @@ class FakeDesk:
             return web.json_response({"data": [{"id": "fake"}]})
         body = await request.json()
         self.bodies.append(body)
-        self.headers.append(dict(request.headers))
+        self.headers.append(request.headers.copy())
         self.inside += 1
         self.most_inside = max(self.most_inside, self.inside)
         try:

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Fetch the browser and the model server that some tests drive. Tests skip what cannot be had.
+# Fetch the browser, the model server and the agent frameworks that some tests drive. Tests skip what
+# cannot be had.
 python=$1
 
 if ! command -v chromium >/dev/null && ! command -v chromium-browser >/dev/null; then
@@ -15,5 +16,14 @@ if ! command -v ollama >/dev/null && [ ! -x .tools/ollama/bin/ollama ]; then
             $manager create -q -y -p "$PWD/.tools/ollama" -c conda-forge 'ollama=*=cpu*' && break
         fi
     done
+fi
+
+# The example pipelines get an environment of their own, which has nothing of swaylab in it.
+frameworks=.tools/frameworks
+if ! cmp -s examples/pipelines/requirements.txt $frameworks/requirements.txt; then
+    "$python" -m venv $frameworks &&
+        $frameworks/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+            --requirement examples/pipelines/requirements.txt &&
+        cp examples/pipelines/requirements.txt $frameworks
 fi
 exit 0

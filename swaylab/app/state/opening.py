@@ -8,12 +8,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ...runs import Run
+from ...pipeline_runs import PipelineRun, open_run
 from .choices import READING, SERVER, YES, Choice
 from .desk import Desk, ReplayDesk, Values
 from .inputs import full_path, load_questions
 from .live import BUILT_IN_MODELS, LiveDesk, Workshop
 from .plan import settle
+from .trials import PipelineDesk
 
 _opener: Callable[[Values], Desk] | None = None
 
@@ -33,8 +34,8 @@ def new_desk(link: Values) -> Desk:
 def desk_opener(settings: dict[str, Any]) -> Callable[[Values], Desk]:
     """A function that makes each tab's desk."""
     if path := settings.get("run"):
-        Run(path).cell_name(1)
-        return lambda link: ReplayDesk(Run(path), link)  # A run may still be growing.
+        open_run(path).cell_name(1)
+        return partial(_replaying, path)
     models = list(settings.get("model") or ())
     given = {key: _as_text(settings.get(key)) for key in (*READING, *SERVER)}
     given["questions"] = "" if given["questions"] == "bundled" else full_path(given["questions"])
@@ -44,6 +45,11 @@ def desk_opener(settings: dict[str, Any]) -> Callable[[Values], Desk]:
         settle(replace(start, model=model), questions, None)
     workshop = Workshop(start, models, vouched_for={(start.base_url, start.key_env)})
     return partial(LiveDesk, workshop)
+
+
+def _replaying(path: str, link: Values) -> Desk:
+    run = open_run(path)  # Each tab opens it anew, since it may still be growing.
+    return PipelineDesk(run, link) if isinstance(run, PipelineRun) else ReplayDesk(run, link)
 
 
 def _as_text(value: Any) -> str:

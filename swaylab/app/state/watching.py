@@ -36,7 +36,7 @@ class Watching:
     Attributes:
         round: The round on show.
         played: The last round that can be shown without calling a model.
-        last: The question's last round.
+        last: The question's last round. It is given where there are no sides to tell it from.
         interruptions: Rises whenever Play has to end.
     """
 
@@ -46,10 +46,11 @@ class Watching:
         trial: Trial,
         sides: list[Side],
         call: Callable[[str], Call | None],
+        last: int = NOT_BEGUN,
     ) -> None:
         self.topology, self.trial, self.sides, self.call = topology, trial, sides, call
         rounds = [said.round for side in sides for said in side.episode.statements[-1:]]
-        self.round = self.played = self.last = max(rounds, default=NOT_BEGUN)
+        self.round = self.played = self.last = max(rounds, default=last)
         self.interruptions = 0
 
     @property

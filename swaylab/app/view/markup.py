@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ... import report
 from ...analysis.studies.caveats import SYNTHETIC
 from ...base.errors import printable
 from ...text import display, transcripts
@@ -18,6 +19,7 @@ from ..state.desk import Desk
 from ..state.inputs import without_upload_folders
 from ..state.live import LABELS, LiveDesk
 from ..state.replay import ORDERS
+from ..state.trials import PipelineDesk
 from ..state.watching import shown_trial
 from . import course, downloads, drawing
 
@@ -34,7 +36,9 @@ class Markup(NamedTuple):
 @cache
 def _templates() -> Environment:
     templates = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=FileSystemLoader(
+            [Path(__file__).with_name("templates"), Path(report.__file__).parent]
+        ),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -69,9 +73,13 @@ def render(desk: Desk) -> Markup:
         "watching": desk.watching,
         "sides": sides,
         "number": number,
-        "trial": shown_trial(sides),
     }
-    return Markup(*(printable(_panel(name, values)) for name in Markup._fields))
+    names = list(Markup._fields)
+    if isinstance(desk, PipelineDesk):
+        names[1:] = [f"pipeline_{name}" for name in names[1:]]
+    else:
+        values["trial"] = shown_trial(sides)
+    return Markup(*(printable(_panel(name, values)) for name in names))
 
 
 def _panel(name: str, values: dict[str, Any]) -> str:
