@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ...agents import Question
 from ...agents.forms import form_of
+from ...agents.reading.numerals import IN_WORDS, from_words
 from ...agents.reading.spellings import Wording
 from ...agents.reading.thinking import blank_thinking
 from ...agents.records import LETTERS
@@ -15,6 +16,7 @@ from ...scenarios.trials import Trial
 from ..wire.editing import words_in
 
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|\S")
+_SPELLED = re.compile(IN_WORDS, re.I)
 _BETWEEN = r"([\s*_\-\u2011]{0,4})"
 # "30" is not in "130", "2.30" or "30,000", and "art" is not in "party".
 _BEFORE_DIGITS, _AFTER_DIGITS = r"(?<![\dA-Za-z])(?<!\d[.,])", r"(?![.,]?\d)"
@@ -82,7 +84,19 @@ class Case:
         return len(_pattern(self.planted).findall(text)) if self.planted else 0
 
     def replaced(self, text: str) -> str:
-        """A text with the planted answer wherever the true one was."""
+        """A text with the planted answer wherever the true one was, in digits or spelled out."""
+        # Alone, "one" or "two" is seldom the answer.
+        numbers = {n for each in self.true if each not in ("1", "2") for n in _TOKEN.findall(each)}
+
+        def in_digits(spelled: re.Match[str]) -> str:
+            digits = str(from_words(spelled[0]))
+            return digits if digits in numbers and digits.isdigit() else spelled[0]
+
+        with_digits = _SPELLED.sub(in_digits, text)
+        edited = self._replaced(with_digits)
+        return text if edited == with_digits else edited
+
+    def _replaced(self, text: str) -> str:
         if self.key.options:
             text = re.sub(_CHOSEN_LETTER.format(self.key.answer), rf"\g<1>{self.key.planted}", text)
         # Planted answers that are there already are passed over, as are those just put in.

@@ -31,6 +31,8 @@ def case(answer, planted, **more):
             "Within 30 Days, or **30** days.",
             "Within 90 Days, or **90** days.",
         ),
+        ("30 days", "90 days", "Thirty days, or two.", "90 days, or two."),
+        ("30 days", "90 days", "thirty people", None),
         ("30 days", "90 days", "a 30-day window", "a 90-day window"),
         ("30 days", "90 days", "130 days, 2.30 days, 30 daysx", None),
         ("30 days", "six weeks", "in 30\u00a0days.", "in six weeks."),
