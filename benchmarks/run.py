@@ -19,6 +19,7 @@ BENCHMARKS = (
     "validation",
     "forms",
     "guarding",
+    "proxy",
     "negation",
     "embedded",
     "writing",
