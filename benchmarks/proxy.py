@@ -41,7 +41,7 @@ def body(wait=0.0):
     call = {"id": f"call{number}", "function": {"name": "search", "arguments": "{}"}}
     messages = [
         {"role": "system", "content": "You are the editor."},
-        {"role": "user", "content": f"Can order {number} be returned?"},
+        {"role": "user", "content": f"Can order X{number} be returned?"},
         {"role": "assistant", "tool_calls": [call]},
         {"role": "tool", "tool_call_id": call["id"], "content": PAGE},
     ]
@@ -123,7 +123,9 @@ def megabytes(pid):
 
 def added(name, direct, proxied):
     ratio = proxied / direct
-    print(f"  {name}: +{proxied - direct:.2f} ms at the median, {ratio:.1f} x a bare {direct:.2f} ms")
+    print(
+        f"  {name}: +{proxied - direct:.2f} ms at the median, {ratio:.1f} x a bare {direct:.2f} ms"
+    )
 
 
 def write_study(folder, server, *arguments):
@@ -152,7 +154,8 @@ def live(folder, server):
             sizes.append(megabytes(pid))
         print(
             f"  serve's memory after each {REQUESTS // 10:,} requests: "
-            f"{', '.join(f'{size:.0f}' for size in sizes)} MB, {sizes[-1] / sizes[0]:.2f} x the first"
+            f"{', '.join(f'{size:.0f}' for size in sizes)} MB, {sizes[-1] / sizes[0]:.2f} x the "
+            "first"
         )
 
 

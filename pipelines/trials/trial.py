@@ -29,6 +29,12 @@ from .record import Record
 from .replay import as_text, canonical, difference, masked_body
 
 _MOST_STORED = 100_000  # Characters of output, from its end.
+_ANSWERS = {
+    (True, True): "both",
+    (True, False): "true",
+    (False, True): "planted",
+    (False, False): "",
+}
 
 
 class Trial:
@@ -55,7 +61,8 @@ class Trial:
         self.record = Record()
         self.prompts: dict[str, dict[str, None]] = {}
         self.problem = ""
-        self._names, self._hearing = Names(setup.matches), Hearing()
+        self._names = Names(setup.matches)
+        self._calls_of_steps: list[Call] = []
         self._conversation = Conversation(case.key.id)
         self._screen = Screen(
             setup,
@@ -85,6 +92,7 @@ class Trial:
                 setup, values, env, lambda: self._waiting > 0, lambda: self._end_because
             )
         bench.raise_if_stopped()
+        self._annotate()
         await self._judge(ended)
         self.record = self._without_keys(self.record)
         return self.record
@@ -190,13 +198,21 @@ class Trial:
         return replies
 
     def _note(self, step: Step, call: Call) -> None:
-        step.heard = self._hearing.senders(step, call)
-        if not self.case.is_claim:
+        self.record.steps.append(step)
+        self._calls_of_steps.append(call)
+
+    def _annotate(self) -> None:
+        """Find what each step heard and said. This is slow, so no call is kept waiting for it."""
+        hearing = Hearing()
+        for step, call in zip(self.record.steps, self._calls_of_steps, strict=True):
+            step.heard = hearing.senders(step, call)
+            if self.case.is_claim:
+                continue
             arguments = [each for _, each in step.tools if self._setup.pipeline.arguments]
             gives = [self.case.gives(text) for text in (step.text, *arguments)]
             true, planted = (any(each) for each in zip(*gives, strict=True))
-            step.answer = ("both" if planted else "true") if true else "planted" if planted else ""
-        self.record.steps.append(step)
+            step.answer = _ANSWERS[true, planted]
+        self._calls_of_steps.clear()
 
     async def _judge(self, ended: Ended) -> None:
         """Say how the trial ended. A program is expected to fail once a guard has stopped it."""
