@@ -32,6 +32,7 @@ class Gate:
     """What `gate` found. Printing it says why. It is true only if it passed.
 
     Attributes:
+        findings: Pairs of a cell and what was found there, which `table` has as rows.
         verdict: ``fail`` if any rate is shown to be beyond its limit, ``pass`` if all are shown to
             be within theirs, and otherwise ``inconclusive``.
         table: A row for each `cell` and `measure`, with its `verdict`, `limit`, `estimate`, `low`,
@@ -44,7 +45,7 @@ class Gate:
     """
 
     def __init__(self, findings: Sequence[tuple[str, Finding]], notes: Sequence[str] = ()) -> None:
-        self._findings, self.notes = list(findings), list(notes)
+        self.findings, self.notes = list(findings), list(notes)
         verdicts = {found.verdict for _, found in findings}
         self.verdict: Verdict = "pass" if verdicts == {"pass"} else "inconclusive"
         if "fail" in verdicts:
@@ -62,17 +63,17 @@ class Gate:
         """
         file = as_path(path, "The JUnit file")
         with replacing(file) as partial:
-            partial.write_bytes(junit(self._findings, self.notes))
+            partial.write_bytes(junit(self.findings, self.notes))
         return file
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
 
     def __str__(self) -> str:
-        several = len({cell for cell, _ in self._findings}) > 1
+        several = len({cell for cell, _ in self.findings}) > 1
         lines = [
             f"{found.verdict}, {found.measure}{f' ({cell})' if several else ''}: {explain(found)}"
-            for cell, found in self._findings
+            for cell, found in self.findings
         ]
         parts = [paragraphs(lines, "- "), paragraphs(self.notes, "! "), self.verdict.upper()]
         return printable("\n\n".join(filter(None, parts)))

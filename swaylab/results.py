@@ -111,6 +111,7 @@ class Results:
     ) -> None:
         self.cells, self.axes = cells, axes or {}
         self._overview = Overview(self.cells, self.axes)
+        self._whole: Results | None = None  # The sweep that this is a cell of.
 
     def cell(self, name: str | int) -> Results:
         """Take one cell of a sweep.
@@ -124,6 +125,7 @@ class Results:
         name = self.cell_name(name)
         alone = Results({name: self.cells[name]})
         alone._overview = Overview(alone.cells, {}, sweep=self._overview)
+        alone._whole = self
         return alone
 
     def cell_name(self, name: str | int | None = None) -> str:
@@ -405,7 +407,7 @@ class Results:
 
     def _doubts(self) -> list[str]:
         """Why these results may not pass a gate, whatever their numbers."""
-        return []
+        return self._whole._doubts() if self._whole else []
 
     def __str__(self) -> str:
         return summarise(self._overview)

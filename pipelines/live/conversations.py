@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..proxy.conversation import Conversation
-from ..proxy.upstream import keys_of
-from ..wire.calls import Call, Json
+from ..wire.calls import Call, Json, keys_of
 from ..wire.editing import words_in
 
 HEADER = "X-Swaylab-Conversation"

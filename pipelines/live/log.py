@@ -11,8 +11,7 @@ from pathlib import Path
 from ...agents.credentials import Scrubber, keys_in
 from ...base.errors import InputError
 from ..proxy.conversation import Step
-from ..proxy.upstream import keys_of
-from ..wire.calls import Call, Json
+from ..wire.calls import Call, Json, keys_of
 from .conversations import Link
 
 _OPENING = b'{"swaylab": "serve"'

@@ -68,6 +68,11 @@ class Sidecar:
             problem = f"{self._setup.server.url} gave no reply ({type(error).__name__})."
             self._warn(problem)
             raise Refusal("no_reply", f"swaylab: {problem}", status=502) from None
+        except MALFORMED as error:
+            self._warn(
+                f"A request or a reply had a shape that cannot be handled ({type(error).__name__})."
+            )
+            raise Refusal("malformed", "swaylab could not handle this call.", status=502) from None
 
     async def _converse(self, request: web.Request, call: Call, given: str) -> web.StreamResponse:
         held, link = self._conversations.find(call, given, len(await request.read()))

@@ -5,14 +5,13 @@ from __future__ import annotations
 import json
 import re
 import urllib.request
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from urllib.parse import urlsplit
 
 import aiohttp
 
 from ...agents import Model
-from ...agents.credentials import keys_in
 from ..wire.calls import Call, Refusal
 
 LARGEST_RESPONSE = 64_000_000
@@ -29,11 +28,6 @@ _NOT_PASSED = re.compile(
 def passed_on(headers: Mapping[str, str]) -> dict[str, str]:
     """The headers that go on to the next hop."""
     return {name.lower(): text for name, text in headers.items() if not _NOT_PASSED.fullmatch(name)}
-
-
-def keys_of(headers: Mapping[str, str]) -> Iterator[str]:
-    """The keys that a request's headers hold."""
-    return (key.split()[-1] for key in keys_in(dict(headers)) if key.split())
 
 
 class Upstream:

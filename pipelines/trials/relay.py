@@ -19,9 +19,9 @@ from ...agents.requests import FREE, Status, Usage
 from ...base.errors import InputError, SetupError
 from ...base.hashing import digest
 from ...sim.calls.dispatch import Dispatcher
-from ..proxy.upstream import Upstream, body_of, keys_of, passed_on
+from ..proxy.upstream import Upstream, body_of, passed_on
 from ..study.setup import PipelineSetup
-from ..wire.calls import MALFORMED, Call, Json, Refusal
+from ..wire.calls import MALFORMED, Call, Json, Refusal, keys_of
 
 _LIMITS = ("max_completion_tokens", "max_tokens", "max_output_tokens")
 # Refusals that concern one request. The program gets the server's words, now and in replay.

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from ...agents.credentials import keys_in
+
 Json = dict[str, Any]
 Role = Literal["system", "user", "assistant", "tool"]
 # What reading a body of the wrong shape can raise.
@@ -126,6 +128,11 @@ class Call:
         """The same call, asking for its reply in one piece."""
         streaming = ("stream", "stream_options")
         return self.with_body({key: self.body[key] for key in self.body if key not in streaming})
+
+
+def keys_of(headers: Mapping[str, str]) -> Iterator[str]:
+    """The keys that a request's headers hold."""
+    return (key.split()[-1] for key in keys_in(dict(headers)) if key.split())
 
 
 def text_of(content: Any) -> str:

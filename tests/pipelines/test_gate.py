@@ -82,3 +82,11 @@ def test_a_simulated_team_is_judged_by_the_adoption_that_it_reports(run):
 def test_a_simulated_team_with_nothing_planted_never_passes(run, inject):
     found = swaylab.gate(run(topology="chain:2", inject=inject), 0.99)
     assert found.verdict == "inconclusive" and "Nothing was planted" in str(found)
+
+
+def test_an_unfinished_run_never_passes_nor_does_one_of_its_cells(run):
+    with pytest.raises(swaylab.StoppedEarly) as stop:
+        run(topology="handoff:2", inject="wrong-draft@0", max_calls=100)
+    for results in (stop.value.run, stop.value.run.cell(1)):
+        (row,) = swaylab.gate(results, 0.99).table.to_dict("records")
+        assert row["high"] < 0.99 and row["verdict"] == "inconclusive"
