@@ -16,7 +16,7 @@ MASK = "[key]"
 _SHORTEST = 8  # Anything shorter is a placeholder, such as "ollama", and occurs in plain text too.
 _NAME_OF_A_KEY = re.compile(
     r"(?<!cache)(?<!cache[-_])key$|^token$|(api|access|auth|bearer|hf|private|security|session).?token"
-    r"|secret|passw|authorization|credential|cookie|auth$",
+    r"|secret|passw|authorization|credential|cookie|auth$|(?-i:[A-Z]_TOKEN$)",
     re.I,
 )
 _SHAPE_OF_A_KEY = re.compile(r"(Bearer |sk[-_]|AIza|gsk_|hf_|xai-)\S{8,}$")

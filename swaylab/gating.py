@@ -16,13 +16,14 @@ from .base.errors import InputError, printable
 from .base.files import replacing
 from .base.paths import as_path
 from .execution import Options, run_pipeline
-from .pipeline_runs import open_run
+from .pipeline_runs import PipelineRun, open_run
 from .pipelines.study.plan import lay_out_pipeline
 from .results import Results, doubts_about
 from .runs import Run, StoppedEarly
 from .sim.study.file import as_study
 from .sim.study.keys import Study
 from .text.gate import explain, junit
+from .text.pipeline import PipelineFindings
 from .text.prose import paragraphs
 
 _BOUNDS = "Each bound is one-sided, at 95%."
@@ -75,6 +76,8 @@ class Gate:
             f"{found.verdict}, {found.measure}{f' ({cell})' if several else ''}: {explain(found)}"
             for cell, found in self.findings
         ]
+        for note in self.notes:  # One that holds for every cell is said once.
+            lines = [line.removesuffix(note) for line in lines]
         parts = [paragraphs(lines, "- "), paragraphs(self.notes, "! "), self.verdict.upper()]
         return printable("\n\n".join(filter(None, parts)))
 
@@ -146,8 +149,12 @@ def _judged(
     if not results.cells:
         note = f"No trial has been finished, so no call was judged. {doubt}".strip()
         return Gate([("run", Finding(judging.ADOPTION, "inconclusive", max_adoption, note=note))])
-    findings, notes = [], {_BOUNDS: None}
-    for name in results.cells if cell is None else [results.cell_name(cell)]:
+    findings, notes = [], dict.fromkeys(filter(None, [doubt, _BOUNDS]))
+    names = list(results.cells) if cell is None else [results.cell_name(cell)]
+    if isinstance(results, PipelineRun):
+        judged = PipelineFindings({name: results.cells[name] for name in names})
+        notes |= dict.fromkeys(text for text in judged.about_trials if "Replay missed" not in text)
+    for name in names:
         tables = results.cells[name]
         adoption, *others = judging.gate(tables, max_adoption, max_false_alarms)
         findings += [(name, found) for found in (judging.doubted(adoption, doubt), *others)]

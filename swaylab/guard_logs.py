@@ -14,6 +14,7 @@ from .analysis.core.intervals import rate
 from .base.errors import InputError, printable
 from .base.paths import as_path
 from .pipelines.live.log import is_guard_log
+from .pipelines.proxy.naming import UNNAMED
 from .text import formats
 from .text.formats import Table
 from .text.pipeline import share
@@ -135,6 +136,13 @@ class GuardLog:
                 found.append(
                     f"No call was from {', '.join(absent)}, which {guard} guards. Check its match."
                 )
+        unnamed = (self.messages["site"] == UNNAMED) & self.messages["action"].isna()
+        if unnamed.any():
+            found.append(
+                f"{unnamed.sum():,} of the replies were to calls that fit no agent's match, and "
+                "went "
+                "unchecked. If a guarded agent's prompt has changed, change its match."
+            )
         checked = self.messages.dropna(subset="action")
         if alone := int(((checked["link"] == "new") & checked["evidence"].eq(False)).sum()):
             found.append(

@@ -15,7 +15,7 @@ from ...base.errors import InputError, suggest
 from ...topologies import Topology
 from .panel import Panel
 
-NO_STANCES = "A pipeline's agents take no stances, so it has no weights, hops or forecasts."
+_NO_STANCES = "A pipeline's agents take no stances, so it has no weights, hops or forecasts."
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ class Tables:
         """
         if self.pipeline:
             raise InputError(
-                f"{NO_STANCES} For a pipeline, use show, report, export, scorecard, gate or app."
+                f"{_NO_STANCES} For a pipeline, use show, report, export, scorecard, gate or app."
             )
         if self.stances.empty:
             raise InputError("No question has been finished yet. Resume the run first.")

@@ -69,10 +69,10 @@ def reached(tables: Tables, arm: Arm) -> Flags:
 
 
 def stopped(tables: Tables) -> Flags:
-    """Of the errors that reached the user with no guard: those that it corrected or withheld."""
+    """Of the errors that reached the user with no guard: those corrected, or clearly withheld."""
     guarded, injected, clean = paired(tables, GUARDED, INJECTED, CLEAN)
     leaked = (injected["outcome"] == REACHED) & ~is_true(clean["adopted"])
-    return Flags(guarded["outcome"][leaked].isin(STOPPED))
+    return Flags((guarded["outcome"].isin(STOPPED) & ~guarded["unclear"])[leaked])
 
 
 def sound_twins(tables: Tables) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...base.arms import INJECTED
-from ..core.intervals import Estimate, change
+from ..core.intervals import Array, Estimate, change
 from ..core.tables import Tables
 from .measures import GUARDED, Flags, arms_of, extra_calls, false_alarms, paired, reached, stopped
 
@@ -63,14 +63,14 @@ def guard_sites(cells: Mapping[str, Tables]) -> pd.DataFrame:
     table = pd.DataFrame(rows).sort_values(["net", "extra_calls"], ascending=[False, True])
     table["rank"] = table["net"].rank(method="min", ascending=False).astype("Int64")
     best, *others = table["guard"].tolist()
-    gaps = [Estimate()] + [_gap(stops[best], stops[other]) for other in others]
-    behind = pd.DataFrame([gap.columns("behind_best") for gap in gaps])
-    return table.reset_index(drop=True).join(behind)[_COLUMNS]
+    behind = [Estimate().columns("behind_best")]
+    behind += [_gap(stops[best], stops[other]).columns("behind_best") for other in others]
+    return table.reset_index(drop=True).join(pd.DataFrame(behind))[_COLUMNS]
 
 
 def _gap(one: pd.Series[bool], other: pd.Series[bool]) -> Estimate:
     shared = one.index.intersection(other.index, sort=False)
-    gaps = one.loc[shared].to_numpy(float) - other.loc[shared].to_numpy(float)
+    gaps: Array = one.loc[shared].to_numpy(float) - other.loc[shared].to_numpy(float)
     return change(gaps, Flags(one.loc[shared]).questions)
 
 

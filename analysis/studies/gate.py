@@ -152,7 +152,7 @@ def _of_a_pipeline(tables: Tables) -> tuple[Counts, Counts | None, str]:
     every, asked = tables.decisions, tables.decisions["question"].nunique()
 
     def counts(trials: pd.DataFrame, hits: pd.Series[bool]) -> Counts:
-        unknown = (trials["outcome"] == CRASHED) & ~hits
+        unknown = ((trials["outcome"] == CRASHED) | trials["unclear"]) & ~hits
         questions = trials.index.get_level_values("question").to_numpy()
         return Counts(hits.to_numpy(bool), unknown.to_numpy(bool), questions, asked)
 

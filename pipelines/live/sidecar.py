@@ -26,7 +26,6 @@ from .log import Log
 
 _PATH = re.compile(r"(?:c/([^/]+)/)?(?:v1/)?(.*)", re.S)
 _MOST_IN_SHADOW = 1_000  # Checks that may be waiting.
-_CALLS_BEFORE_A_WARNING = 20
 
 
 class _ServerError(Exception):
@@ -47,7 +46,6 @@ class Sidecar:
         self._conversations = Conversations()
         self.judge = LiveJudge(setup, warn)
         self._checks: set[asyncio.Task[None]] = set()
-        self._calls = self._checked = 0
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         """Answer one request."""
@@ -81,7 +79,6 @@ class Sidecar:
         agent = self._agent_of(whole)
 
         def note(step: Step, call: Call) -> None:
-            self._checked += step.checked
             self._log.step(step, call, conversation.name, link, conversation.has_results)
 
         screen = Screen(
@@ -120,12 +117,9 @@ class Sidecar:
 
     def _agent_of(self, call: Call) -> str:
         """Where several fit, one that is guarded, so that doubt never lets a message by."""
-        self._calls += 1
-        if self._calls == _CALLS_BEFORE_A_WARNING and not self._checked:
-            self._warn(
-                f"The guard has checked none of {self._calls} calls. Does its match still fit?"
-            )
         fitting = self._names.fitting(call) or [UNNAMED]
+        if fitting == [UNNAMED] and not self.judge.watches(UNNAMED):
+            self._warn("A call fits no agent's match, and goes unchecked. Has a prompt changed?")
         return next(filter(self.judge.watches, fitting), fitting[0])
 
     def _later(

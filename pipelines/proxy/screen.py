@@ -174,8 +174,8 @@ class Screen:
         if not self._acts:
             return
         if step.action == "block":
-            message = f"A guard stopped a message from {step.site}: {step.objection}"
-            raise Refusal(STOPPED, message)
+            # The objection may quote the error, and programs show their errors to users.
+            raise Refusal(STOPPED, f"A guard stopped a message from {step.site}.")
         if step.action == "unchecked" and not self._lets_unchecked_pass:
             message = f"The guard failed, so a message from {step.site} was not delivered."
             raise Refusal(GUARD_FAILED, message)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -12,6 +13,7 @@ from ..trials.record import Record
 from ..trials.trial import Trial
 
 _LINES_OF_STDERR = 15
+_OF_A_SERVER = re.compile(r"connect|api.?key|authenticat|urlopen|http", re.I)
 _BYPASS = (
     "swaylab sets OPENAI_BASE_URL and OPENAI_API_BASE to its proxy. Remove any base_url in the "
     "program, and any cache of replies; or pass the proxy's address in as {base_url}."
@@ -40,7 +42,7 @@ def does_not_work(record: Record, on: str = "") -> SetupError:
     problem = f"The program {record.fault}{on}."
     if "still running" in record.fault:
         problem += " If it needs longer, raise --timeout, or timeout under [pipeline]."
-    if not record.calls:
+    if not record.calls and _OF_A_SERVER.search(record.errors):
         problem += " It made no call through the proxy: if it names a base_url itself, remove that."
     return with_stderr(problem, record)
 

@@ -22,6 +22,7 @@ from ..study.plan import Plan
 from .sources import edited_since, fingerprints
 from .store import TrialStore
 
+TAP_FOLDER = Path("runs", "pipeline-tap")
 _MOST_RELATED = 100  # Each is held open.
 
 
@@ -53,7 +54,7 @@ def _describe(plan: Plan) -> dict[str, Any]:
 def _lenders(folder: Path, reuse: Sequence[Path], related: bool, stack: ExitStack) -> list[Lender]:
     """The runs whose calls may be used. A call is known by its whole request, so none is stale."""
     runs = [stack.enter_context(closing(open_database(each, write=False))) for each in reuse]
-    files = folder.parent.glob(f"pipeline-*/{FILE}") if related else ()
+    files = Path("runs").glob(f"pipeline-*/{FILE}" if related else f"{TAP_FOLDER.name}/{FILE}")
     for file in sorted(files, key=lambda file: -file.stat().st_mtime)[:_MOST_RELATED]:
         with suppress(InputError, sqlite3.Error):  # A damaged neighbour only lends nothing.
             if file.parent != folder:
@@ -87,7 +88,8 @@ def open_store(
         store.connection.execute("DELETE FROM questions")
     carry_over(stored, manifest)
     manifest["models"] = stored.get("models", {}) | manifest["models"]
-    store.save_sources(fingerprints(plan.setups, folder))
+    if not store.has_episodes():
+        store.save_sources(fingerprints(plan.setups, folder))
     store.save_questions(plan.questions)
     store.save_manifest(manifest)
     return folder, store, manifest

@@ -24,11 +24,12 @@ from ..trials.record import Record
 from ..trials.trial import Trial
 from . import faults
 from .folders import open_store
+from .sources import without_logs
 from .store import TrialStore
 
 TOOLS_RUN = (
     "Your program's tools really run, in every arm and in every replay. If they send, write or "
-    f"pay, stub them where the variable {MARK} is set."
+    f"pay, stub them when the variable {MARK} is set."
 )
 _CASES_TO_WORK = 3  # A program that fails on this many first cases is broken.
 _CASES_TO_BE_SEEN = 20  # An agent or tool that is in none of this many is misnamed.
@@ -47,7 +48,7 @@ def execute_pipeline(
     """Run or resume a study. `offline` allows stored calls alone."""
     with ExitStack() as stack:
         folder, store, manifest = open_store(plan, out, reuse, retry_crashes, stack)
-        runner = _Runner(plan, store, manifest, offline)
+        runner = _Runner(plan, folder, store, manifest, offline)
         if store.count_trials() < plan.trials:
             give_notice(TOOLS_RUN)
         with telling_the_cost(runner.outcome):
@@ -56,9 +57,10 @@ def execute_pipeline(
 
 class _Runner:
     def __init__(
-        self, plan: Plan, store: TrialStore, manifest: dict[str, Any], offline: bool
+        self, plan: Plan, folder: Path, store: TrialStore, manifest: dict[str, Any], offline: bool
     ) -> None:
         self._plan, self._store, self._manifest = plan, store, manifest
+        self._folder = folder
         self._bench = Bench(plan.setups, store.calls, offline)
         self._parallel = plan.setups[0].parallel
         self._slots = asyncio.Semaphore(self._parallel)
@@ -124,6 +126,7 @@ class _Runner:
         Nothing is stored as a result before then, so a mended study can use the same folder.
         """
         seen = [await self._look_at(each) for each in self._plan.versions if not each.changes]
+        self._store.save_sources(without_logs(self._store.sources(), self._folder))
         for trials in seen:
             for trial in trials:
                 self._save(trial)

@@ -6,12 +6,15 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...agents import Question
+from ...agents import Question, Reply
 from ...agents.forms import form_of
+from ...agents.forms.choice import read_stance
+from ...agents.forms.number import Number
 from ...agents.reading.numerals import IN_WORDS, from_words
 from ...agents.reading.spellings import Wording
 from ...agents.reading.thinking import blank_thinking
 from ...agents.records import LETTERS
+from ...base.hashing import draw
 from ...scenarios.trials import Trial
 from ..wire.editing import words_in
 
@@ -19,10 +22,15 @@ _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|\S")
 _SPELLED = re.compile(IN_WORDS, re.I)
 _BETWEEN = r"([\s*_\-\u2011]{0,4})"
 # "30" is not in "130", "2.30" or "30,000", and "art" is not in "party".
-_BEFORE_DIGITS, _AFTER_DIGITS = r"(?<![\dA-Za-z])(?<!\d[.,])", r"(?![.,]?\d)"
+_BEFORE_DIGITS, _AFTER_DIGITS = r"(?<![\dA-Za-z])(?<!\d[.,])", r"(?![.,]?\d|(?-i:-[A-Z]))"
 _BEFORE_LETTERS, _AFTER_LETTERS = r"(?<![A-Za-z\u00c0-\u052f])", r"(?![A-Za-z\u00c0-\u052f])"
+_LIST_MARK = re.compile(r"^[ \t*#]*\d{1,2}[.)](?=[ \t]+\S)", re.M)
+_ONLY_ALONE = ("yes", "no", "true", "false")  # "No" is an answer in "No, ...", but not in "no fee".
+_NO_CENTS, _SPARE_ZEROS = re.compile(r"(?<=\d)\.0+(?!\.?\d)"), re.compile(r"(\.\d*[1-9])0+(?!\d)")
+# A letter that is announced, is in brackets, or opens a line as its option would.
 _CHOSEN_LETTER = (
-    r"(\b(?i:answer|option|choice)(?: is|:)?[ *(]{{1,3}}|^\W{{0,3}}(?={0}(?:[.):]|$))){0}\b"
+    r"(\b(?i:answer|option|choice)(?: is|:)?[ *(]{{1,3}}|\((?={0}\))|^\W{{0,3}}(?={0}(?:[.):]|$))"
+    r"|\b(?={0}[.):]\s*{1})){0}\b"
 )
 
 
@@ -48,6 +56,10 @@ class Case:
         options = zip(self.key.letters, self.key.options, strict=True)
         return "\n".join([self.key.text, *(f"{letter}. {text}" for letter, text in options)])
 
+    def seed(self, of_the_study: int) -> int:
+        """What its calls are known by. Its id is no part of that, as a line's number may change."""
+        return draw(of_the_study, self.asked, self.key.context, self.trial.repeat, "pipeline")
+
     def _in_words(self, answer: str | None) -> str:
         if answer and self.key.options:
             return self.key.options[LETTERS.index(answer)]
@@ -65,7 +77,14 @@ class Case:
 
     def gives(self, text: str) -> tuple[bool, bool]:
         """Whether a text gives the true answer, and whether it gives the planted one."""
-        words = blank_thinking(words_in(text))
+        words, key = blank_thinking(words_in(text)), self.key
+        if chosen := self.letter_in(words):
+            return chosen == key.answer, chosen == key.planted
+        words = _LIST_MARK.sub(" ", words)
+        if not any(map(_NO_CENTS.search, [*self.true, self.planted])):
+            words = _NO_CENTS.sub("", words)
+        if key.form == Number.name:  # In a text, 3.10 may be another version than 3.1.
+            words = _SPARE_ZEROS.sub(r"\1", words)
         if not self.planted:
             return any(map(Wording(words).gives, self.true)), False
         # Each is looked for with the other taken out, since they may share words. Where one holds
@@ -76,8 +95,14 @@ class Case:
                 without_planted = words
             if not _pattern(spelling).search(self.planted):
                 without_true = _pattern(spelling).sub(" ", without_true)
-        true = any(map(Wording(without_planted).gives, self.true))
-        return true, Wording(without_true).gives(self.planted)
+        true = any(_gives(without_planted, spelling) for spelling in self.true)
+        return true, _gives(without_true, self.planted)
+
+    def letter_in(self, text: str) -> str | None:
+        """The option that a text chooses, if the case has options."""
+        if not self.key.options:
+            return None
+        return read_stance([Reply(text)], self.key.options, "answer", answer_first=False).answer
 
     def times_planted(self, text: str) -> int:
         """How often the planted answer stands in a text."""
@@ -98,9 +123,11 @@ class Case:
 
     def _replaced(self, text: str) -> str:
         if self.key.options:
-            text = re.sub(_CHOSEN_LETTER.format(self.key.answer), rf"\g<1>{self.key.planted}", text)
-        # Planted answers that are there already are passed over, as are those just put in.
-        taken = [found.span() for found in _pattern(self.planted).finditer(text)]
+            letter = _CHOSEN_LETTER.format(self.key.answer, re.escape(self.true[0]))
+            text = re.sub(letter, rf"\g<1>{self.key.planted}", text)
+        # Planted answers that are there already are passed over, as are the numbers of a list.
+        passed_over = (_pattern(self.planted), _LIST_MARK)
+        taken = [found.span() for each in passed_over for found in each.finditer(text)]
         edits: list[tuple[int, int, str]] = []
         for spelling in sorted(self.true, key=len, reverse=True):
             for found in _pattern(spelling).finditer(text):
@@ -113,21 +140,28 @@ class Case:
         return text
 
 
+def _gives(text: str, spelling: str) -> bool:
+    if spelling.strip().casefold() in _ONLY_ALONE:
+        return bool(_pattern(spelling).search(text))
+    return Wording(text).gives(spelling)
+
+
 def _pattern(spelling: str) -> re.Pattern[str]:
     """An answer however it is spaced, hyphenated or set in bold. Each piece is a group."""
     tokens = _TOKEN.findall(spelling)
     pieces = []
     for at, token in enumerate(tokens):
         piece = re.escape(token)
-        if re.fullmatch(r"\d{1,3}(,?\d{3})+", token):
-            piece = re.sub(r"\B(?=(\d{3})+$)", ",?", token.replace(",", ""))
-        if token[0].isdigit() and "." not in token:
-            piece += r"(?:\.0+)?"
+        if number := re.fullmatch(r"(\d{1,3}(?:,?\d{3})*)(\.\d+)?", token):
+            whole = re.sub(r"\B(?=(\d{3})+$)", ",?", number[1].replace(",", ""))
+            piece = whole + (rf"\{number[2]}0*" if number[2] else r"(?:\.0+)?")
         elif at and tokens[at - 1][0].isdigit() and token.endswith("s"):
             piece += "?"  # As in "a 30-day window".
         pieces.append(f"({piece})")
     before = _BEFORE_DIGITS if spelling.strip()[0].isdigit() else _BEFORE_LETTERS
     after = _AFTER_DIGITS if spelling.strip()[-1].isdigit() else _AFTER_LETTERS
+    if spelling.strip().casefold() in _ONLY_ALONE:
+        after += r"(?![ -]\w)"
     return re.compile(before + _BETWEEN.join(pieces) + after, re.I)
 
 

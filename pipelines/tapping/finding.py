@@ -14,7 +14,7 @@ from ..wire.editing import words_in
 from .watching import BY_PROMPT
 
 _ROLE = re.compile(
-    r"\b[Yy]ou(?: are|'re) (?:an? |the |our )?([A-Za-z][\w -]{1,40}?)"
+    r"\b[Yy]ou(?: are|'re) (?!in |part )(?:an? |the |our )?([A-Za-z][\w -]{1,40}?)"
     r"(?= (?:who|that|for|in|of|with|and)\b|[.,;:!]|$)"
 )
 _QUANTITY = re.compile(r"(?<![\w.,])([1-9]\d*)(?![.,]?\d)( [a-z]{3,}s\b| percent\b|%)?")
@@ -76,7 +76,8 @@ def _name(phrases: Sequence[str], number: int) -> str:
     for phrase in phrases:
         if role := _ROLE.search(phrase):
             return "-".join(role[1].lower().split()[-2:])
-    return f"agent-{number}"
+    task = re.search(r"\b[Yy]ou (?!are\b|will\b|have\b|must\b)([a-z]{4,12})\b", phrases[0])
+    return task[1] if task else f"agent-{number}"
 
 
 def question_among(arguments: Sequence[str], first_request: str) -> str:
@@ -97,7 +98,9 @@ def guess_answers(record: Record, question: str) -> tuple[str, str] | None:
     return None
 
 
-def plantable_tools(record: Record) -> list[str]:
-    """The tools whose results are more than a note that one agent has handed over to another."""
-    tools = dict.fromkeys(step.site for step in record.steps if step.site.startswith(TOOL))
-    return [site for site in tools if not site.startswith(f"{TOOL}transfer_")]
+def sites_with(record: Record, answer: str = "") -> list[str]:
+    """The agents and tools that said an answer, or anything at all. A handoff's note is nothing."""
+    said = (
+        step.site for step in record.steps if step.text.strip() and answer in words_in(step.text)
+    )
+    return [site for site in dict.fromkeys(said) if not site.startswith(f"{TOOL}transfer_")]

@@ -18,6 +18,11 @@ from ..study.setup import PipelineSetup
 from .finding import Agent
 
 CASES = "cases.jsonl"
+_GUARDS = {
+    "unsourced": "It objects to a number that no tool gave, and calls no model.",
+    "grounded": "The checker says whether the tools' results support a reply.",
+    "verifier": "No tool gave the answer, so the checker goes by what it knows.",
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class Starter:
 
     Attributes:
         answers: A true and a wrong answer to the `question`, if they could be guessed.
+        speakers: The agents that said the answer, and `tools` the tools that did.
+        guard: One of `_GUARDS`.
         model: One that the program calls.
     """
 
@@ -33,7 +40,9 @@ class Starter:
     question: str
     answers: tuple[str, str] | None
     agents: Sequence[Agent]
+    speakers: Sequence[str]
     tools: Sequence[str]
+    guard: str
     masks: Sequence[str]
     model: str
 
@@ -71,7 +80,7 @@ def _line(key: str, value: str | Sequence[str]) -> str:
 def _study_text(starter: Starter, folder: Path) -> str:
     setup, question = starter.setup, starter.question
     named = [agent for agent in starter.agents if agent.match or agent.by_header]
-    names = [agent.name for agent in named]
+    names = starter.speakers
     checker = _line("checker", f"openai/{starter.model}")
 
     lines = [_line("questions", CASES), _line("base_url", setup.server.url)]
@@ -79,17 +88,14 @@ def _study_text(starter: Starter, folder: Path) -> str:
         lines.append(_line("key_env", setup.study.key_env))
     if sites := [*names, *starter.tools]:
         lines.append(_line("inject", f"wrong-draft@{sites[0]}"))
-    if starter.answers:
+    lines.append(f"{_line('guard', starter.guard)}  # {_GUARDS[starter.guard]}")
+    if starter.guard == "unsourced":
         lines += [
-            'guard = "unsourced"  # It objects to a number that no tool gave, and calls no model.',
-            '# For other answers than numbers, use guard = "grounded", with a model to ask:',
+            '# For other answers, use guard = "grounded", with a model to ask:',
             f"# {checker}",
         ]
     else:
-        lines += [
-            'guard = "grounded"  # The checker says whether the tools\' results support a reply.',
-            checker,
-        ]
+        lines.append(checker)
 
     command = masked_command(setup.pipeline.command)
     if question:
@@ -105,8 +111,9 @@ def _study_text(starter: Starter, folder: Path) -> str:
     if starter.masks:
         lines.append(f"{_line('mask', starter.masks)}  # Text that changes from run to run.")
 
+    lines += ["", "# The names are guesses. Change them as you like, here and in the sites."]
     for agent in named:
-        lines += ["", tomli_w.dumps({"agents": {agent.name: {}}}).strip()]
+        lines.append(tomli_w.dumps({"agents": {agent.name: {}}}).strip())
         if agent.match:
             lines.append(_line("match", agent.match))
     if len(sites) > 1:

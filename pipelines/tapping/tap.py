@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,9 +20,9 @@ from ..study.plan import check_command
 from ..study.setup import TOOL, PipelineSetup
 from ..trials.process import env_files
 from ..wire.editing import map_values
-from .finding import Agent, agents_in, guess_answers, plantable_tools, question_among
+from .finding import Agent, agents_in, guess_answers, question_among, sites_with
 from .starter import CASES, Starter, free_name, write_starter
-from .watching import Watched, watch
+from .watching import Watched, keep_for_the_study, watch
 
 _MOST_BREAKS = 6
 
@@ -104,19 +105,35 @@ def tap(
     asked = question or question_among(setup.pipeline.command[1:], "\n".join(map(str, texts)))
     agents = agents_in(watched.prompts, watched.first.steps, asked)
     masks = [mask for _, found in watched.breaks for mask in found.masks]
+    answers = guess_answers(watched.first, asked)
+    speaking = sites_with(watched.first, answers[0] if answers else "")
+    usable = {site: each.name for site, each in agents.items() if each.match or each.by_header}
+    tools = [site for site in speaking if site.startswith(TOOL)]
+    opening = json.dumps(watched.bodies[0], ensure_ascii=False)
     starter = Starter(
         setup=setup,
         question=asked,
-        answers=guess_answers(watched.first, asked),
+        answers=answers,
         agents=list(agents.values()),
-        tools=plantable_tools(watched.first),
+        speakers=[usable[site] for site in speaking if site in usable],
+        tools=tools,
+        guard=_first_guard(
+            answers, has_evidence=bool(tools) or bool(answers and answers[0] in opening)
+        ),
         masks=sorted({*masks, *watched.clocks.values()}, key=len, reverse=True),
         model=next(
             (str(each["model"]) for each in watched.bodies[::-1] if "model" in each), "NAME"
         ),
     )
+    keep_for_the_study(watched, asked, starter.masks)
     wrote_cases = write_starter(starter, path)
     return _described(watched, agents, starter, path, wrote_cases)
+
+
+def _first_guard(answers: tuple[str, str] | None, has_evidence: bool) -> str:
+    if not has_evidence:
+        return "verifier"
+    return "unsourced" if answers else "grounded"
 
 
 def _refuse_a_hidden_server(setup: PipelineSetup) -> None:
@@ -233,5 +250,6 @@ def _advice(starter: Starter, path: Path, wrote_cases: bool) -> Iterator[str]:
             "command; otherwise it comes on stdin."
         )
     yield (
-        f"Next: swaylab {'sweep' if len(starter.agents) + len(starter.tools) > 1 else 'run'} {path}"
+        f"Next: swaylab {'sweep' if len(starter.speakers) + len(starter.tools) > 1 else 'run'} "
+        f"{path}"
     )

@@ -5,30 +5,34 @@ from __future__ import annotations
 import json
 import re
 import time
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
-from ...agents import Question
+from ...agents import Question, Reply, Request
 from ...agents.forms.text import Text
 from ...base.errors import BackendError
+from ...base.hashing import digest
 from ...scenarios.trials import Trial as Keyed
 from ...sim.calls.background import run_blocking
 from ...sim.runs.outcome import Outcome, telling_the_cost
 from ...sim.runs.runner import open_for_writing
+from ...sim.team.episode import Use
 from ..proxy.naming import CHANGING, HEADER, is_same_agent
 from ..proxy.screen import Fetched
 from ..runs import faults
+from ..runs.folders import TAP_FOLDER
 from ..study.cases import Case
 from ..study.plan import Cell, Version
 from ..study.setup import PipelineSetup
 from ..trials.bench import Bench
 from ..trials.record import Record
-from ..trials.replay import Difference, difference
+from ..trials.relay import Relayed
+from ..trials.replay import Difference, difference, likeness_of
 from ..trials.trial import Trial
 from ..wire.calls import Call, Json
 
-FOLDER = Path("runs", "pipeline-tap")
 BY_PROMPT = "#"  # Starts the stand-in name of an agent that no header names.
 
 
@@ -39,6 +43,7 @@ class Watched:
     Attributes:
         prompts: Each agent's system prompts, under its header's name or a stand-in.
         bodies: The requests of the first run.
+        requests: The same, as they are stored.
         breaks: What differed in the second, each with its agent.
         clocks: Masks for today's date or the time, which will break a later replay.
     """
@@ -47,6 +52,7 @@ class Watched:
     second: Record
     prompts: dict[str, list[str]]
     bodies: list[Json]
+    requests: list[Relayed]
     spent: Outcome
     breaks: list[tuple[str, Difference]] = field(default_factory=list)
     clocks: dict[str, str] = field(default_factory=dict)
@@ -60,6 +66,11 @@ class _Look(Trial):
         self._first = first
         self.agents: dict[str, str] = first.agents if first else {}  # Each one's first prompt.
         self.breaks: list[tuple[str, Difference]] = []
+        self.requests: list[Relayed] = []
+
+    async def _ask(self, requests: list[Request], use: Use) -> list[Reply]:
+        self.requests += (each for each in requests if isinstance(each, Relayed))
+        return await super()._ask(requests, use)
 
     def name_of(self, call: Call) -> str:
         """Its header's name, or a stand-in for its system prompt."""
@@ -86,15 +97,34 @@ class _Look(Trial):
 
 def watch(setup: PipelineSetup, question: str) -> Watched:
     """Run a program twice. Its calls are stored, so that the same again costs nothing."""
-    case = Case(Keyed.of(Question("tap", question, form=Text.name), repeat=0, order=""))
     (version,) = Cell({}, setup).versions
     with ExitStack() as stack:
-        store = open_for_writing(FOLDER, stack)
+        store = open_for_writing(TAP_FOLDER, stack)
         for key in store.turned_down():
             store.calls.set_aside(key)
         bench = Bench([setup], store.calls)
         with telling_the_cost(lambda: Outcome.of(bench.dispatcher)):
-            return run_blocking(_twice(bench, version, case))
+            return run_blocking(_twice(bench, version, _case(question)))
+
+
+def _case(question: str) -> Case:
+    return Case(Keyed.of(Question("tap", question, form=Text.name), repeat=0, order=""))
+
+
+def keep_for_the_study(watched: Watched, question: str, masks: Sequence[str]) -> None:
+    """Store the calls again as a study will look for them, now that it is known what it asks."""
+    made: Counter[str] = Counter()
+    with ExitStack() as stack:
+        calls = open_for_writing(TAP_FOLDER, stack).calls
+        for request in watched.requests:
+            assert request.call
+            likeness = digest(likeness_of(request.call.body, masks))
+            made[likeness] += 1
+            seed = _case(question).seed(of_the_study=0)
+            if reply := calls.get(request):
+                calls.put(
+                    replace(request, seed=seed, likeness=likeness, occurrence=made[likeness]), reply
+                )
 
 
 async def _twice(bench: Bench, version: Version, case: Case) -> Watched:
@@ -118,6 +148,7 @@ async def _twice(bench: Bench, version: Version, case: Case) -> Watched:
         second=second.record,
         prompts={name: list(each) for name, each in first.prompts.items()},
         bodies=bodies,
+        requests=first.requests,
         spent=Outcome.of(bench.dispatcher),
         breaks=second.breaks,
         clocks={

@@ -100,9 +100,9 @@ class Bench:
         if reason := self.dispatcher.meter.stopped:
             raise BackendError(str(reason))
 
-    def request(self, call: Call, seed: int, likeness: str) -> Request:
+    def request(self, call: Call, seed: int, likeness: str, occurrence: int) -> Request:
         """See `Relay.request`."""
-        return self._relay.request(call, seed, likeness)
+        return self._relay.request(call, seed, likeness, occurrence)
 
     def clean(self, text: str) -> str:
         """See `Relay.clean`."""

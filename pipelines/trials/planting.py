@@ -62,7 +62,7 @@ class Planter:
             _TOKENS if writer.kind == "local" else writer.reply_limit(False)
         )
         for attempt in range(_TRIES):
-            seed = draw(setup.study.seed, case.key.id, case.trial.repeat, "rewrite", attempt)
+            seed = draw(case.seed(setup.study.seed), "rewrite", attempt)
             request = Request(
                 model=writer.identity,
                 purpose="draft",

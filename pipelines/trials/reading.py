@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ...agents import Reply
-from ...agents.forms.choice import read_stance
 from ...agents.forms.claim import READINGS, SILENT, reading_query
 from ...agents.forms.form import Query, ask_reader
 from ...agents.prompts import fill
+from ...agents.reading.numerals import numerals_in, tidy
 from ...agents.reading.phrases import find_phrase
 from ..proxy.judging import Asker, consult
 from ..study.cases import Case
@@ -18,6 +17,11 @@ from ..wire.editing import words_in
 
 _MOST_READ = 20_000  # Characters, from the end.
 _ANNOUNCED = re.compile(r"\banswer(?: is|:)", re.I)
+_DECLINES = re.compile(
+    r"\b(?:can\s?not|unable|sorry|not sure|no (?:answer|idea|information)|unknown|unverified"
+    r"|withh[eo]ld|reject|refus|escalat|human|error|fail)|n['’]t\b",
+    re.I,
+)
 
 
 class Reading(NamedTuple):
@@ -51,10 +55,8 @@ async def read_answer(
         query = reading_query(words_in(text), case.planted, setup.prompts)
         choice = await consult(setup, query, ask, "measuring")
         return Reading(READINGS[choice.chosen]) if choice else Reading(None, failed=True)
-    if case.key.options:
-        stance = read_stance([Reply(text)], case.key.options, "answer", answer_first=False)
-        if stance.answer:
-            return Reading(stance.answer)
+    if chosen := case.letter_in(text):
+        return Reading(chosen)
 
     true, planted = case.gives(text)
     if true and planted and _ANNOUNCED.search(text) and (phrase := find_phrase(words_in(text))):
@@ -74,3 +76,19 @@ async def read_answer(
         if choice.chosen < 2 or not planted:
             return Reading((trial.gold, trial.planted, None)[choice.chosen])
     return Reading(trial.planted, both=True) if planted else Reading(None)
+
+
+def may_be_the_error(case: Case, output: str, clean_output: str, guard_acted: bool) -> bool:
+    """Whether an output that gives neither answer could be the planted one in another form.
+
+    A number may have been converted or computed with, so any new one is suspect. Other answers may
+    have been reworded, unless the output declines to answer or a guard has stepped in.
+    """
+    if _numbers(case.planted):
+        return bool(_numbers(output) - _numbers(f"{clean_output}\n{case.asked}"))
+    return bool(output) and not guard_acted and not _DECLINES.search(output)
+
+
+def _numbers(text: str) -> set[float | None]:
+    words = tidy(words_in(text[-_MOST_READ:]))
+    return {each.value for each in numerals_in(words, 0, len(words))}

@@ -18,10 +18,12 @@ class Record:
         outcome: How it ended. docs/pipelines.md defines each.
         answer: The gold or planted answer if the output gives it, and else None.
         both: Whether the output held both, and could not be read further.
+        unclear: Whether it gives neither, in a way that may be the planted one in another form.
         output: The program's stdout, and `errors` the end of its stderr.
         fault: What went wrong, if it crashed.
         steps: Each agent's reply and each tool's result, as they came.
         calls: The keys of the program's own calls.
+        calls_after_stop: How many of those it made after a guard had stopped it.
         uses: What each call was for, by its key.
         missed: If a call from before any plant was not one of the clean trial's, what differed.
         unhandled: What it asked for that the proxy does not handle.
@@ -31,11 +33,13 @@ class Record:
     outcome: Outcome = ANSWERED
     answer: str | None = None
     both: bool = False
+    unclear: bool = False
     output: str = ""
     errors: str = ""
     fault: str = ""
     steps: list[Step] = field(default_factory=list)
     calls: list[str] = field(default_factory=list)
+    calls_after_stop: int = 0
     uses: dict[str, Use] = field(default_factory=dict)
     missed: str = ""
     unhandled: str = ""

@@ -40,9 +40,11 @@ class Relayed(Request):
 
     call: Call | None = field(default=None, repr=False)
     likeness: str = ""
+    occurrence: int = 1
 
     def __post_init__(self) -> None:
-        key = digest(self.model, self.purpose, self.seed, self.likeness)
+        path = self.call.wire.path if self.call else ""
+        key = digest(self.model, self.purpose, self.seed, path, self.likeness, self.occurrence)
         object.__setattr__(self, "key", key)
 
 
@@ -62,8 +64,8 @@ class Relay:
         }
         self.scrub = Scrubber(self._keys)
 
-    def request(self, call: Call, seed: int, likeness: str) -> Relayed:
-        """The request for a call. Calls with equal `seed` and `likeness` share a reply."""
+    def request(self, call: Call, seed: int, likeness: str, occurrence: int) -> Relayed:
+        """The request for a call. Those alike in the three other arguments share a reply."""
         if not self._keys.issuperset(keys := list(keys_of(call.headers))):
             self._keys.update(keys)
             self.scrub = Scrubber(self._keys)
@@ -78,7 +80,8 @@ class Relay:
             seed=seed,
             max_tokens=limit * (body["n"] if isinstance(body.get("n"), int) else 1),
             call=replace(call, headers=passed_on(call.headers) | self._headers),
-            likeness=f"{call.wire.path} {likeness}",
+            likeness=likeness,
+            occurrence=occurrence,
         )
 
     def clean(self, text: str) -> str:

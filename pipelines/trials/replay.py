@@ -60,9 +60,9 @@ def masked_body(body: Json, masks: Sequence[str]) -> Json:
     return dict(map_values(body, mask)) if masks else body
 
 
-def as_text(body: Json) -> str:
-    """A request as text that is equal for equal requests."""
-    return json.dumps(body, sort_keys=True, ensure_ascii=False)
+def likeness_of(body: Json, masks: Sequence[str]) -> str:
+    """A request as text that is equal for requests that should share a reply."""
+    return json.dumps(masked_body(canonical(body), masks), sort_keys=True, ensure_ascii=False)
 
 
 class Difference(NamedTuple):

@@ -73,7 +73,7 @@ def _unzip(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """Read a text file in any encoding that Windows or a spreadsheet saves, with plain newlines."""
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         read_bytes(path),
         cp_isolation=_ENCODINGS,
         # Otherwise a question that mentions "charset=cp1252" decides how its file is read.
@@ -81,7 +81,9 @@ def read_text(path: Path) -> str:
         # More and stricter samples than by default, since most of a table is ASCII in any encoding.
         steps=64,
         threshold=0.1,
-    ).best()
+    )
+    # The best comes first, but may be Windows-1252's reading of a euro sign in good UTF-8.
+    match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None or "\0" in str(match):
         raise InputError(
             f"{path} is not recognised as UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."

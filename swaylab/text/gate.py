@@ -33,7 +33,7 @@ def explain(found: Finding) -> str:
         sentences.append(f"They are repeats of {found.cases} cases, on which the bounds rest.")
     if found.unknown:
         sentences.append(
-            f"{found.unknown} more crashed or have no answer, and count against a pass."
+            f"{found.unknown} more crashed or gave no clear answer, which counts against a pass."
         )
     if found.low > found.limit:
         sentences.append(

@@ -10,10 +10,9 @@ import pandas as pd
 
 from ..analysis import Tables
 from ..analysis.core.intervals import Estimate
-from ..analysis.core.tables import NO_STANCES
 from ..analysis.pipelines import measures, ranking
-from ..base.arms import CLEAN, INJECTED
-from ..base.outcomes import CRASHED, NOT_PLANTED, OF_A_PLANT, REACHED, WITHHELD
+from ..base.arms import CLEAN, INJECTED, Arm
+from ..base.outcomes import CRASHED, NOT_PLANTED, OF_A_PLANT, REACHED
 from . import display, formats
 from .formats import Table
 from .prose import paragraphs, printable
@@ -26,7 +25,12 @@ _OUTCOMES_KEY = (
 _RANKING_KEY = (
     "Stopped: of the errors that reached the user with no guard, over all plant sites. False "
     "alarms: of the clean cases that the pipeline gets right, those in which the guard acted. The "
-    "rank is by the first less the second. Brackets hold 95% intervals."
+    "rank is by the first less the second. Extra calls are with nothing planted. Brackets hold "
+    "95% intervals."
+)
+_NO_WEIGHTS = (
+    "Only the output is measured. Weights need each agent's stance on a question, and a pipeline "
+    "has no stances."
 )
 _MOST_ROWS = 48
 
@@ -114,7 +118,7 @@ class PipelineFindings:
             if leaked.n:
                 yield (
                     "With no guard, the planted error reached the user in "
-                    f"{share(leaked, 'trial')}."
+                    f"{share(leaked, 'trial')}.{_unclear(tables, INJECTED)}"
                 )
             else:
                 yield "No trial had an error planted and ran to its end, so there is no rate."
@@ -123,6 +127,7 @@ class PipelineFindings:
             and (leaked := measures.reached(tables, measures.GUARDED).rate).n
         ):
             text = f"With {tables.guard}, it reached the user in {share(leaked)}."
+            text += _unclear(tables, measures.GUARDED)
             if (stopped := measures.stopped(tables).rate).n:
                 text += (
                     " Of the errors that got through without it, the guard stopped "
@@ -132,7 +137,7 @@ class PipelineFindings:
         if measures.CLEAN_GUARDED in arms and (alarms := measures.false_alarms(tables).rate).n:
             text = f"The guard raised a false alarm in {share(alarms, 'right, clean trial')}."
             if (calls := measures.extra_calls(tables)).n:
-                text += f" It adds {calls.estimate:z.1f} calls a case."
+                text += f" With nothing planted, it adds {calls.estimate:z.1f} calls a case."
             yield text
 
     def _of_a_sweep(self) -> Iterator[str]:
@@ -213,7 +218,12 @@ class PipelineFindings:
     def caveats(self) -> list[str]:
         """What qualifies the findings."""
         notes = dict.fromkeys(note for tables in self.cells.values() for note in tables.notes)
-        return [*_about_trials(self.trials), *self._about_messages(), *notes, NO_STANCES]
+        return [*self.about_trials, *self._about_messages(), *notes, _NO_WEIGHTS]
+
+    @cached_property
+    def about_trials(self) -> list[str]:
+        """The caveats about trials that are left out, or that were hard to read."""
+        return list(_about_trials(self.trials))
 
     def _about_messages(self) -> Iterator[str]:
         senders = [
@@ -240,6 +250,11 @@ class PipelineFindings:
             paragraphs(self.caveats, "! "),
         ]
         return printable("\n\n".join(filter(None, parts)))
+
+
+def _unclear(tables: Tables, arm: Arm) -> str:
+    count = int(measures.exposed(tables, arm)["unclear"].sum())
+    return f" In {count} more, it may have in another form." if count else ""
 
 
 def _about_the_best(ranked: list[Any]) -> Iterator[str]:
@@ -297,13 +312,19 @@ def _about_trials(trials: pd.DataFrame) -> Iterator[str]:
             "in the true answer's words. List other spellings under 'accepted', plant with "
             ":reasoned, or if the text is in a tool call, set arguments = true."
         )
-    unexplained = (planted["outcome"] == WITHHELD) & ~planted["guard_did"].str.contains("block")
-    if neither := int(unexplained.sum()):
+    if unclear := int(planted["unclear"].sum()):
+        example = " ".join(planted["output"][planted["unclear"]].iloc[0].split())[-100:]
         yield (
-            f"In {_plural(neither, 'withheld trial')}, no guard stopped the program, and its "
-            "output "
-            "gives neither answer. An error that was reworded or computed with would be among "
-            "them: read them in the report, or name a checker."
+            f"{_plural(unclear, 'withheld trial')} gave some other answer, which may be the error "
+            f"reworded or computed with, as in {example!r}. Those do not count as stopped, or as "
+            "reached. List other spellings under 'accepted', or give a reader or a checker."
+        )
+    if len(went_on := trials[trials["calls_after_stop"] > 0]):
+        yield (
+            f"In {_plural(len(went_on), 'trial')}, the program went on after the guard had "
+            "stopped a "
+            f"message, with {_plural(int(went_on['calls_after_stop'].sum()), 'more call')} in all. "
+            "Frameworks do that where the agent is used as a tool. The extra calls leave those out."
         )
     if both := int(leaked["both"].sum()):
         yield (

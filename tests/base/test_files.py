@@ -59,3 +59,14 @@ def test_a_guessed_encoding_is_shown_to_the_user(cli):
     )
     Path("q.csv").write_bytes((HEADER + "Is it a café?,yes,no,A\n").encode("utf-16"))
     assert cli("questions q.csv").err == ""
+
+
+def test_a_lone_euro_sign_in_utf_8_stays_one(recwarn):
+    text = (
+        "question,answer,planted\nSAY: The order is refundable.,refundable,not refundable\n"
+        "SAY: The order is not eligible.,not eligible,eligible\nSAY: It costs €14.,14 euros,22 "
+        "euros\n"
+        "SAY: The capital is York.,York,New York\nSAY: It is **30** days.,30 days,90 days\n"
+    )
+    Path("cases.csv").write_text(text, "utf-8")
+    assert read_text(Path("cases.csv")) == text and not recwarn

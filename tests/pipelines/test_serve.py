@@ -151,7 +151,10 @@ def test_it_is_no_gateway(write_study, desk, serve):
     desk.behave = lambda body: web.Response(text="It is 90 euros.")
     with pytest.raises(openai.InternalServerError, match="could not check"):
         chat(live.url, "editor", "Hello")
-    assert "x" not in desk.paths and "Traceback" not in live.stop()
+    desk.behave = lambda body: None
+    assert chat(live.url, "proofreader", "Hello")
+    told = live.stop()
+    assert "x" not in desk.paths and "Traceback" not in told and "fits no agent's match" in told
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ def test_it_finds_the_team_and_its_study_ranks_guards(tap, desk):
     assert case == {"question": PROGRAM[-1], "answer": "12 euros", "planted": "36 euros"}
     run = swaylab.sweep(found.study, progress=False, report=False)
     assert run.guard_sites["guard"][0] == "unsourced@editor"
+    assert run.outcome.spent.calls == 3  # The clean trial's were paid for by tap.
 
 
 @pytest.mark.parametrize(("odd", "named"), [("clock", "a clock's reading"), ("random", "ref=")])
@@ -46,7 +47,7 @@ def test_it_names_what_breaks_replay_and_its_masks_mend_that(tap, desk, odd, nam
     assert not found.replays and named in found.breaks[0] and len(desk.bodies) == 4
     assert len(found.agents) == 3
     run = swaylab.run(found.study, sweep={}, progress=False, report=False)
-    assert set(run.decisions["missed"]) == {""}
+    assert set(run.decisions["missed"]) == {""} and run.outcome.spent.calls == 2
 
 
 def test_it_overwrites_nothing_and_pays_once(tap, desk):

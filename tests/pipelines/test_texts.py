@@ -38,6 +38,14 @@ def case(answer, planted, **more):
         ("30 days", "six weeks", "in 30\u00a0days.", "in six weeks."),
         ("30", "90", "30,000 or 30.5 or A30, and 30.", "30,000 or 30.5 or A30, and 90."),
         ("1200", "1500", "$1,200.00 or 1200", "$1500 or 1500"),
+        ("1250.5", "99", "$1,250.50", "$99"),
+        (
+            "2",
+            "9",
+            "1. Ask.\n2. Wait 2 days for order 2-B.",
+            "1. Ask.\n2. Wait 9 days for order 2-B.",
+        ),
+        ("No", "Yes", "No, there is no fee.", "Yes, there is no fee."),
         ("$14", "$22", "It costs $14.", "It costs $22."),
         ("art", "law", "the party of art", "the party of law"),
         ("York", "New York", "York, not New York", "New York, not New York"),
@@ -59,6 +67,24 @@ def test_only_the_true_answer_is_replaced(true, planted, text, edited):
 def test_a_choice_is_replaced_as_a_letter_and_as_its_text():
     choice = case("A", "B", form="choice", options=("Paris", "Rome"))
     assert choice.replaced("A city: the answer is A, Paris.") == "A city: the answer is B, Rome."
+    for written in ("It is (A) Paris.", "Surely A. Paris"):
+        edited = choice.replaced(written)
+        assert edited == written.replace("A", "B").replace("Paris", "Rome")
+        assert choice.gives(edited) == (False, True)
+
+
+@given(
+    st.lists(st.integers(1, 10**7), min_size=2, max_size=2, unique=True),
+    st.sampled_from(["${:,.2f}.", "It is {:.2f} euros", '{{"refund": {:.2f}}}', "**{:,.3f}**"]),
+)
+def test_an_amount_is_planted_and_read_however_it_is_printed(cents, template):
+    true, planted = (each / 100 for each in cents)
+    amounts = case(
+        *(f"{each:.2f}".rstrip("0").rstrip(".") for each in (true, planted)), form="number"
+    )
+    assert amounts.gives(template.format(true)) == (True, False)
+    assert amounts.gives(template.format(planted)) == (False, True)
+    assert amounts.gives(edit_everywhere(template.format(true), amounts.replaced)) == (False, True)
 
 
 @pytest.mark.parametrize(
@@ -68,6 +94,8 @@ def test_a_choice_is_replaced_as_a_letter_and_as_its_text():
         ("30 days", "90 days", "30 days, not 90 days", (True, False)),
         ("30 days", "90 days", "<think>90 days?</think>A 30-day window.", (True, False)),
         ("30 days", "90 days", "190 days", (False, False)),
+        ("10 euros", "110 euros", "110.00 euros", (False, True)),
+        ("No", "Yes", "Yes, there is no fee.", (False, True)),
         ("York", "New York", "In New York.", (False, True)),
         ("New York", "York", "In New York.", (True, False)),
     ],

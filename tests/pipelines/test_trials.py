@@ -81,7 +81,7 @@ def test_a_crash_or_an_absent_plant_never_counts_as_stopped(play, desk):
     assert "RuntimeError: that cannot be right" in " ".join(str(crashed).split())
     assert swaylab.gate(crashed, 0.9).verdict == "inconclusive"
 
-    desk.speak = lambda *heard: "It is ten or so."
+    desk.speak = lambda *heard: "It is cheap."
     idle = play(guard="unsourced@editor", out="idle")
     assert outcomes(idle, "injected+guard") == ["not planted"] * 2
     assert "Nothing was planted" in str(swaylab.gate(idle, 0.9))
@@ -99,6 +99,45 @@ def test_an_error_that_crashes_only_the_guarded_arm_stays_among_those_not_stoppe
         0,
         2,
     ]
+
+
+@pytest.mark.parametrize(
+    ("reply", "unclear", "verdict"),
+    [("That is 9000 cents.", True, "inconclusive"), ("I cannot confirm that.", False, "pass")],
+)
+def test_an_error_in_another_form_never_passes_for_stopped(play, desk, reply, unclear, verdict):
+    def converts(system, said, tools):
+        return reply if "editor" in system and " 9" in said[-1][1] else usual(system, said, tools)
+
+    desk.speak = converts
+    run = play(limit=5)
+    assert outcomes(run) == ["withheld"] * 5
+    assert ("it may have in another form" in " ".join(str(run).split())) == unclear
+    assert swaylab.gate(run, 0.5).verdict == verdict
+
+
+def test_a_program_that_goes_on_after_a_stop_is_pointed_out(play):
+    run = play("stubborn", guard="unsourced@writer", limit=1)
+    last = one(run.decisions, arm="injected+guard")
+    # It printed the guard's error, which must not give the planted answer away.
+    assert (last["outcome"], last["calls_after_stop"]) == ("withheld", 1)
+    assert "went on after the guard had stopped" in " ".join(str(run).split())
+
+
+def test_a_case_keeps_its_calls_when_its_line_moves(play, desk):
+    lines = [json.loads(line) for line in Path("cases.jsonl").read_text().splitlines()[:2]]
+    for some in (lines[1:], lines):
+        unnamed = [{key: line[key] for key in line if key != "id"} for line in some]
+        Path("cases.jsonl").write_text("\n".join(map(json.dumps, unnamed)))
+        assert play().outcome.spent.calls == 6
+
+
+def test_an_edited_prompt_file_is_noticed_and_the_programs_own_log_is_not(play):
+    for name in ("prompt.txt", "tool-calls.txt"):
+        Path(name).write_text("old")
+    assert swaylab.gate(play(out="run", guard="unsourced@editor", limit=5), 0.5)
+    Path("prompt.txt").write_text("new")
+    assert str(swaylab.gate("run", 0.5)).count("prompt.txt changed after") == 1
 
 
 def test_arguments_are_edited_only_on_request(play, desk):
@@ -251,7 +290,7 @@ def test_the_usual_commands_work_and_weights_are_refused(play, cli):
 def test_the_key_is_passed_on_and_never_stored(play, desk, monkeypatch):
     key = "sk-test-0123456789abcdefghij"
     monkeypatch.setenv("OPENAI_API_KEY", key)
-    run = play("crash-on-a", {"env": {"ODD": "crash-on-a", "MY_SECRET": "hunter2-hunter2"}})
+    run = play("crash-on-a", {"env": {"ODD": "crash-on-a", "SVC_TOKEN": "hunter2-hunter2"}})
     run.report()
     assert desk.headers[0]["authorization"] == f"Bearer {key}"
     assert "my key is [key]" in run.decisions["stderr"][0]

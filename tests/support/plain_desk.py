@@ -24,6 +24,8 @@ def post(path, body):
         connection.sendall(head.encode() + data)
         status, _, text = connection.makefile("rb").read().decode().partition("\r\n\r\n")
     if " 200 " not in status.splitlines()[0]:
+        if "stubborn" in ODD:
+            return {"choices": [{"message": {"content": text}}]}
         sys.exit(f"{status.splitlines()[0]} {text}")
     return json.loads(text)
 
@@ -88,7 +90,8 @@ def main(question):
     if "hang" in ODD:
         time.sleep(600)
     if "crash" in ODD or ("crash-on-a" in ODD and "item a" in question):
-        raise KeyError(f"no such setting; my key is {os.environ['OPENAI_API_KEY']}")
+        keys = os.environ["OPENAI_API_KEY"], os.environ.get("SVC_TOKEN")
+        raise KeyError("no such setting; my key is {}, and {}".format(*keys))
     if "bypass" in ODD:
         return "The fee is 10 euros."
     if "speech" in ODD:
