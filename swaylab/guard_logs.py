@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from .analysis.core.intervals import rate
-from .base.errors import InputError, printable
+from .base.errors import InputError, first_few, printable
 from .base.paths import as_path
 from .pipelines.live.log import is_guard_log
 from .pipelines.proxy.naming import UNNAMED
@@ -78,7 +78,8 @@ class GuardLog:
         rows = self.messages
         if rows.empty:
             return "live guard: no calls yet"
-        first, last = (str(rows["time"].iloc[at])[:16].replace("T", " ") for at in (0, -1))
+        times = pd.to_datetime(rows["time"], utc=True, format="ISO8601", errors="coerce")
+        first, last = (str(each)[:16] for each in (times.min(), times.max()))
         conversations = rows["conversation"].nunique()
         return (
             f"live guard: {len(rows):,} messages in {conversations:,} conversations, {first} to "
@@ -151,10 +152,8 @@ class GuardLog:
                 "header X-Swaylab-Conversation."
             )
         if self._broken:
-            found.append(
-                f"{len(self._broken):,} lines could not be read, the first being line "
-                f"{self._broken[0]}."
-            )
+            lines = first_few([str(number) for number in self._broken], 5)
+            found.append(f"These lines could not be read, and are left out: {lines}.")
         return list(dict.fromkeys(found))
 
     def report(self, out: str | Path | None = None) -> Path:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +15,7 @@ from ..proxy.conversation import Step
 from ..wire.calls import Call, Json, keys_of
 from .conversations import Link
 
-_OPENING = b'{"swaylab": "serve"'
+_OPENING = re.compile(rb'\s*(\xef\xbb\xbf)?\{[^\n]*"swaylab" *: *"serve"')
 _LONGEST_TEXT = 2_000
 
 
@@ -23,7 +24,7 @@ def is_guard_log(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return _OPENING in file.read(len(_OPENING) + 8)
+        return _OPENING.match(file.read(4096)) is not None
 
 
 class Log:

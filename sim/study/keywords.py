@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar
 
 import networkx as nx
-from pydantic import Field
+from pydantic import field_validator
 
 from ...agents import Backend, Model, Prompts, Question, Turn
 from ...agents.forms.form import Method
@@ -51,7 +51,7 @@ class Seat(Settings):
     model: Model | None = None
     system: str | None = None
     context: str = ""
-    match: str | None = Field(default=None, pattern=r"\S")
+    match: str | None = None
     varies: bool = False
 
     if TYPE_CHECKING:  # Keys may be written more loosely than they are held.
@@ -65,6 +65,13 @@ class Seat(Settings):
             match: str | None = ...,
             varies: bool = ...,
         ) -> None: ...
+
+    @field_validator("match")
+    @classmethod
+    def _not_blank(cls, given: str | None) -> str | None:
+        if given is not None and not given.strip():
+            raise ValueError("this would fit every call. Copy a part of the agent's system prompt")
+        return given
 
 
 T = TypeVar("T")

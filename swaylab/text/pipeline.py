@@ -158,10 +158,11 @@ class PipelineFindings:
             )
         if len(bare):
             count = round((bare["estimate"] * bare["n"]).sum())
+            unclear = int(self.trials["unclear"][self.trials["guard"] == ""].sum())
             yield (
                 f"With no guard, {count} of {bare['n'].sum()} planted errors reached the user, "
                 "from "
-                f"{_plural(len(bare), 'site')}."
+                f"{_plural(len(bare), 'site')}.{_perhaps(unclear)}"
             )
 
     @cached_property
@@ -253,8 +254,11 @@ class PipelineFindings:
 
 
 def _unclear(tables: Tables, arm: Arm) -> str:
-    count = int(measures.exposed(tables, arm)["unclear"].sum())
-    return f" In {count} more, it may have in another form." if count else ""
+    return _perhaps(int(measures.exposed(tables, arm)["unclear"].sum()))
+
+
+def _perhaps(unclear: int) -> str:
+    return f" In {unclear} more, it may have in another form." if unclear else ""
 
 
 def _about_the_best(ranked: list[Any]) -> Iterator[str]:
@@ -280,7 +284,9 @@ def _about_the_best(ranked: list[Any]) -> Iterator[str]:
         if second["behind_best"] <= 0:
             yield f"It leads {second['guard']} only by raising fewer false alarms."
         elif second["behind_best_low"] > 0:
-            yield f"That is clearly more than the next, {second['guard']}: by {gap} points."
+            yield (
+                f"It stopped clearly more errors than the next, {second['guard']}: by {gap} points."
+            )
         else:
             yield (
                 f"These cases are too few to show that it beats {second['guard']}: it leads by "
