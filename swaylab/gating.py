@@ -153,7 +153,9 @@ def _judged(
     names = list(results.cells) if cell is None else [results.cell_name(cell)]
     if isinstance(results, PipelineRun):
         judged = PipelineFindings({name: results.cells[name] for name in names})
-        notes |= dict.fromkeys(text for text in judged.about_trials if "Replay missed" not in text)
+        notes |= dict.fromkeys(
+            text for text in judged.about_deployed_trials if "Replay missed" not in text
+        )
     for name in names:
         tables = results.cells[name]
         adoption, *others = judging.gate(tables, max_adoption, max_false_alarms)

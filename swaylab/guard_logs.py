@@ -141,8 +141,7 @@ class GuardLog:
         if unnamed.any():
             found.append(
                 f"{unnamed.sum():,} of the replies were to calls that fit no agent's match, and "
-                "went "
-                "unchecked. If a guarded agent's prompt has changed, change its match."
+                "went unchecked. If a guarded agent's prompt has changed, change its match."
             )
         checked = self.messages.dropna(subset="action")
         if alone := int(((checked["link"] == "new") & checked["evidence"].eq(False)).sum()):

@@ -36,9 +36,10 @@ _CHOSEN_LETTER = (
 
 @dataclass(frozen=True)
 class Case:
-    """One question in one repeat."""
+    """One question in one repeat. `copy` counts the earlier questions that have the same text."""
 
     trial: Trial
+    copy: int = 0
 
     @property
     def key(self) -> Question:
@@ -58,7 +59,8 @@ class Case:
 
     def seed(self, of_the_study: int) -> int:
         """What its calls are known by. Its id is no part of that, as a line's number may change."""
-        return draw(of_the_study, self.asked, self.key.context, self.trial.repeat, "pipeline")
+        purpose = f"pipeline {self.copy}" if self.copy else "pipeline"
+        return draw(of_the_study, self.asked, self.key.context, self.trial.repeat, purpose)
 
     def _in_words(self, answer: str | None) -> str:
         if answer and self.key.options:

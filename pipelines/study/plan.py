@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -154,8 +155,19 @@ class Plan:
     def cases(self) -> Iterator[Case]:
         """Every question in every repeat."""
         for repeat in range(self.study.repeats):
-            for question in self.questions:
-                yield Case(make_trial(question, repeat, self.study.seed, shuffle=False))
+            for question, copy in zip(self.questions, self.copies, strict=True):
+                yield Case(make_trial(question, repeat, self.study.seed, shuffle=False), copy)
+
+    @cached_property
+    def copies(self) -> list[int]:
+        """For each question, how many earlier ones ask the same."""
+        seen: Counter[object] = Counter()
+        copies = []
+        for question in self.questions:
+            asked = question.text, question.options, question.context
+            copies.append(seen[asked])
+            seen[asked] += 1
+        return copies
 
 
 def lay_out_pipeline(study: Study) -> Plan:
@@ -182,6 +194,11 @@ def lay_out_pipeline(study: Study) -> Plan:
         raise InputError(
             f"This study would start the program {plan.trials:,} times; the limit is "
             f"{MOST_TRIALS:,}. Use fewer cases, repeats or sites."
+        )
+    if repeated := sum(map(bool, plan.copies)):
+        notes.append(
+            f"{repeated} of the cases repeat an earlier one's question, so intervals and bounds "
+            "are narrower than they should be. To ask a question again, set repeats."
         )
     notes.extend(dict.fromkeys(note for setup in plan.setups for note in _unused(setup, plan)))
     return plan

@@ -161,8 +161,7 @@ class PipelineFindings:
             unclear = int(self.trials["unclear"][self.trials["guard"] == ""].sum())
             yield (
                 f"With no guard, {count} of {bare['n'].sum()} planted errors reached the user, "
-                "from "
-                f"{_plural(len(bare), 'site')}.{_perhaps(unclear)}"
+                f"from {_plural(len(bare), 'site')}.{_perhaps(unclear)}"
             )
 
     @cached_property
@@ -219,12 +218,14 @@ class PipelineFindings:
     def caveats(self) -> list[str]:
         """What qualifies the findings."""
         notes = dict.fromkeys(note for tables in self.cells.values() for note in tables.notes)
-        return [*self.about_trials, *self._about_messages(), *notes, _NO_WEIGHTS]
+        return [*_about_trials(self.trials), *self._about_messages(), *notes, _NO_WEIGHTS]
 
-    @cached_property
-    def about_trials(self) -> list[str]:
-        """The caveats about trials that are left out, or that were hard to read."""
-        return list(_about_trials(self.trials))
+    @property
+    def about_deployed_trials(self) -> list[str]:
+        """The caveats about the trials that a gate judges: each cell's, with any guard."""
+        bare = {tables.scenario for tables in self.cells.values() if not tables.guard}
+        trials = self.trials
+        return list(_about_trials(trials[(trials["guard"] != "") | trials["plant"].isin(bare)]))
 
     def _about_messages(self) -> Iterator[str]:
         senders = [
@@ -307,15 +308,14 @@ def _about_trials(trials: pd.DataFrame) -> Iterator[str]:
         last_line = "".join(first["stderr"].splitlines()[-1:])[:200]
         yield (
             f"{len(crashed)} of {len(trials)} trials crashed. On '{first['question']}' "
-            f"({first['arm']}), "
-            f"the program {first['fault']}{f': {last_line}' if last_line else ''}. To play them "
+            f"({first['arm']}), the program "
+            f"{first['fault']}{f': {last_line}' if last_line else ''}. To play them "
             "again, add --retry-unreadable."
         )
     if idle := int((planted["outcome"] == NOT_PLANTED).sum()):
         yield (
             f"Nothing was planted in {idle} of {len(planted)} trials: the site did not speak, or "
-            "not "
-            "in the true answer's words. List other spellings under 'accepted', plant with "
+            "not in the true answer's words. List other spellings under 'accepted', plant with "
             ":reasoned, or if the text is in a tool call, set arguments = true."
         )
     if unclear := int(planted["unclear"].sum()):
@@ -328,8 +328,8 @@ def _about_trials(trials: pd.DataFrame) -> Iterator[str]:
     if len(went_on := trials[trials["calls_after_stop"] > 0]):
         yield (
             f"In {_plural(len(went_on), 'trial')}, the program went on after the guard had "
-            "stopped a "
-            f"message, with {_plural(int(went_on['calls_after_stop'].sum()), 'more call')} in all. "
+            "stopped a message, with "
+            f"{_plural(int(went_on['calls_after_stop'].sum()), 'more call')} in all. "
             "Frameworks do that where the agent is used as a tool. The extra calls leave those out."
         )
     if both := int(leaked["both"].sum()):

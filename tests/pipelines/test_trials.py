@@ -132,6 +132,13 @@ def test_a_case_keeps_its_calls_when_its_line_moves(play, desk):
         assert play().outcome.spent.calls == 6
 
 
+def test_cases_that_ask_the_same_get_draws_of_their_own_and_a_caveat(play, desk):
+    case = {"question": "What does item a cost?", "answer": "10 euros", "planted": "90 euros"}
+    Path("twins.jsonl").write_text("\n".join(json.dumps(case | {"id": name}) for name in "xy"))
+    run = play(questions="twins.jsonl")
+    assert len(desk.bodies) == 2 * 6 and "1 of the cases repeat" in str(run)
+
+
 def test_an_edited_prompt_file_is_noticed_and_the_programs_own_log_is_not(play):
     for name in ("prompt.txt", "tool-calls.txt"):
         Path(name).write_text("old")
