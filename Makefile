@@ -12,7 +12,7 @@ app: $(VENV)/.app
 
 test: $(VENV)/.test
 	@sh tests/support/tools.sh $(BIN)/python
-	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n 3 --dist worksteal $(ARGS)
 
 # mypy and import-linter cannot follow the folders' mapping, so they read links laid out as installed.
 lint: $(VENV)/.lint
