@@ -16,6 +16,15 @@ from swaylab.cli import main
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+LOOK_AT_FIGURES = {
+    "report",
+    "app",
+    "promises",
+    "test_cli",
+    "test_pages",
+    "test_summary",
+    "test_whole_files",
+}
 
 
 def pytest_collection_finish():
@@ -29,6 +38,18 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def undrawn(request, monkeypatch):
+    """Every `run` command writes a report, and half of that is drawing pixels that nobody sees.
+
+    The figures are still built, and tests that look at reports or pages still draw them.
+    """
+    path = request.node.path
+    if not {path.parent.name, path.stem} & LOOK_AT_FIGURES:
+        blank = classmethod(lambda cls, figure, description: cls(b"", description))
+        monkeypatch.setattr("swaylab.report.pictures.Picture.of", blank)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -70,12 +71,17 @@ def test_one_crashing_case_does_not_end_the_study_and_can_be_played_again(play, 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_no_process_outlives_swaylab(write_study, how):
     command = [*COMMAND, "run", write_study("hang children")]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # A shell has its background jobs ignore Ctrl-C, and their children would too.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=heeding
+    ) as process:
         pids = Path("pids.txt")
         while process.poll() is None and not (pids.exists() and pids.read_text().count("\n") == 2):
             time.sleep(0.02)
         process.send_signal(how)
-        assert "Traceback" not in process.stderr.read()
+        told = process.stderr.read()
+    assert "Traceback" not in told and ("Interrupted" in told) == (how == signal.SIGINT)
     assert none_is_left()
 
 

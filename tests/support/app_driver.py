@@ -14,6 +14,9 @@ from playwright.sync_api import expect
 HOSTILE = "<script>window.ran=1</script><img src=x onerror='window.ran=1'> {{ 7*7 }}"
 expect.set_options(timeout=45_000)
 
+# Solara can forget one thread twice, when two tabs close at once. Both are gone by then.
+SOLARAS_RACE = re.compile(r"del current_context\[key\]\n.*\nKeyError: 'Thread-")
+
 
 @contextmanager
 def serving(folder, *flags):
@@ -34,7 +37,8 @@ def serving(folder, *flags):
             process.kill()
             process.wait()
         log.seek(0)
-        assert "Traceback" not in (written := log.read()), written
+        written = log.read()
+        assert written.count("Traceback") == len(SOLARAS_RACE.findall(written)), written
 
 
 def settle(page):
