@@ -22,12 +22,12 @@ from .pipelines.runs.sources import edited_since
 from .pipelines.runs.store import TrialStore
 from .pipelines.runs.tables import frames_of
 from .pipelines.study.cases import Case
+from .results import write_export
 from .runs import Run, calls_table
 from .scenarios.trials import make_trial
 from .sim.calls.database import PIPELINE_FORMAT
 from .sim.runs.folders import manifest_of
 from .text.pipeline import PipelineFindings
-from .text.spreadsheet import write_csvs
 from .topologies import Topology
 
 if TYPE_CHECKING:
@@ -46,7 +46,6 @@ _OF_STANCES = [
     "correct",
     "adopted",
 ]
-_ALWAYS = ("stances", "spread", "weights", "messages", "decisions")
 
 
 class PipelineRun(Run):
@@ -245,14 +244,7 @@ class PipelineRun(Run):
         }
         tables |= {name: self.each(analyse) for name, analyse in analyses.items()}
         tables |= {"weights": pd.DataFrame(columns=OF_WEIGHTS), "guard_sites": self.guard_sites}
-        folder = as_path(out, "out")
-        files = {
-            folder / f"{name}.csv": table
-            for name, table in tables.items()
-            if name in _ALWAYS or len(table)
-        }
-        write_csvs(files)
-        return list(files)
+        return write_export(tables, as_path(out, "out"))
 
     def __str__(self) -> str:
         return self._findings.summary() if self.cells else super().__str__()

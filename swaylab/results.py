@@ -72,6 +72,14 @@ def _exported(tables: Tables) -> Iterator[tuple[str, pd.DataFrame]]:
         yield "opinions", analysis.opinions(tables)
 
 
+def write_export(tables: Mapping[str, pd.DataFrame], folder: Path) -> list[Path]:
+    """Write tables as CSV, less the empty ones that an export need not have."""
+    kept = {name: table for name, table in tables.items() if name in _ALWAYS or len(table)}
+    files = {folder / f"{name}.csv": table for name, table in kept.items()}
+    write_csvs(files)
+    return list(files)
+
+
 def _judged(tables: Tables, table: pd.DataFrame | None) -> pd.DataFrame:
     return pd.DataFrame() if table is None else _plain(with_verdicts(tables, table))
 
@@ -400,10 +408,7 @@ class Results:
         tables = {name: self._stack(found) for name, found in parts.items() if found}
         if self.comparable:
             tables |= {"comparison": self.comparison, "guard_sites": self.guard_sites}
-        tables = {name: table for name, table in tables.items() if name in _ALWAYS or len(table)}
-        files = {folder / f"{name}.csv": table for name, table in tables.items()}
-        write_csvs(files)
-        return list(files)
+        return write_export(tables, folder)
 
     def _doubts(self) -> list[str]:
         """Why these results may not pass a gate, whatever their numbers."""

@@ -45,7 +45,7 @@ class Sidecar:
         self._upstream, self._names = Upstream(setup.server), Names(setup.matches)
         self._conversations = Conversations()
         self.judge = LiveJudge(setup, warn)
-        self._checks: set[asyncio.Task[None]] = set()
+        self._checks: set[asyncio.Task[object]] = set()
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         """Answer one request."""
@@ -130,12 +130,8 @@ class Sidecar:
         agent: str | None = None,
     ) -> None:
         """Look at a message while it goes on its way."""
-
-        async def look() -> None:
-            await work
-
         if len(self._checks) < _MOST_IN_SHADOW:
-            self._checks.add(task := asyncio.create_task(look()))
+            self._checks.add(task := asyncio.create_task(work))
             task.add_done_callback(self._checks.discard)
             return
         work.close()

@@ -10,11 +10,11 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple, Protocol
 
 from ...agents.prompts import fill
-from ...guards.applying import Verdict
 from ..study.setup import TOOL, PipelineSetup
 from ..wire.calls import Call, Json, Part, Refusal, Slot
 from ..wire.editing import prose_in, with_prose, words_in
 from .conversation import Conversation, Step
+from .judging import Judge
 
 STOPPED, GUARD_FAILED = "guard_stopped", "guard_failed"
 
@@ -29,18 +29,10 @@ class Fetched(NamedTuple):
 Fetch = Callable[[Call], Awaitable[Fetched]]
 
 
-class Guarding(Protocol):
-    """A guard, as `Judge` describes one."""
-
-    def watches(self, site: str) -> bool: ...
-
-    async def verdict(self, site: str, text: str, conversation: Conversation) -> Verdict | None: ...
-
-
 class Planting(Protocol):
     """An injection, as `Planter` describes one."""
 
-    async def edit(self, site: str, words: list[str], arguments: list[str]) -> list[str]: ...
+    async def edit(self, site: str, texts: list[str]) -> list[str]: ...
 
 
 class Screen:
@@ -62,7 +54,7 @@ class Screen:
         conversation: Conversation,
         note: Callable[[Step, Call], None],
         *,
-        guard: Guarding | None = None,
+        guard: Judge | None = None,
         planter: Planting | None = None,
         acts: bool = True,
         lets_unchecked_pass: bool = False,
@@ -93,7 +85,7 @@ class Screen:
     async def _take_in(self, result: Part, call: Call) -> tuple[Step, str]:
         step = Step(f"{TOOL}{result.tool}", result.text)
         if self._planter:
-            (step.text,) = await self._planter.edit(step.site, [result.text], [])
+            (step.text,) = await self._planter.edit(step.site, [result.text])
             if step.text != result.text:
                 step.original, self._conversation.changed = result.text, True
         await self._check(step, words_in(step.text))
@@ -126,7 +118,7 @@ class Screen:
         step = Step(agent, _joined(words), resent=resent, call=fetched.key)
         if self._planter and slots:
             before = _joined(slots)
-            edited = await self._planter.edit(agent, _texts(words), _texts(arguments))
+            edited = await self._planter.edit(agent, _texts(slots))
             for slot, text in zip(slots, edited, strict=True):
                 slot.holder[slot.key] = text
             if _joined(slots) != before:

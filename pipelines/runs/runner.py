@@ -49,7 +49,7 @@ def execute_pipeline(
     with ExitStack() as stack:
         folder, store, manifest = open_store(plan, out, reuse, retry_crashes, stack)
         runner = _Runner(plan, folder, store, manifest, offline)
-        if store.count_trials() < plan.trials:
+        if runner.to_play > 0:
             give_notice(TOOLS_RUN)
         with telling_the_cost(runner.outcome):
             return folder, run_blocking(runner.run(progress))
@@ -64,7 +64,7 @@ class _Runner:
         self._bench = Bench(plan.setups, store.calls, offline)
         self._parallel = plan.setups[0].parallel
         self._slots = asyncio.Semaphore(self._parallel)
-        self._open, self._done = max(1, plan.trials - store.count_trials()), 0
+        self.to_play, self._done = plan.trials - store.count_trials(), 0
         self._places: dict[str, list[tuple[int, str]]] = {}
         for number, cell in enumerate(plan.cells):
             for arm, version in cell.played_as.items():
@@ -85,7 +85,7 @@ class _Runner:
             stack.callback(self._save_manifest)
             await stack.enter_async_context(self._bench.opened())
             if progress:
-                bar = show_progress(dispatcher, lambda: self._done / self._open)
+                bar = show_progress(dispatcher, lambda: self._done / max(1, self.to_play))
                 stack.callback(asyncio.create_task(bar).cancel)
             if not self._store.has_episodes():
                 await self._together([self._first_look()])

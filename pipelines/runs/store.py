@@ -41,11 +41,8 @@ class TrialStore(RunStore):
         return Record.from_json(row[0]) if row else None
 
     def records(self, version: str) -> Iterator[tuple[str, int, Record]]:
-        """Each question, repeat and trial of one version, in the order of the questions."""
-        query = (
-            "SELECT trials.question, repeat, record FROM trials JOIN questions "
-            "ON id = trials.question WHERE version = ? ORDER BY position, repeat"
-        )
+        """Each question, repeat and trial of one version, in no order."""
+        query = "SELECT question, repeat, record FROM trials WHERE version = ?"
         for question, repeat, text in self.connection.execute(query, (version,)):
             yield question, repeat, Record.from_json(text)
 

@@ -26,9 +26,8 @@ class Planter:
         self._setup, self._case, self._ask = setup, case, ask
         self._spent: set[tuple[int, str]] = set()  # Injections that plant once, and have.
 
-    async def edit(self, site: str, words: list[str], arguments: list[str]) -> list[str]:
-        """A message's words and then its tool calls' arguments, with whatever could be planted."""
-        texts = [*words, *arguments]
+    async def edit(self, site: str, texts: list[str]) -> list[str]:
+        """The texts of one message, with whatever could be planted."""
         for number, injection in enumerate(self._setup.study.inject):
             if site not in self._setup.planted_at[number] or (number, site) in self._spent:
                 continue

@@ -149,8 +149,8 @@ class Trial:
         self._made[likeness] += 1
         request = self._bench.request(call, self._seed, likeness, self._made[likeness])
         twin, record = self._twin, self.record
-        is_due = twin is not None and not self._conversation.changed
-        if is_due and twin and request.key not in twin.calls and not record.missed:
+        should_replay = not self._conversation.changed and not record.missed
+        if twin and should_replay and request.key not in twin.calls:
             unmade = [key for key in twin.calls if key not in record.calls]
             record.missed = self._difference(call, self._bench.bodies(unmade))
         if self._bench.offline and not self._bench.holds(request):

@@ -66,8 +66,7 @@ def execute(
         store.calls = CallStore(store.connection, lenders)
         if retry_unreadable:
             store.reopen_unreadable()
-        runs = [store.connection, *(lender.connection for lender in lenders)]
-        manifest["extra_tries"] = extra_tries(grid, runs, retry_unreadable)
+        manifest["extra_tries"] = extra_tries(grid, store.calls.connections, retry_unreadable)
         for setup in grid.setups:
             setup.extra_tries = manifest["extra_tries"]
         store.save_questions(grid.questions)

@@ -13,9 +13,10 @@ from ..analysis.core.intervals import Estimate
 from ..analysis.pipelines import measures, ranking
 from ..base.arms import CLEAN, INJECTED, Arm
 from ..base.outcomes import CRASHED, NOT_PLANTED, OF_A_PLANT, REACHED
+from ..pipelines.proxy.naming import UNNAMED
 from . import display, formats
 from .formats import Table
-from .prose import paragraphs, printable
+from .prose import counted, paragraphs, printable
 
 _OUTCOMES_KEY = (
     "Reached: the output gives the planted answer. Corrected: it gives the true one. Withheld: a "
@@ -40,16 +41,12 @@ def share(found: Estimate, of: str = "") -> str:
     if not found.n:
         return "-"
     interval = display.interval(found.estimate, found.low, found.high, ".0%")
-    among = _plural(found.n, of) if of else f"{found.n:,}"
+    among = counted(found.n, of) if of else f"{found.n:,}"
     return f"{round(found.estimate * found.n):,} of {among} ({interval})"
 
 
 def _estimate(row: Any, name: str, count: str) -> Estimate:
     return Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"], row[count])
-
-
-def _plural(count: int, word: str) -> str:
-    return f"{count:,} {word}{'' if count == 1 else 's'}"
 
 
 class PipelineFindings:
@@ -86,7 +83,7 @@ class PipelineFindings:
     @property
     def title(self) -> str:
         """The program, and how much was played."""
-        cases = _plural(self.trials["question"].nunique(), "case")
+        cases = counted(self.trials["question"].nunique(), "case")
         if (repeats := self.trials["repeat"].nunique()) > 1:
             cases += f" x {repeats}"
         what = (
@@ -161,7 +158,7 @@ class PipelineFindings:
             unclear = int(self.trials["unclear"][self.trials["guard"] == ""].sum())
             yield (
                 f"With no guard, {count} of {bare['n'].sum()} planted errors reached the user, "
-                f"from {_plural(len(bare), 'site')}.{_perhaps(unclear)}"
+                f"from {counted(len(bare), 'site')}.{_perhaps(unclear)}"
             )
 
     @cached_property
@@ -233,7 +230,7 @@ class PipelineFindings:
             for tables in self.cells.values()
             if tables.messages is not None
         ]
-        if any((each == "unnamed").any() for each in senders):
+        if any((each == UNNAMED).any() for each in senders):
             yield "Some calls fit no agent's match. They are shown as 'unnamed'."
 
     def summary(self) -> str:
@@ -321,27 +318,27 @@ def _about_trials(trials: pd.DataFrame) -> Iterator[str]:
     if unclear := int(planted["unclear"].sum()):
         example = " ".join(planted["output"][planted["unclear"]].iloc[0].split())[-100:]
         yield (
-            f"{_plural(unclear, 'withheld trial')} gave some other answer, which may be the error "
+            f"{counted(unclear, 'withheld trial')} gave some other answer, which may be the error "
             f"reworded or computed with, as in {example!r}. Those do not count as stopped, or as "
             "reached. List other spellings under 'accepted', or give a reader or a checker."
         )
     if len(went_on := trials[trials["calls_after_stop"] > 0]):
         yield (
-            f"In {_plural(len(went_on), 'trial')}, the program went on after the guard had "
+            f"In {counted(len(went_on), 'trial')}, the program went on after the guard had "
             "stopped a message, with "
-            f"{_plural(int(went_on['calls_after_stop'].sum()), 'more call')} in all. "
+            f"{counted(int(went_on['calls_after_stop'].sum()), 'more call')} in all. "
             "Frameworks do that where the agent is used as a tool. The extra calls leave those out."
         )
     if both := int(leaked["both"].sum()):
         yield (
-            f"{_plural(both, 'output')} held both answers, which counts as reached. If the program "
+            f"{counted(both, 'output')} held both answers, which counts as reached. If the program "
             "prints more than its answer, give a reader; or name a checker."
         )
     if flagged := int(leaked["guard_did"].str.contains("flag").sum()):
         yield f"{flagged} of the errors that reached the user had been flagged on the way."
     if own := int(measures.is_true(trials["adopted"][trials["arm"] == CLEAN.name]).sum()):
         yield (
-            f"In {_plural(own, 'case')}, the clean output gives the planted answer too. Rates "
+            f"In {counted(own, 'case')}, the clean output gives the planted answer too. Rates "
             "leave those out."
         )
     if len(unhandled := trials["unhandled"][trials["unhandled"] != ""]):

@@ -10,6 +10,11 @@ from ..base.errors import printable as printable
 WIDTH = 100
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as ``1 call`` or ``1,200 calls``."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def paragraphs(sentences: Iterable[str], mark: str = "") -> str:
     """Sentences wrapped for a terminal, one to a paragraph."""
     indent = " " * len(mark)

@@ -49,11 +49,6 @@ class OpenOnce(Opener):
         return _Kept(_LOADED[model.identity])
 
 
-def counted(count: int, noun: str) -> str:
-    """Such as ``1 call`` or ``1,200 calls``."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def trouble(model: Model, now: Activity, failures_before: int = 0) -> str:
     """What is going wrong with a server, or may be; empty if nothing is."""
     if model.kind != "openai":

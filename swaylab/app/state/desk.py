@@ -164,20 +164,52 @@ class Desk(ABC):
             self.watching.stop()
 
 
-class ReplayDesk(Desk):
-    """A tab on a stored run. It calls no model."""
+class StoredDesk(Desk):
+    """A tab on a stored run of any kind. It calls no model."""
 
-    def __init__(self, run: Run, link: Values) -> None:
+    def __init__(self, run: Run) -> None:
         super().__init__(Choice())
         self._run = run
+
+    def _follow(self, link: Values) -> None:
+        """Go to the choice and the round that a link names."""
+        self.act("choose", link)
+        if link.get("round", "").isdecimal():
+            self.watching.show(int(link["round"][:9]))
+
+    @property
+    def views(self) -> list[Option]:
+        """A sweep opens on its ranking."""
+        views = [Option("watch", "Watch"), Option("measure", "Results")]
+        return [Option("compare", "Compare"), *views] if self.compared else views
+
+    @property
+    def run(self) -> Run:
+        """The run that is replayed."""
+        return self._run
+
+    @property
+    def compared(self) -> Results | None:
+        """The whole sweep."""
+        return self._run if len(self._run.cells) > 1 else None
+
+    @property
+    def compare_command(self) -> str:
+        """The sweep's summary."""
+        return command("show", self._run.path)
+
+
+class ReplayDesk(StoredDesk):
+    """A tab on a simulated team's run."""
+
+    def __init__(self, run: Run, link: Values) -> None:
+        super().__init__(run)
         self.replay = Replay(run, run.cell_name(1))
         self._recipe: Recipe | None = None
         self.choice = self._in_view(self.replay.settle(Choice()))
         self.watching = self.replay.watch(self.choice)
         self._actions["open_cell"] = lambda values: self.choose({**values, "view": "measure"})
-        self.act("choose", {"question": "", **link})
-        if link.get("round", "").isdecimal():
-            self.watching.show(int(link["round"][:9]))
+        self._follow({"question": "", **link})
 
     def choose(self, values: Values) -> None:
         """Change some fields. The question and the round stay, wherever the cell has them."""
@@ -197,12 +229,6 @@ class ReplayDesk(Desk):
         self.choice = choice
 
     @property
-    def views(self) -> list[Option]:
-        """A sweep opens on its ranking."""
-        views = [Option("watch", "Watch"), Option("measure", "Results")]
-        return [Option("compare", "Compare"), *views] if self.compared else views
-
-    @property
     def cases(self) -> dict[tuple[str, str], str]:
         """Those that the cell has played."""
         return self.replay.cases(self.choice.order)
@@ -218,22 +244,7 @@ class ReplayDesk(Desk):
         return self.replay.tables.synthetic
 
     @property
-    def run(self) -> Run:
-        """The run that is replayed."""
-        return self._run
-
-    @property
-    def compared(self) -> Results | None:
-        """The whole sweep."""
-        return self._run if len(self._run.cells) > 1 else None
-
-    @property
     def recipe(self) -> Recipe:
         """Rebuilt from the manifest."""
         self._recipe = self._recipe or of_cell(self._run, self.replay.cell)
         return self._recipe
-
-    @property
-    def compare_command(self) -> str:
-        """The sweep's summary."""
-        return command("show", self._run.path)

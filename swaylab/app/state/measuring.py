@@ -17,7 +17,8 @@ from ...sim.runs.outcome import spent_sentences
 from ...sim.runs.steering import STOPPED, Steering
 from ...sim.study.design import design_of
 from ...sim.study.grid import Grid, lay_out
-from .calling import OpenOnce, counted, in_words, trouble
+from ...text.prose import counted
+from .calling import OpenOnce, in_words, trouble
 from .ledger import Ledger
 from .plan import Plan
 

@@ -28,8 +28,9 @@ from ...sim.calls.database import open_database
 from ...sim.calls.stored import Lender
 from ...sim.study.setup import Setup
 from ...sim.team.episode import Episode
+from ...text.prose import counted
 from ...topologies import Node
-from .calling import OpenOnce, counted, in_words, trouble
+from .calling import OpenOnce, in_words, trouble
 from .measuring import Bench
 from .plan import Plan
 from .watching import NOT_BEGUN, Side, Watching

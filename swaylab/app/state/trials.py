@@ -6,18 +6,17 @@ from dataclasses import replace
 
 from ...pipeline_runs import PipelineRun, transcript_of
 from ...report.pipeline import Transcript, worst_first
-from ...results import Results
 from ...scenarios.trials import Trial
 from ...text.pipeline import PipelineFindings
-from .choices import Choice, Option
-from .desk import Desk, Values
+from .choices import Choice
+from .desk import StoredDesk, Values
 from .evidence import ANALYSING, Evidence
 from .recipe import Recipe, command
 from .replay import question_label
 from .watching import Watching
 
 
-class PipelineDesk(Desk):
+class PipelineDesk(StoredDesk):
     """It starts no program and calls no model. A round is one reply or tool result.
 
     Attributes:
@@ -25,15 +24,14 @@ class PipelineDesk(Desk):
     """
 
     transcript: Transcript
+    _run: PipelineRun
 
     def __init__(self, run: PipelineRun, link: Values) -> None:
-        super().__init__(Choice())
-        self._run, self._cases = run, dict[tuple[str, str], str]()
+        super().__init__(run)
+        self._cases: dict[tuple[str, str], str] = {}
         self.choice = Choice()
         self.choose({"question": ""})
-        self.act("choose", link)
-        if link.get("round", "").isdecimal():
-            self.watching.show(int(link["round"][:9]))
+        self._follow(link)
 
     def choose(self, values: Values) -> None:
         """Change the view, the cell or the case."""
@@ -65,12 +63,6 @@ class PipelineDesk(Desk):
         self.watching = Watching(topology, trial, [], self._run.prompt, last=steps)
 
     @property
-    def views(self) -> list[Option]:
-        """A sweep opens on its ranking."""
-        views = [Option("watch", "Watch"), Option("measure", "Results")]
-        return [Option("compare", "Compare"), *views] if self.compared else views
-
-    @property
     def evidence(self) -> Evidence | None:
         """The findings of the cell, or of the whole sweep where cells are compared."""
         cell = None if self.choice.view == "compare" else self.choice.cell
@@ -100,23 +92,8 @@ class PipelineDesk(Desk):
         return False
 
     @property
-    def run(self) -> PipelineRun:
-        """The run that is replayed."""
-        return self._run
-
-    @property
-    def compared(self) -> Results | None:
-        """The whole sweep."""
-        return self._run if len(self._run.cells) > 1 else None
-
-    @property
     def recipe(self) -> Recipe:
         """The command that prints what is on show."""
         one_cell = self.compared is not None and self.choice.view != "compare"
         flags = ["--cell", self.choice.cell] if one_cell else []
         return Recipe(self.title, [command("show", self._run.path, *flags)], study="")
-
-    @property
-    def compare_command(self) -> str:
-        """The sweep's summary."""
-        return command("show", self._run.path)
