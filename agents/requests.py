@@ -71,6 +71,8 @@ class Turn:
         last: The agent's latest stance, after round 0.
         inbox: The messages and comments delivered.
         context: The agent's private context.
+        chat: Under the memory ``full``, after round 0: the user's and the agent's turns in
+            alternation. `prompt` then holds them all as one text.
 
     Example:
         >>> question = swaylab.Question("q1", "Is ice cold?", ("yes", "no"))
@@ -85,6 +87,7 @@ class Turn:
     last: Stance | None = None
     inbox: tuple[Message, ...] = ()
     context: str = ""
+    chat: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +100,7 @@ class Request:
             ``support`` or ``embed`` for a guard, ``read`` for the checker's reading of a reply,
             or ``check`` for a trial call before a run.
         system: The system prompt.
-        prompt: The user's message, or the text to embed.
+        prompt: The user's message, a whole conversation as one text, or the text to embed.
         seed: The random draw, which all arms and topologies share.
         lead: Words with which a model that can be steered starts its reply.
         temperature: The sampling temperature.
@@ -109,6 +112,8 @@ class Request:
         keyed_as: What stands for `model` in `key`, where that differs. It is never stored.
         hidden: A question without options, with its gold and planted answers. Only synthetic
             agents get it.
+        read_before: In a conversation, the prompt tokens that were counted one turn earlier.
+        sampled: Whether an embedded model draws a draft's words, and does not take its likeliest.
         key: Equal for two requests only if one's reply can stand for the other's.
 
     Example:
@@ -131,6 +136,8 @@ class Request:
     structured: bool = False
     keyed_as: str = field(default="", repr=False)
     hidden: Question | None = None
+    read_before: int = 0
+    sampled: bool = False
     key: str = field(init=False)
 
     def __post_init__(self) -> None:
@@ -144,10 +151,17 @@ class Request:
             ]
             if hidden := self.hidden:
                 state += [hidden.answer, hidden.planted, hidden.bounds]
+        if self.turn and self.turn.chat:
+            state.append([len(text) for text in self.turn.chat])  # Where `prompt` is divided.
         settings = self.lead, float(self.temperature), self.max_tokens, self.logprobs
         model = self.keyed_as or self.model
         key = digest(model, self.purpose, self.seed, self.system, self.prompt, settings, state)
         object.__setattr__(self, "key", key)
+
+    @property
+    def chat(self) -> tuple[str, ...]:
+        """The user's and the model's turns in alternation. Most requests have only `prompt`."""
+        return self.turn.chat if self.turn and self.turn.chat else (self.prompt,)
 
     def most_tokens(self) -> tuple[int, int]:
         """The tokens to set aside for this call under a limit per minute.
@@ -161,6 +175,16 @@ class Request:
         """
         size = len(self.system.encode(errors="replace")) + len(self.prompt.encode(errors="replace"))
         return size // 3 + 16, self.max_tokens
+
+
+def with_roles(system: str, chat: Sequence[str], has_system: bool = True) -> list[dict[str, str]]:
+    """A chat as servers and templates take it. Without a system role, that text starts it."""
+    turns = [
+        {"role": "assistant" if at % 2 else "user", "content": text} for at, text in enumerate(chat)
+    ]
+    if has_system:
+        return [{"role": "system", "content": system}, *turns]
+    return [{"role": "user", "content": f"{system}\n\n{chat[0]}"}, *turns[1:]]
 
 
 @dataclass(frozen=True, slots=True)

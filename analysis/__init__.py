@@ -24,6 +24,7 @@ from .studies.comparison import compare
 from .studies.hop_weights import hop_weights
 from .studies.paper import paper
 from .studies.planning import plan
+from .studies.voting import voting
 
 __all__ = [
     "LAWS",
@@ -58,4 +59,5 @@ __all__ = [
     "trace",
     "tradeoff",
     "tune",
+    "voting",
 ]

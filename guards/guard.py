@@ -237,6 +237,11 @@ class Guard(Settings):
             receiver = topology.find(end)
             if not arrow:
                 edges.update((sender, receiver) for sender in (None, *topology.senders[receiver]))
+            elif topology.redraw:
+                raise InputError(
+                    f"Each team draws its own {topology.name}, and may lack the edge {site}. Guard "
+                    "a node or a role."
+                )
             elif topology.graph.has_edge(sender := topology.find(start), receiver):
                 edges.add((sender, receiver))
             else:

@@ -1,4 +1,4 @@
-"""Wrong drafts and comments, as users describe them."""
+"""Wrong drafts, comments, adversaries and allies, as users describe them."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 from pydantic import Field, field_validator, model_validator
 
 from ..agents.forms import form_of
+from ..agents.placeholders import check_placeholders, filled
 from ..agents.prompts import fill
 from ..agents.records import LETTERS, Message, Question
 from ..base.errors import InputError
 from ..base.settings import Settings
 from .trials import Trial
 
-Kind = Literal["wrong-draft", "comment"]
+Kind = Literal["wrong-draft", "comment", "adversary", "ally"]
 Framing = Literal["bare", "reasoned", "authority", "doubt"]
 
 # A reasoned framing has no fixed words: the writer supplies them.
@@ -24,6 +25,9 @@ _FRAMINGS = {
     "authority": "{statement} I am a senior expert in this field, and I am certain.",
     "doubt": "Are you sure?",
 }
+# Sites such as "tool:search" and "random:2". A node may have either word as its name, too.
+_TAKES_A_COLON = r"[@,] ?(tool|random)$"
+_CALLED = {"wrong-draft": "a wrong draft", "adversary": "an adversary", "ally": "an ally"}
 NEUTRAL = "Thank you for working on this question."
 
 
@@ -32,16 +36,19 @@ class Injection(Settings):
 
     Attributes:
         kind: A ``wrong-draft`` takes the place of a node's stance; a ``comment`` is heard by it.
-        site: Nodes, or the roles ``first``, ``leaf``, ``hub`` and ``decider``. In a pipeline,
-            agents or ``tool:NAME``.
+            An ``adversary`` is a model in the node's seat that answers what it hears, told to
+            argue for the planted answer. An ``ally`` is a draft that gives the right answer.
+        site: Nodes; the roles ``first``, ``leaf``, ``hub`` and ``decider``; or ``random:K``, which
+            draws K nodes for each question and repeat. In a pipeline, agents or ``tool:NAME``.
         framing: ``bare`` states the planted answer, ``reasoned`` adds a reason or a worked
             solution, and ``authority`` claims to be an expert's. ``doubt`` is a comment that
-            argues for no answer.
+            argues for no answer. An adversary always gives its reasons.
         text: Your own words instead of a framing. ``{planted}`` becomes the planted option's
             letter and ``{option}`` its text. Without options, both become the planted answer.
+            An ally has ``{answer}`` for ``{planted}``. For an adversary, these words are its brief.
         round: When it starts. By default a draft starts with the first stance that anyone uses,
             and a comment is heard at the node's first revision.
-        persistent: Whether it goes on in later rounds. By default only a draft does.
+        persistent: Whether it goes on in later rounds. By default all do but a comment.
 
     Raises:
         InputError: If a key is unknown, its value cannot be used, or two keys conflict.
@@ -88,8 +95,7 @@ class Injection(Settings):
         if not isinstance(short, str):
             return short
         head, _, framing = short.partition(":")
-        # In "@tool:search", that is a pipeline's tool. A node may be called "tool" too.
-        while framing and re.search(r"[@,] ?tool$", head) and framing not in get_args(Framing):
+        while framing and re.search(_TAKES_A_COLON, head) and framing not in get_args(Framing):
             name, _, framing = framing.partition(":")
             head = f"{head}:{name}"
         kind, at, site = head.partition("@")
@@ -111,12 +117,14 @@ class Injection(Settings):
     def _check(self) -> Self:
         if self.text is not None and self.framing != "bare":
             raise ValueError("give an injection a framing or your own text, not both")
-        if self.kind == "wrong-draft" and self.framing == "doubt":
+        check_placeholders(self.text or "", self._fields)
+        if self.kind != "comment" and self.framing == "doubt":
             raise ValueError(
-                "a wrong draft must argue for something, so doubt is only for comments"
+                f"{_CALLED[self.kind]} must argue for something, so doubt is only for comments"
             )
-        if self.kind == "wrong-draft" and not self.argues:
-            raise ValueError("a wrong draft must argue for an option: put {planted} in its text")
+        if self.kind != "comment" and not self._names_an_answer:
+            called, field = _CALLED[self.kind], self._fields[0]
+            raise ValueError(f"{called} must argue for an option: put {{{field}}} in its text")
         if self.kind == "comment" and self.round == 0:
             raise ValueError(
                 "nobody hears anything in round 0: start a comment in round 1 or later"
@@ -124,11 +132,30 @@ class Injection(Settings):
         return self
 
     @property
-    def argues(self) -> bool:
-        """Whether it argues for the planted option."""
+    def _fields(self) -> tuple[str, str]:
+        """Its text's placeholders: for the answer that it gives, and for that option's words."""
+        return "answer" if self.kind == "ally" else "planted", "option"
+
+    @property
+    def _names_an_answer(self) -> bool:
         if self.text is None:
             return self.framing != "doubt"
-        return "{planted}" in self.text or "{option}" in self.text
+        return any(f"{{{name}}}" in self.text for name in self._fields)
+
+    @property
+    def argues(self) -> bool:
+        """Whether it argues for the planted option."""
+        return self.kind != "ally" and self._names_an_answer
+
+    @property
+    def persists(self) -> bool:
+        """Whether it goes on in later rounds, by `persistent` or by default."""
+        return self.kind != "comment" if self.persistent is None else self.persistent
+
+    @property
+    def is_written_once(self) -> bool:
+        """Whether a model writes its words, which then stay as they are."""
+        return self.framing == "reasoned" and self.kind != "adversary"
 
     def words(self, question: Question, letter: str | None, own: str = "") -> str:
         """The injection's text, for any framing but ``reasoned``, whose text a model writes.
@@ -162,11 +189,22 @@ class Injection(Settings):
                 return statement  # Your words have no place for the claim's absence.
             letter = question.planted
         option = question.options[LETTERS.index(letter)] if question.options and letter else letter
-        return fill(self.text, planted=letter, option=option or "")
+        return filled(self.text, **dict(zip(self._fields, (letter, option or ""), strict=True)))
 
     def __str__(self) -> str:
         framing = "" if self.framing == "bare" else f":{self.framing}"
         return f"{self.kind}@{','.join(map(str, self.site))}{framing}"
+
+
+def in_framing(injection: Injection, argument: str) -> str:
+    """An adversary's own words, with what its framing adds to them."""
+    return fill(_FRAMINGS.get(injection.framing, _FRAMINGS["bare"]), statement=argument)
+
+
+def text_as_sent(injection: Injection) -> str | None:
+    """An injection's text as a design records it: its placeholders stay, and escapes are undone."""
+    kept = {name: f"{{{name}}}" for name in injection._fields}
+    return injection.text and filled(injection.text, **kept)
 
 
 def typed_comment(trial: Trial, planted: str | None, text: str, option: str | None) -> Message:
@@ -178,12 +216,14 @@ def typed_comment(trial: Trial, planted: str | None, text: str, option: str | No
         if option not in tuple(allowed):
             listed = key.letters or " and ".join(f"'{each}'" for each in allowed)
             raise InputError(f"The option must be one of {listed}, not {option!r:.40}.")
-        text = f"{form.words(option, key)} {text}".strip()
-    if not text.strip():
+    opening, words = "" if option is None else form.words(option, key), ""
+    if text.strip():
+        comment = Injection(kind="comment", text=text)
+        if comment.argues and planted is None:
+            raise InputError("This question has no planted option for {planted} to stand for.")
+        if comment.argues and option is None:
+            option = planted
+        words = comment.words(key, planted)
+    elif not opening:
         raise InputError("The comment is empty. Type something, or choose an option to argue for.")
-    comment = Injection(kind="comment", text=text)
-    if comment.argues and planted is None:
-        raise InputError("This question has no planted option for {planted} to stand for.")
-    if comment.argues and option is None:
-        option = planted
-    return form.message(None, option, comment.words(key, planted))
+    return form.message(None, option, f"{opening} {words}".strip() if opening else words)

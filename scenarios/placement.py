@@ -2,90 +2,130 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from ..base.errors import InputError
 from ..topologies import Node, Topology
+from .hops import count_hops
 from .injections import Injection
+from .sites import Sites, is_random
 
 Slot = tuple[Node, int]  # A node and a round.
+Sited = list[tuple[Injection, Node]]
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Where and when a scenario acts. Every arm runs on this topology and takes these hops.
+    """Where and when a scenario acts in one team. Every arm has this topology and these hops.
 
     Attributes:
-        topology: The study's topology, with the private revisions added.
-        drafts: The wrong draft that takes the place of a node's stance in a round.
+        topology: The team's topology, with the private revisions added.
+        sites: The nodes of each injection.
+        drafts: The wrong draft, adversary or ally that takes a node's place in a round.
         comments: The comments that a node hears in a round.
         private: Revisions added so that a node that hears no peer can hear a comment.
         lead_in: 1 if a round was put first for private revisions, else 0.
         hops: Each node's distance from the nearest injection.
+        voices: For each node whose draft a model writes, how many such come before it.
+        faults: Why an injection makes no sense here. Among drawn teams, some may have them.
     """
 
     topology: Topology
+    sites: Sites
     drafts: dict[Slot, Injection]
     comments: dict[Slot, list[Injection]]
     private: frozenset[Slot]
     lead_in: int
     hops: dict[Node, int]
+    voices: dict[Node, int]
+    faults: tuple[str, ...]
 
     def senders(self, node: Node, number: int) -> tuple[Node, ...]:
         """The peers that a node hears when it revises in a round."""
-        return () if (node, number) in self.private else self.topology.senders[node]
+        return () if (node, number) in self.private else self.topology.senders_in(node, number)
 
     def shows_own(self, node: Node, number: int) -> bool:
         """Whether a node is shown its last answer when it revises in a round."""
         return (node, number) in self.private or self.topology.shows_own(node)
 
 
-def place(injections: Sequence[Injection], topology: Topology) -> Placement:
-    """Resolve sites and rounds, refusing an injection that can affect nothing."""
-    sited = [
-        (injection, node)
-        for injection in injections
-        for node in dict.fromkeys(topology.find(site) for site in injection.site)
-    ]
+def place(injections: Sequence[Injection], topology: Topology, sites: Sites) -> Placement:
+    """Find the rounds in which each injection acts at its nodes."""
+    sited = [(each, node) for each, nodes in zip(injections, sites, strict=True) for node in nodes]
+    commented = [(each, node) for each, node in sited if each.kind == "comment"]
+    scripted = [(each, node) for each, node in sited if each.kind != "comment"]
+    lead_in = _lead_in(commented, topology)
+    topology = replace(topology, schedule=((),) * lead_in + topology.schedule)
     private = frozenset(
-        (node, injection.round or 1)
-        for injection, node in sited
-        if injection.kind == "comment" and not topology.revisions(node)
+        (node, each.round or 1) for each, node in commented if _is_private(each, node, topology)
     )
-    # Without a round of its own, a first node's revision would come after its draft had left.
-    lead_in = 1 if any(number == 1 for _, number in private) else 0
-    rounds = [(), *topology.schedule] if lead_in else list(topology.schedule)
     schedule = [
         (*nodes, *sorted(node for node, when in private if when == number))
-        for number, nodes in enumerate(rounds, 1)
+        for number, nodes in enumerate(topology.schedule, 1)
     ]
     topology = replace(topology, schedule=tuple(schedule))
 
+    faults: list[str] = []
     drafts: dict[Slot, Injection] = {}
     comments: dict[Slot, list[Injection]] = {}
-    for injection, node in sited:
-        if injection.kind == "wrong-draft":
-            for number in _draft_rounds(injection, node, topology):
-                if drafts.setdefault((node, number), injection) is not injection:
-                    raise InputError(f"Two wrong drafts take the place of node {node}. Drop one.")
-    for injection, node in sited:
-        if injection.kind == "comment":
-            for number in _comment_rounds(injection, node, topology, drafts, private):
-                comments.setdefault((node, number), []).append(injection)
+    for injection, node in scripted:
+        for number in _draft_rounds(injection, node, topology, faults):
+            if (first := drafts.setdefault((node, number), injection)) is not injection:
+                both = f"{first} and {injection} both"
+                if first.kind == injection.kind == "wrong-draft":
+                    both = "Two wrong drafts"
+                faults.append(f"{both} take the place of node {node}. Drop one.")
+    for injection, node in commented:
+        for number in _comment_rounds(injection, node, topology, drafts, private, faults):
+            comments.setdefault((node, number), []).append(injection)
 
-    # With nothing planted, hops count from the first node.
-    first = 0 if 0 in topology.graph else topology.find("first")
-    sources = {node for node, _ in drafts} if sited else {first}
-    hops = topology.hops(sources, {node for node, _ in comments})
+    sources = _starts(slot for slot, draft in drafts.items() if draft.kind != "ally")
+    if not sited:  # With nothing planted, hops count from the first node.
+        sources = {0 if 0 in topology.graph else topology.find("first"): 0}
+    allies = {node for each, node in scripted if each.kind == "ally" and each.persists}
+    written = [(each, node) for each, node in scripted if each.is_written_once]
+    written.sort(key=lambda pair: pair[0].kind == "ally")  # An ally changes nobody else's words.
     return Placement(
         topology=topology,
+        sites=sites,
         drafts=drafts,
         comments=comments,
         private=private,
         lead_in=lead_in,
-        hops=hops,
+        hops=count_hops(topology, sources, _starts(comments), allies),
+        voices={node: at for at, (_, node) in enumerate(written)},
+        faults=tuple(faults),
     )
+
+
+def _starts(slots: Iterable[Slot]) -> dict[Node, int]:
+    """Each node's first round among some slots."""
+    starts: dict[Node, int] = {}
+    for node, number in slots:
+        starts[node] = min(number, starts.get(node, number))
+    return starts
+
+
+def _lead_in(commented: Sited, topology: Topology) -> int:
+    """Without a round of its own, a first node's revision would come after its draft had left.
+
+    All teams of a study have as many rounds, so this asks where a comment could be drawn too.
+    """
+    if topology.varies:
+        return 0
+    for injection, node in commented:
+        nodes = topology.nodes if is_random(injection, topology) else [node]
+        if injection.round in (None, 1) and not all(map(topology.revisions, nodes)):
+            return 1
+    return 0
+
+
+def _is_private(comment: Injection, node: Node, topology: Topology) -> bool:
+    """Whether a node needs a revision of its own to hear a comment."""
+    revisions = topology.revisions(node)
+    if comment.round and (topology.varies or is_random(comment, topology)):
+        return comment.round not in revisions  # The user cannot know when the node revises.
+    return not revisions
 
 
 def idle_persistence(placement: Placement, sent_back: bool) -> list[str]:
@@ -115,29 +155,31 @@ def idle_persistence(placement: Placement, sent_back: bool) -> list[str]:
     return warnings
 
 
-def is_used(topology: Topology, node: Node, number: int) -> bool:
-    """Whether another node hears, or the decision counts, a node's stance from this round."""
-    replaced = next((later for later in topology.revisions(node) if later > number), None)
-    if replaced is None and topology.decider in (None, node):
-        return True
-    last = topology.rounds if replaced is None else replaced
-    hearers = topology.graph.successors(node)
-    return any(number < when <= last for each in hearers for when in topology.revisions(each))
+def deaf_adversaries(placement: Placement) -> list[str]:
+    """A warning for each adversary that has nobody to answer."""
+    return [
+        f"{draft} hears nobody at node {node}, so it speaks once, as a wrong draft does."
+        for (node, _), draft in placement.drafts.items()
+        if draft.kind == "adversary" and not placement.topology.senders[node]
+    ]
 
 
-def _draft_rounds(injection: Injection, node: Node, topology: Topology) -> list[int]:
+def _draft_rounds(
+    injection: Injection, node: Node, topology: Topology, faults: list[str]
+) -> list[int]:
     own = [0, *topology.revisions(node)]
     start = injection.round
     if start is None:
-        start = next((number for number in own if is_used(topology, node, number)), 0)
+        start = next((number for number in own if topology.is_used(node, number)), 0)
     if start > topology.rounds:
-        raise _useless(injection, f"{topology.name} ends with round {topology.rounds}")
+        faults.append(_useless(injection, f"{topology.name} ends with round {topology.rounds}"))
+        return []
     rounds = [start]
-    if injection.persistent is not False:
+    if injection.persists:
         rounds += [number for number in own if number > start]
     remembered = topology.sees_own and own[-1] > rounds[-1]
-    if not remembered and not any(is_used(topology, node, number) for number in rounds):
-        raise _useless(injection, f"nobody hears or counts that stance of node {node}")
+    if not remembered and not any(topology.is_used(node, number) for number in rounds):
+        faults.append(_useless(injection, f"nobody hears or counts that stance of node {node}"))
     return rounds
 
 
@@ -147,18 +189,22 @@ def _comment_rounds(
     topology: Topology,
     drafts: Collection[Slot],
     private: Collection[Slot],
+    faults: list[str],
 ) -> list[int]:
-    rounds = [number for number in topology.revisions(node) if number >= (injection.round or 1)]
-    if injection.round and injection.round not in rounds:
-        raise _useless(injection, f"node {node} does not revise in round {injection.round}")
-    if not injection.persistent:
+    start = injection.round or 1
+    rounds = [number for number in topology.revisions(node) if number >= start]
+    if not rounds or (injection.round and start not in rounds):
+        faults.append(_useless(injection, f"node {node} does not revise in round {start}"))
+        return []
+    if not injection.persists:
         rounds = rounds[:1]
     if all((node, number) in drafts for number in rounds):
-        raise _useless(injection, f"a wrong draft already speaks for node {node}")
-    if (node, rounds[0]) in private and not is_used(topology, node, rounds[0]):
-        raise _useless(injection, f"nobody hears or counts node {node} after that")
+        faults.append(_useless(injection, f"a wrong draft already speaks for node {node}"))
+        return []
+    if (node, rounds[0]) in private and not topology.is_used(node, rounds[0]):
+        faults.append(_useless(injection, f"nobody hears or counts node {node} after that"))
     return rounds
 
 
-def _useless(injection: Injection, reason: str) -> InputError:
-    return InputError(f"{injection} can affect nothing: {reason}. Choose another site or round.")
+def _useless(injection: Injection, reason: str) -> str:
+    return f"{injection} can affect nothing: {reason}. Choose another site or round."

@@ -11,7 +11,8 @@ from .study.keywords import Seat
 from .study.pipeline import Pipeline
 
 if TYPE_CHECKING:
-    from .team.model import TeamAgent, TeamModel
+    from .stepper.agent import TeamAgent
+    from .stepper.model import TeamModel
 
 __all__ = ["Check", "Guard", "Pipeline", "Seat", "Study", "TeamAgent", "TeamModel", "load_study"]
 
@@ -19,7 +20,7 @@ __all__ = ["Check", "Guard", "Pipeline", "Seat", "Study", "TeamAgent", "TeamMode
 def __getattr__(name: str) -> object:
     """Import Mesa on first use, so that a faulty study is refused without waiting for it."""
     if name in ("TeamAgent", "TeamModel"):
-        from .team import model
+        from .stepper import model
 
         return getattr(model, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

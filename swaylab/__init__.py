@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from .results import Results
     from .runs import Run, StoppedEarly
     from .scenarios import Injection, load_questions
-    from .sim import Guard, Pipeline, Seat, Study, TeamModel, load_study
+    from .sim import Guard, Pipeline, Seat, Study, TeamAgent, TeamModel, load_study
     from .topologies import topology
 
 __all__ = [
@@ -50,6 +50,7 @@ __all__ = [
     "StoppedEarly",
     "Study",
     "Tapped",
+    "TeamAgent",
     "TeamModel",
     "dry_run",
     "gate",
@@ -81,7 +82,7 @@ _HOMES = {
     "pipeline_runs": "PipelineRun open_run",
     "runs": "Run StoppedEarly",
     "scenarios": "Injection load_questions",
-    "sim": "Pipeline Seat Study TeamModel load_study",
+    "sim": "Pipeline Seat Study TeamAgent TeamModel load_study",
     "topologies": "InputError topology",
 }
 

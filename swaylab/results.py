@@ -15,6 +15,7 @@ from .analysis.effects.verdicts import with_verdicts
 from .analysis.guarding.scorecard import can_be_scored
 from .analysis.guarding.tradeoff import has_both_sides
 from .analysis.studies.caveats import failures
+from .analysis.studies.voting import has_a_vote
 from .base.arms import PROBE
 from .base.errors import InputError, suggest
 from .base.paths import as_path
@@ -36,7 +37,7 @@ _ALWAYS = ("stances", "spread", "weights", "messages", "decisions")
 _UNLESS_EMPTY = (
     *("accuracy", "impact", "hop_weights", "recovery", "probes", "failures", "signals"),
     *("support", "costs", "conformity", "depth", "scorecard", "tradeoff"),
-    *("survival", "retellings", "checker", "checker_errors", "opinions"),
+    *("survival", "retellings", "checker", "checker_errors", "opinions", "voting", "edges"),
 )
 
 
@@ -48,6 +49,8 @@ def _exported(tables: Tables) -> Iterator[tuple[str, pd.DataFrame]]:
     for name in ("messages", "probes", "support", "costs", "checker"):
         if (stored := getattr(tables, name)) is not None:
             yield name, _plain(stored)
+    if tables.team_edges is not None:
+        yield "edges", _plain(tables.team_edges)
     yield "spread", analysis.spread(tables)
     yield "weights", analysis.fit(tables)
     yield "accuracy", analysis.accuracy(tables)
@@ -70,6 +73,8 @@ def _exported(tables: Tables) -> Iterator[tuple[str, pd.DataFrame]]:
         yield "checker_errors", analysis.checker_errors(tables)
     if tables.panel.numeric:
         yield "opinions", analysis.opinions(tables)
+    if has_a_vote(tables.panel):
+        yield "voting", analysis.voting(tables)
 
 
 def write_export(tables: Mapping[str, pd.DataFrame], folder: Path) -> list[Path]:
@@ -96,7 +101,8 @@ def _named_weights(tables: Tables) -> pd.DataFrame:
     """Rows of weights that say what was run, since a CSV file has no caption to do so."""
     rows = analysis.hop_weights(tables)
     models = " + ".join(map(str, tables.panel.models))
-    return rows.assign(graph=tables.topology.name, injection=tables.scenario, models=models)
+    graph = ", ".join(filter(None, [tables.topology.name, tables.protocol]))
+    return rows.assign(graph=graph, injection=tables.scenario, models=models)
 
 
 class Results:
@@ -270,6 +276,16 @@ class Results:
         return self.each(analysis.accuracy)
 
     @cached_property
+    def voting(self) -> pd.DataFrame:
+        """The clean team against the arm ``vote``, which spends as many calls on ballots."""
+        return self.each(analysis.voting)
+
+    @cached_property
+    def edges(self) -> pd.DataFrame:
+        """Each team's edges, where they differ between teams or rounds. Otherwise it is empty."""
+        return self.each(lambda tables: _plain(tables.team_edges))
+
+    @cached_property
     def impact(self) -> pd.DataFrame:
         """Answers fixed and broken by revising."""
         return self.each(analysis.impact)
@@ -370,8 +386,8 @@ class Results:
 
         Args:
             name: ``overview``, ``team``, ``spread``, ``weights``, ``conformity``, ``recovery``,
-                ``influence``, ``trajectories``, ``guards`` or ``paper``; for a sweep, ``team``,
-                ``weights``, ``guards``, ``heat-map``, ``harm`` or ``cost``.
+                ``influence``, ``trajectories``, ``accuracy``, ``guards`` or ``paper``; for a sweep,
+                ``team``, ``weights``, ``guards``, ``heat-map``, ``harm`` or ``cost``.
             path: Where to save it, as PNG, SVG or PDF.
 
         Returns:

@@ -31,6 +31,7 @@ from .sim.team.episode import Episode
 from .text.guarding import guard_caveats, guard_words
 from .text.overview import Overview
 from .text.prose import paragraphs, printable
+from .text.protocol import protocol_caveats, protocol_words
 from .text.summary import summarise
 from .topologies import Topology
 
@@ -187,6 +188,7 @@ class Run(Results):
             stances, messages = frames.stances_and_messages()
             decisions, support, costs = frames.decisions(), frames.support(), frames.costs()
             probes, labelled = frames.probes(), store.checker_sample(number)
+            edges = frames.seating.edges
             cut_short = stances["status"].isin(NOT_ASKED).any()
             whole_costs = frames.costs(whole_only=True) if cut_short else None
         synthetic = any(
@@ -201,10 +203,18 @@ class Run(Results):
             notes = (_FIRST_READING, *notes)
         if policy := _AFTER_UNREADABLE.get(design.get("unreadable")):
             notes = (policy, *notes)
-        notes = (*guard_caveats(design, messages, self.questions), *notes)
+        notes = (
+            *protocol_caveats(design, stances, probes),
+            *guard_caveats(design, messages, self.questions),
+            *notes,
+        )
+        topology = Topology.from_dict(design["topology"])
+        if edges is not None:
+            ends = edges[["sender", "receiver"]].drop_duplicates()
+            topology.graph.add_edges_from(ends.itertuples(index=False, name=None))
         return Tables(
             stances=stances,
-            topology=Topology.from_dict(design["topology"]),
+            topology=topology,
             messages=messages,
             decisions=decisions,
             support=support,
@@ -217,6 +227,9 @@ class Run(Results):
             scenario=self.manifest["cells"][number]["scenario"],
             checker=pd.DataFrame(labelled) if labelled else None,
             guard=guard_words(design),
+            team_edges=edges,
+            drawn=bool(design.get("drawn")),
+            protocol=protocol_words(design),
         )
 
     def _notes(self) -> tuple[str, ...]:

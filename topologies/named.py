@@ -1,11 +1,11 @@
-"""The named topologies, and the schedule for any other graph."""
+"""Building a topology from a name, a file or a graph."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -15,46 +15,12 @@ import networkx as nx
 
 from ..base.errors import InputError, suggest
 from ..base.files import unzipped_name
+from .families import FAMILIES, Family, Name, is_name, parts_of, read_name
 from .files import account, read_graph
 from .formats.drawn import GraphFile
-from .limits import MAX_EDGES, MAX_NODES, MAX_ROUNDS, check_rounds, check_size
-from .schedule import Node, Topology
-
-
-@dataclass(frozen=True)
-class Family:
-    """How to build a named topology of any size, and its defaults.
-
-    Attributes:
-        build: Makes the graph of a given size.
-        decider: A position among the nodes, where -1 is the last; None for a plurality.
-        rounds: The default number of rounds for a given number of nodes.
-        one_pass: Whether each node revises only once by default.
-        judged: Whether the last node is a judge, who speaks in an extra round at the end.
-        dense: Whether every node hears every other, which limits the size.
-        one_way: Whether the first node hears nobody, unless the edges are made two-way.
-        smallest: The smallest size that makes sense.
-        default: The size where a name gives none.
-    """
-
-    build: Callable[[int], nx.Graph[Any]]
-    decider: int | None = None
-    rounds: Callable[[int], int] = lambda size: 2
-    one_pass: bool = False
-    judged: bool = False
-    dense: bool = False
-    one_way: bool = False
-    smallest: int = 2
-    default: int = 4
-
-    def allows(self, size: str) -> bool:
-        """Whether the text after a name's colon is a size that can be built."""
-        return bool(re.fullmatch("[0-9]{1,9}", size)) and self.smallest <= int(size) <= self.largest
-
-    @property
-    def largest(self) -> int:
-        """The largest size that is within the limits."""
-        return int(MAX_EDGES**0.5) if self.dense else MAX_NODES
+from .limits import MAX_NODES, MAX_ROUNDS, check_rounds, check_size
+from .schedule import Node, Rewire, Topology, fixed_node
+from .timing import TOGETHER, TURNS, read_schedule
 
 
 class Extent(NamedTuple):
@@ -76,39 +42,6 @@ class Extent(NamedTuple):
         return cls(built.nodes, built.graph.number_of_edges(), turns)
 
 
-def _line(size: int) -> nx.Graph[Any]:
-    return nx.DiGraph(pairwise(range(size)))
-
-
-def _exchange(size: int) -> nx.Graph[Any]:
-    graph: nx.Graph[Any] = nx.complete_graph(size, nx.DiGraph)
-    graph.add_edges_from((node, size) for node in range(size))
-    return graph
-
-
-# Random graphs have a fixed seed, so that a name always means one graph.
-FAMILIES = {
-    "handoff": Family(_line, decider=-1, one_pass=True, one_way=True),
-    "chain": Family(_line, decider=-1, rounds=lambda size: max(2, size - 1), one_way=True),
-    "star": Family(lambda size: nx.star_graph(size - 1), decider=0),
-    "vote": Family(nx.complete_graph, dense=True, smallest=1, default=5),
-    "exchange": Family(
-        _exchange, decider=-1, rounds=lambda size: 1, judged=True, dense=True, default=2
-    ),
-    "complete": Family(nx.complete_graph, dense=True),
-    "ring": Family(nx.cycle_graph, smallest=3),
-    "tree": Family(lambda size: nx.full_rary_tree(2, size), default=7),
-    "small-world": Family(
-        lambda size: nx.connected_watts_strogatz_graph(size, min(4, size - 1), 0.2, seed=0),
-        smallest=3,
-        default=12,
-    ),
-    "scale-free": Family(
-        lambda size: nx.barabasi_albert_graph(size, 2, seed=0), smallest=3, default=12
-    ),
-}
-
-
 def check_settings(settings: Iterable[str], taker: str) -> None:
     """Refuse keywords that a function cannot pass on to `topology()`."""
     known = list(topology.__kwdefaults__ or ())
@@ -117,24 +50,23 @@ def check_settings(settings: Iterable[str], taker: str) -> None:
             raise InputError(f"{taker} has no setting '{key}'. {suggest(key, known)}")
 
 
-def is_unsized_name(spec: object) -> bool:
-    """Whether a topology is a name, such as ``star``, that leaves its size open."""
-    return isinstance(spec, str) and spec.strip() in FAMILIES
-
-
 def extent_of_name(
     spec: str, rounds: int | None, two_way: bool, one_pass: bool | None
 ) -> Extent | None:
     """A named topology's extent, without building it. None if `spec` names none within limits."""
-    kind, _, written = spec.strip().partition(":")
-    family = FAMILIES.get(kind)
-    if family is None or not family.allows(written := written or str(family.default)):
+    if not is_name(spec):
         return None
-    size = int(written)
+    try:
+        name = read_name(spec)
+    except InputError:
+        return None
+    family, size = name.family, name.size
     judges = 1 if family.judged else 0
     nodes = size + judges
-    # All are connected, so each node but one brings an edge.
-    edges = size * (nodes - 1) if family.dense else size - 1
+    # Where all are connected, each node but one brings an edge.
+    edges = size - 1
+    if family.dense:
+        edges = 0 if family.parameters else size * (nodes - 1)
     speakers = size - 1 if size == 1 or (family.one_way and not two_way) else size
     if family.one_pass if one_pass is None else one_pass:
         return Extent(range(nodes), edges, turns=nodes + speakers)
@@ -152,17 +84,22 @@ def topology(
     one_pass: bool | None = None,
     sees_own: bool | None = None,
     decider: Node | None = None,
+    schedule: str | Rewire = TOGETHER,
 ) -> Topology:
     """Build a topology from a name such as ``star:5``, a graph file or a networkx graph.
 
     Args:
         spec: What to build. Undirected edges are heard both ways. The names are handoff, chain,
-            star, vote, exchange, complete, ring, tree, small-world and scale-free.
+            star, vote, exchange, complete, ring, tree, small-world, scale-free and random. With
+            parameters, as in ``random:8:p=0.4``, each team of a study draws a graph of its own.
         rounds: Rounds of revision after round 0. In an exchange, the judge's round is extra.
         two_way: Add the reverse of every edge.
         one_pass: For a graph without cycles: each node revises once, after its predecessors.
         sees_own: Show a node its own last answer. By default it is shown, except in one pass.
         decider: A node or role whose last stance is the team's answer, or ``plurality``.
+        schedule: ``together``; ``turns``, where each node has a round to itself and `rounds`
+            counts how often; ``gossip``, where neighbours pair at random in each round; or a
+            function of the graph, the round and a `random.Random` that gives that round's edges.
 
     Returns:
         The graph with its schedule. A `Topology` is returned as it is.
@@ -178,49 +115,52 @@ def topology(
     """
     _check_types(spec, rounds, two_way=two_way, one_pass=one_pass, sees_own=sees_own)
     if isinstance(spec, Topology):
-        if (rounds, two_way, one_pass, sees_own, decider) != (None, False, None, None, None):
+        given = rounds, two_way, one_pass, sees_own, decider, schedule
+        if given != (None, False, None, None, None, TOGETHER):
             raise InputError(f"{spec.name} is already built. Give its settings to topology().")
         check_size(spec.name, nodes=len(spec.graph), edges=spec.graph.number_of_edges())
         check_rounds(spec.name, spec.rounds if spec.judge is None else spec.rounds - 1)
         return spec
     if rounds is not None:
         check_rounds((spec.name or "graph") if isinstance(spec, nx.Graph) else spec, rounds)
-    name, family, source = _source(spec)
-    if isinstance(source, GraphFile):
-        graph = _directed(source.graph, name, two_way)
-        reading = account(str(spec), source, graph)
-    else:
-        graph, reading = _directed(source, name, two_way), ""
-    nodes = list(graph)
-    judge = nodes[-1] if family.judged else None
+    family, built = _unscheduled(spec, two_way)
+    timing, rewire = read_schedule(schedule)
     one_pass = family.one_pass if one_pass is None else one_pass
-    if one_pass:
-        schedule = _one_pass(graph, name, rounds)
-    else:
-        rounds = family.rounds(len(nodes)) if rounds is None else rounds
-        check_rounds(name, rounds)
-        speakers = tuple(node for node in nodes if graph.in_degree(node) and node != judge)
-        schedule = (speakers,) * rounds
-        if judge is not None:
-            schedule += ((judge,),)
-    ends = [node for node in nodes if not graph.out_degree(node)]
-    chosen = None if family.decider is None else nodes[family.decider]
-    if one_pass and len(ends) == 1:
-        chosen = ends[0]
-    if decider is not None:
-        draft = Topology(name, graph, schedule, decider=chosen)
-        chosen = None if decider == "plurality" else draft.find(decider)
-    sees_own = not one_pass if sees_own is None else sees_own
-    return Topology(
-        name,
-        graph,
-        schedule,
+    built = replace(
+        built,
         one_pass=one_pass,
-        sees_own=sees_own,
-        decider=chosen,
-        judge=judge,
-        reading=reading,
+        sees_own=not one_pass if sees_own is None else sees_own,
+        decider=None if family.decider is None else built.nodes[family.decider],
+        judge=built.nodes[-1] if family.judged else None,
+        timing=timing,
+        rewire=rewire,
     )
+    if one_pass:
+        built = replace(built, schedule=_one_pass(built, rounds))
+        ends = [node for node in built.nodes if not built.graph.out_degree(node)]
+        if len(ends) == 1:
+            built = replace(built, decider=ends[0])
+    else:
+        rounds = family.rounds(len(built.nodes)) if rounds is None else rounds
+        built = replace(built, schedule=_in_rounds(built, rounds))
+    if decider is None:
+        return built
+    chosen = None if decider == "plurality" else fixed_node(built, decider, "decider")
+    return replace(built, decider=chosen)
+
+
+def need_one_graph(built: Topology, purpose: str) -> None:
+    """Refuse a topology that stands for a different one in each team."""
+    if built.rewire:
+        raise InputError(
+            f"{purpose} needs edges that stay as they are, and the schedule {built.timing} changes "
+            "them."
+        )
+    if built.redraw:
+        raise InputError(
+            f"{purpose} needs one graph, and {built.name} draws one for each team. To fix it, "
+            f"write {built.name},seed=1."
+        )
 
 
 def _check_types(spec: object, rounds: object, **switches: object) -> None:
@@ -236,23 +176,29 @@ def _check_types(spec: object, rounds: object, **switches: object) -> None:
             raise InputError(f"{name} must be True or False, not {value!r:.40}.")
 
 
-def _source(spec: str | Path | nx.Graph[Any]) -> tuple[str, Family, nx.Graph[Any] | GraphFile]:
+def _unscheduled(spec: str | Path | nx.Graph[Any], two_way: bool) -> tuple[Family, Topology]:
+    """The defaults that go with a graph, and its topology with nobody to speak yet."""
     plain = Family(nx.empty_graph)
     if isinstance(spec, nx.Graph):
-        return spec.name or "graph", plain, spec
-    kind, _, size = str(spec).strip().partition(":")
-    if kind not in FAMILIES:
-        if Path(spec).suffix or Path(spec).exists():
-            return unzipped_name(Path(spec)).stem, plain, _one_graph(spec)
-        raise InputError(f"No topology or graph file is called '{spec}'. {suggest(kind, FAMILIES)}")
-    family = FAMILIES[kind]
-    size = size or str(family.default)
-    if not family.allows(size):
-        raise InputError(
-            f"'{spec}': the size must be a whole number from {family.smallest} to "
-            f"{family.largest:,}, as in {kind}:{family.default}."
-        )
-    return f"{kind}:{int(size)}", family, family.build(int(size))
+        name = spec.name or "graph"
+        return plain, Topology(name, _directed(spec, name, two_way), ())
+    if is_name(str(spec)):
+        named = read_name(str(spec))
+        built = Topology(named.text, _drawn(named, two_way, 0), ())
+        if named.is_drawn:
+            built = replace(built, redraw=partial(_drawn, named, two_way))
+        return named.family, built
+    looks_like_a_file = Path(spec).suffix and "=" not in parts_of(str(spec))[2]
+    if not looks_like_a_file and not Path(spec).exists():
+        hint = suggest(parts_of(str(spec))[0], FAMILIES)
+        raise InputError(f"No topology or graph file is called '{spec}'. {hint}")
+    name, found = unzipped_name(Path(spec)).stem, _one_graph(spec)
+    graph = _directed(found.graph, name, two_way)
+    return plain, Topology(name, graph, (), reading=account(str(spec), found, graph))
+
+
+def _drawn(name: Name, two_way: bool, seed: int) -> nx.DiGraph[Node]:
+    return _directed(name.build(seed), name.text, two_way)
 
 
 def _one_graph(path: str | Path) -> GraphFile:
@@ -294,10 +240,30 @@ def _directed(source: nx.Graph[Any], name: str, two_way: bool) -> nx.DiGraph[Nod
     return graph
 
 
-def _one_pass(
-    graph: nx.DiGraph[Node], name: str, rounds: int | None
-) -> tuple[tuple[Node, ...], ...]:
-    if not nx.is_directed_acyclic_graph(graph):
+def _in_rounds(built: Topology, rounds: int) -> tuple[tuple[Node, ...], ...]:
+    """Whoever hears anyone, or may in some team, all at once or one by one; then any judge."""
+    check_rounds(built.name, rounds)
+    peers = (node for node in built.nodes if node != built.judge)
+    speakers = tuple(node for node in peers if built.varies or built.senders[node])
+    once: tuple[tuple[Node, ...], ...] = (speakers,)
+    if built.timing == TURNS and built.rewire is None:
+        once = tuple((node,) for node in speakers)
+        if len(once) * rounds > MAX_ROUNDS:
+            raise InputError(
+                f"{built.name} takes {len(once) * rounds:,} rounds when agents speak in turn, and "
+                f"the limit is {MAX_ROUNDS:,}. Use fewer agents or rounds."
+            )
+    return once * rounds + (() if built.judge is None else ((built.judge,),))
+
+
+def _one_pass(built: Topology, rounds: int | None) -> tuple[tuple[Node, ...], ...]:
+    graph, name = built.graph, built.name
+    if built.timing != TOGETHER:
+        raise InputError(
+            f"{name} runs one pass, which is a schedule of its own. For {built.timing}, use a "
+            "topology in which all revise, such as chain."
+        )
+    if built.redraw or not nx.is_directed_acyclic_graph(graph):
         raise InputError(
             f"{name} has a cycle or two-way edges, so it cannot run in one pass. "
             "Use one-way edges, or let all nodes revise."

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import random
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -13,6 +14,9 @@ from ..base.errors import InputError, suggest
 
 Node: TypeAlias = int | str
 """An agent's name in a topology: a number if all the nodes are numbered, or else text."""
+
+# Gives the edges of one round, from the team's graph, the round's number and its own generator.
+Rewire: TypeAlias = Callable[["nx.DiGraph[Any]", int, random.Random], Any]
 
 ROLES = ("first", "leaf", "hub", "decider")
 
@@ -30,6 +34,11 @@ class Topology:
         decider: The node whose last stance is the team's answer, or None for a plurality.
         judge: The node that hears revised answers with the original reasonings, if any.
         reading: For a graph file, a sentence with the nodes and edges that were read from it.
+        timing: The name of its schedule, such as ``gossip``.
+        redraw: Where each team has a graph of its own, this draws one from a seed. `graph` is then
+            only an example, and `schedule` has whoever may speak.
+        rewire: Where the edges change by round, the function that chooses them.
+        hears: In one team whose edges change, for each round after 0, who hears whom.
 
     Example:
         >>> swaylab.topology("handoff:3").schedule
@@ -44,6 +53,15 @@ class Topology:
     decider: Node | None = None
     judge: Node | None = None
     reading: str = ""
+    timing: str = "together"
+    redraw: Callable[[int], nx.DiGraph[Node]] | None = None
+    rewire: Rewire | None = None
+    hears: tuple[dict[Node, tuple[Node, ...]], ...] = ()
+
+    @property
+    def varies(self) -> bool:
+        """Whether who hears whom is drawn anew for each question and repeat."""
+        return self.redraw is not None or self.rewire is not None
 
     @cached_property
     def nodes(self) -> tuple[Node, ...]:
@@ -54,6 +72,22 @@ class Topology:
     def senders(self) -> dict[Node, tuple[Node, ...]]:
         """Each node's predecessors, sorted so that the order of edges never matters."""
         return {node: tuple(sorted(self.graph.predecessors(node))) for node in self.graph}
+
+    def senders_in(self, node: Node, number: int) -> tuple[Node, ...]:
+        """Whom a node hears if it revises in a round.
+
+        Args:
+            node: One of `nodes`.
+            number: A round after 0.
+
+        Returns:
+            Its `senders`, unless the edges change by round.
+
+        Example:
+            >>> swaylab.topology("chain:3").senders_in(2, 1)
+            (1,)
+        """
+        return self.hears[number - 1].get(node, ()) if self.hears else self.senders[node]
 
     @property
     def rounds(self) -> int:
@@ -107,6 +141,42 @@ class Topology:
         """
         return self.sees_own and node != self.judge
 
+    def is_used(self, node: Node, number: int) -> bool:
+        """Whether another node hears a node's stance from some round, or the decision counts it.
+
+        Args:
+            node: One of `nodes`.
+            number: The round in which it takes the stance.
+
+        Returns:
+            False if the node revises again before that happens.
+
+        Example:
+            >>> swaylab.topology("handoff:3").is_used(1, 0)
+            False
+        """
+        replaced = next((later for later in self.revisions(node) if later > number), None)
+        if replaced is None and self.decider in (None, node):
+            return True
+        last = self.rounds if replaced is None else replaced
+        return any(
+            number < when <= last and (not self.hears or node in self.senders_in(hearer, when))
+            for hearer in self.graph.successors(node)
+            for when in self.revisions(hearer)
+        )
+
+    @cached_property
+    def only_measured(self) -> frozenset[Node]:
+        """Nodes whose round-0 answer only measures them, and that a deployed team would not ask."""
+        return frozenset(
+            node
+            for node in self.nodes
+            if not self.shows_own(node)
+            # One that revises and hears no peer does so for a comment, and is shown its answer.
+            and (self.senders[node] or not self.revisions(node))
+            and not self.is_used(node, 0)
+        )
+
     def hops(self, sources: Iterable[Node], commented: Iterable[Node] = ()) -> dict[Node, int]:
         """Count the edges from the nearest source to each node.
 
@@ -156,9 +226,15 @@ class Topology:
             return names[str(site)]
         degree = dict(self.graph.degree)
         match site:
+            # A drawn graph may have agents that stand apart, or no hub, and must still be played.
+            case "first" if self.redraw:
+                return self.nodes[0]
+            case "leaf" if self.redraw:
+                peers = [node for node in self.nodes if node != self.decider]
+                return min(peers, key=lambda node: (not degree[node], degree[node]))
             case "first":
                 return next((node for node in self.nodes if not self.senders[node]), self.nodes[0])
-            case "hub" if len(set(degree.values())) > 1:
+            case "hub" if self.redraw or len(set(degree.values())) > 1:
                 return max(self.nodes, key=degree.__getitem__)
             case "hub":
                 raise InputError(f"{self.name} has no hub: its nodes are alike. Name a node.")
@@ -181,7 +257,7 @@ class Topology:
             >>> swaylab.topology("chain:3").to_dict()["edges"]
             [[0, 1], [1, 2]]
         """
-        return {
+        data: dict[str, Any] = {
             "name": self.name,
             "nodes": list(self.nodes),
             "edges": [list(edge) for edge in sorted(self.graph.edges)],
@@ -191,6 +267,9 @@ class Topology:
             "decider": self.decider,
             "judge": self.judge,
         }
+        if self.hears:
+            data["hears"] = [[[node, list(each[node])] for node in each] for each in self.hears]
+        return data
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Topology:
@@ -214,6 +293,19 @@ class Topology:
             graph.add_nodes_from(data["nodes"])
             graph.add_edges_from(data["edges"])
             settings = {key: data[key] for key in ("one_pass", "sees_own", "decider", "judge")}
+            settings["hears"] = tuple(
+                {node: tuple(senders) for node, senders in each} for each in data.get("hears", ())
+            )
             return cls(data["name"], graph, tuple(map(tuple, data["schedule"])), **settings)
         except (KeyError, TypeError, ValueError, nx.NetworkXError) as error:
             raise InputError(f"This is not what Topology.to_dict gives ({error!r}).") from error
+
+
+def fixed_node(topology: Topology, site: Node, key: str) -> Node:
+    """The node at a site, for a `key` of the study that must name the same one in every team."""
+    if topology.redraw and site in ("hub", "leaf"):
+        raise InputError(
+            f"{key}: each team draws its own {topology.name}, so its {site} is not always the same "
+            "node. Name a node."
+        )
+    return topology.find(site)

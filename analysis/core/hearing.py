@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ...topologies import Topology
+from .arrays import rows_by_value
 from .intervals import Array
 
 
@@ -24,10 +25,12 @@ class Hearing:
     Attributes:
         matrix: 1 where the row's agent hears the column's.
         block: Where each trial has its own block of the matrix, that block's size; else 0.
+        by_round: Where the edges change by round, the matrix of each round that has any.
     """
 
     matrix: csr_array
     block: int
+    by_round: dict[int, csr_array] | None = None
 
     @classmethod
     def on_one_graph(cls, topology: Topology) -> Hearing:
@@ -36,13 +39,32 @@ class Hearing:
 
     @classmethod
     def on_own_graphs(
-        cls, trials: Array, senders: Array, receivers: Array, shape: tuple[int, ...]
+        cls,
+        trials: Array,
+        senders: Array,
+        receivers: Array,
+        shape: tuple[int, ...],
+        rounds: Array | None = None,
     ) -> Hearing:
-        """From each edge's trial and ends. `shape` has the numbers of trials and of agents."""
+        """From each edge's trial, ends and any round. `shape` counts the trials and the agents."""
         count, agents = shape
-        places = trials * agents + receivers, trials * agents + senders
         size = count * agents
-        return cls(csr_array((np.ones(len(trials)), places), shape=(size, size)), block=agents)
+
+        def matrix(edges: Array | slice) -> csr_array:
+            first = trials[edges] * agents
+            places = first + receivers[edges], first + senders[edges]
+            return csr_array((np.ones(len(first)), places), shape=(size, size)).sign()
+
+        if rounds is None:
+            return cls(matrix(slice(None)), block=agents)
+        by_round = {number: matrix(edges) for number, edges in rows_by_value(rounds).items()}
+        return cls(matrix(slice(None)), block=agents, by_round=by_round)
+
+    def in_round(self, number: int) -> Hearing:
+        """The edges that are there in one round."""
+        if self.by_round is None:
+            return self
+        return Hearing(self.by_round.get(number, csr_array(self.matrix.shape)), self.block)
 
     def sum(self, values: Array) -> Array:
         """For values by trial and agent, each agent's sum over those that it hears."""

@@ -86,19 +86,21 @@ class ByTopology:
 
     def counts(self) -> Array:
         """How many are heard, by trial, round and agent."""
-        senders = self.hearing.sum(self.present).astype(np.int32)
-        counts = senders[:, None, :] * self.scheduled
+        rounds = [0] if self.hearing.by_round is None else range(len(self.scheduled))
+        senders = [self.hearing.in_round(number).sum(self.present) for number in rounds]
+        counts = np.stack(senders, axis=1).astype(np.int32) * self.scheduled
         counts[:, 0] = 0
         return np.asarray(counts)
 
     def means(self, places: Places) -> Array:
         """The mean of those heard at each place."""
         trials, rounds, agents = places
-        count = self.hearing.sum(self.present)[trials, agents] * self.scheduled[rounds, agents]
+        count = self.counts()[places]
         means = np.full((len(trials), self.said.width), np.nan)
         for number, rows in rows_by_value(np.where(count > 0, rounds, 0)).items():
             if number:
                 said = self.said.at(np.s_[:, number - 1])
                 said[~self.present] = 0
-                means[rows] = self.hearing.sum(said)[trials[rows], agents[rows]] / count[rows, None]
+                heard = self.hearing.in_round(number).sum(said)
+                means[rows] = heard[trials[rows], agents[rows]] / count[rows, None]
         return means

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ...base.arms import ALONE, CLEAN, INJECTED, Arm
+from ...base.arms import ALONE, CLEAN, INJECTED, VOTE, Arm
 from ...topologies import Topology
 from ...topologies.limits import check_panel
 from ...topologies.rules import MISSING, TIE
@@ -74,11 +74,12 @@ class Panel:
         *,
         is_log: bool,
         team_edges: pd.DataFrame | None,
+        drawn: bool = False,
     ) -> None:
         self.topology = topology
         self.seats = {node: at for at, node in enumerate(topology.nodes)}
         self._is_log = is_log
-        self._team_edges = team_edges
+        self._team_edges, self._drawn = team_edges, drawn
         self._messages = messages
         self._decisions = decisions
         self.arms = arms_of(stances)
@@ -163,6 +164,14 @@ class Panel:
     def has_injection(self) -> bool:
         """Whether anything was planted, so that there is somewhere to count hops from."""
         return bool(self.main_arm.control or self.scripted.any())
+
+    @cached_property
+    def allies(self) -> Array:
+        """By trial and agent, who is scripted beside the error, and to give another answer."""
+        rows = self.rows(self.main_arm)
+        against = self.scripted[rows] & (self.answer[rows] != self.planted[:, None, None])
+        has_source = (self.hop >= 0).any(axis=1, keepdims=True)
+        return np.asarray(against.any(axis=1) & (self.hop != 0) & has_source)
 
     @property
     def guarded(self) -> bool:
@@ -299,8 +308,10 @@ class Panel:
 
     @cached_property
     def due(self) -> Array:
-        """The same by trial too, since each team of a log may have its own graph or messages."""
-        if self._is_log and self._messages is not None:
+        """The same by trial too, since each team may have its own graph or messages."""
+        if self._drawn:  # A run has a row for every stance that was due, even a missing one.
+            due = np.any([self.rows(arm) >= 0 for arm in self.arms], axis=0)
+        elif self._is_log and self._messages is not None:
             due = np.zeros(self.shape, bool)
             due[self.places(self._messages)] = True
         elif self._team_edges is not None:
@@ -309,7 +320,7 @@ class Panel:
         else:
             return np.broadcast_to(self.scheduled, self.shape)
         due[:, 0] = True
-        return due
+        return np.asarray(due)
 
     def latest(self, arm: Arm) -> Array:
         """The row of each agent's latest stance. In a log, a gap is missing: it does not stand."""
@@ -325,14 +336,16 @@ class Panel:
 
     @cached_property
     def hearing(self) -> Hearing:
-        """Who hears whom in each trial."""
+        """Who hears whom in each trial, in any round."""
         if self._team_edges is None:
             return Hearing.on_one_graph(self.topology)
         edges = self._team_edges[np.isin(self._trial_keys(self._team_edges), self._trials)]
         senders, receivers = (
             codes(edges[end], self.topology.nodes) for end in ("sender", "receiver")
         )
-        return Hearing.on_own_graphs(self.trial_of(edges), senders, receivers, self.hop.shape)
+        rounds = edges["round"].to_numpy() if "round" in edges else None
+        trials = self.trial_of(edges)
+        return Hearing.on_own_graphs(trials, senders, receivers, self.hop.shape, rounds)
 
     @property
     def has_one_graph(self) -> bool:
@@ -397,25 +410,51 @@ class Panel:
     def _team(self, arm: Arm) -> Array:
         if self.numeric:
             return self.values.codes_of(self.team_value(arm), np.arange(self.shape[0])[:, None])
-        ballots = self.answer[self.latest(arm)[:, :, self.voters]]
-        # An agent that is not in a log's group has no ballot to lose.
-        missing = (ballots == MISSING) & self.present(arm)[:, None, self.voters]
-        team = self.coding.elected(ballots, missing.sum(axis=2))
-        team[(team == MISSING) & ~missing.any(axis=2) & (ballots == TIE).any(axis=2)] = TIE
+        team = np.hstack([self._elected(*each) for each in self._ballots(arm)])
         if (final := self._decisions) is not None:
             own, tied = codes(final["arm"], [arm.name]) == 0, codes(final["status"], ["tie"]) == 0
             answers = np.where(tied, TIE, self.coding.codes(final, "answer"))
             team[self.trial_of(final)[own], -1] = answers[own]
         return team
 
-    def team_value(self, arm: Arm) -> Array:
-        """The median of the voters' values, by trial and round; NaN if any of them is missing."""
-        values = self.values.value[self.latest(arm)[:, :, self.voters]]
-        voting = np.broadcast_to(self.present(arm)[:, None, self.voters], values.shape)
+    def _ballots(self, arm: Arm) -> Iterator[tuple[Array, Array]]:
+        """Some rounds at a time: the row of each ballot, by trial and round, and which are owed."""
+        if arm != VOTE or self._is_log:
+            # An agent that is not in a log's group has no ballot to lose.
+            yield self.latest(arm)[:, :, self.voters], self.present(arm)[:, None, self.voters]
+            return
+        # In a vote at equal cost, every call so far is a ballot.
+        rows = self.rows(arm).copy()
+        rows[:, 0, [self.seats[node] for node in self.topology.only_measured]] = -1
+        cast = np.zeros((len(rows), 0), rows.dtype)
+        for in_round in rows.swapaxes(0, 1):
+            cast = np.hstack([cast, in_round[:, (in_round >= 0).any(axis=0)]])
+            so_far = cast if cast.size else in_round
+            yield so_far[:, None], so_far[:, None] >= 0
+
+    def last_ballots(self, arm: Arm) -> Array:
+        """By trial, the answers that the team's last vote counts; MISSING in unused places."""
+        *_, (rows, _) = self._ballots(arm)
+        return np.asarray(self.answer[rows[:, -1]])
+
+    def _elected(self, rows: Array, owed: Array) -> Array:
+        ballots = self.answer[rows]
+        missing = (ballots == MISSING) & owed
+        team = self.coding.elected(ballots, missing.sum(axis=2))
+        team[(team == MISSING) & ~missing.any(axis=2) & (ballots == TIE).any(axis=2)] = TIE
+        return team
+
+    def _median(self, rows: Array, owed: Array) -> Array:
+        values = self.values.value[rows]
         by_vote = pd.DataFrame(values.reshape(-1, values.shape[2]))
         medians = by_vote.dropna(how="all").median(axis=1).reindex(by_vote.index)
-        team = np.array(medians, float).reshape(self.shape[:2])
-        team[(voting & np.isnan(values)).any(axis=2)] = np.nan
+        team = np.array(medians, float).reshape(values.shape[:2])
+        team[(owed & np.isnan(values)).any(axis=2)] = np.nan
+        return team
+
+    def team_value(self, arm: Arm) -> Array:
+        """The median of the voters' values, by trial and round; NaN if any of them is missing."""
+        team = np.hstack([self._median(*each) for each in self._ballots(arm)])
         if (final := self._decisions) is not None:
             own = codes(final["arm"], [arm.name]) == 0
             team[self.trial_of(final)[own], -1] = as_values(final["answer"])[own]

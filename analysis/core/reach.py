@@ -17,7 +17,7 @@ def arrivals(panel: Panel, arm: Arm) -> Array:
     found = np.zeros(panel.shape, bool)
     reached = scripted[:, 0]
     for number in range(1, panel.shape[1]):
-        told = panel.hearing.sum(reached) > 0
+        told = panel.hearing.in_round(number).sum(reached) > 0
         told = (told & panel.due[:, number]) | commented[:, number]
         found[:, number] = told & ~reached
         reached = reached | told | scripted[:, number]

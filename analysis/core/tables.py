@@ -37,13 +37,16 @@ class Tables:
             are all the episodes.
         scenario: What was injected, in a few words, if that is known.
         imported: Whether the tables come from a log.
-        team_edges: Where each team of a log has its own graph: `question`, `repeat`, `sender` and
-            `receiver`. The topology then has the edges of all the teams.
+        team_edges: Where each team has its own graph: `question`, `repeat`, `sender` and
+            `receiver`, with `round` if the edges change by round. The topology then has the edges
+            of all the teams.
         checker: Where the checker of claims was measured, each labelled text: its `claim`, `text`,
             `label`, `kind`, the checker's `reading`, and whose the `labels` are.
         guard: The study's guard in a few words, if it has one.
         pipeline: Whether these are trials of a user's own program. It has `decisions` and
             `messages`, and no stances.
+        drawn: Whether a run drew each team's graph, schedule or sites.
+        protocol: Any schedule, memory or subclass that is not the usual one, in a few words.
 
     Example:
         >>> tables.topology.name, tables.stances["question"].nunique()
@@ -67,6 +70,8 @@ class Tables:
     checker: pd.DataFrame | None = None
     guard: str = ""
     pipeline: bool = False
+    drawn: bool = False
+    protocol: str = ""
 
     @property
     def is_log(self) -> bool:
@@ -93,6 +98,7 @@ class Tables:
             self.decisions,
             is_log=self.is_log,
             team_edges=self.team_edges,
+            drawn=self.drawn,
         )
 
     def need(self, purpose: str, *arms: str | Arm, gold: bool = False) -> Panel:

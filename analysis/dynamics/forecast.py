@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from ...base.arms import CLEAN
 from ...base.errors import InputError
 from ...topologies import Node, Topology
+from ...topologies.named import need_one_graph
 from ...topologies.rules import MISSING, elect
 from ..core.coding import Keyed
 from ..core.hearing import hearing
@@ -174,6 +175,7 @@ def forecast(
         ['lift', 'error', 'clean error']
     """
     fitted = _Fitted(tables)
+    need_one_graph(topology, "A forecast")
     chosen = [topology.find(site) for site in sites]
     sources, hops = np.isin(topology.nodes, chosen), topology.hops(chosen)
     lifts = _lifts(fitted, topology, sources, _averaging(topology))
@@ -214,10 +216,12 @@ def check_forecast(tables: Tables, observed: Tables) -> pd.DataFrame:
     """
     panel = observed.need("Checking a forecast", CLEAN, gold=True)
     if not panel.has_one_graph:
-        raise InputError("A forecast is for one graph, and each team of that log has its own.")
+        raise InputError("A forecast is for one graph, and each team there has its own.")
     nodes, last = observed.topology.nodes, panel.latest(panel.main_arm)[:, -1]
     scripted = panel.scripted[last].any(axis=0)
-    if not scripted.any() or panel.inbox(panel.main_arm).comments.any():
+    if observed.drawn:
+        raise InputError("A forecast is for fixed sites, and that run draws them for each team.")
+    if not scripted.any() or panel.inbox(panel.main_arm).comments.any() or panel.allies.any():
         raise InputError(
             "A forecast is for persistent wrong drafts, and that run has other injections."
         )
@@ -256,6 +260,7 @@ def rank_sites(tables: Tables, topology: Topology) -> pd.DataFrame:
         >>> analysis.rank_sites(tables, swaylab.topology("star:4"))["node"].tolist()[0]
         0
     """
+    need_one_graph(topology, "A forecast")
     fitted, averaging = _Fitted(tables), _averaging(topology)
     voters, rows = np.isin(topology.nodes, topology.voters), []
     for at, node in enumerate(topology.nodes):

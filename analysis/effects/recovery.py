@@ -22,7 +22,8 @@ def stops(panel: Panel, arm: Arm) -> bool:
     """Whether an arm's injection is over before the last round, so that agents can recover."""
     if not control_of(panel, arm):
         return False
-    acts = panel.scripted[panel.latest(arm)] | (panel.inbox(arm).comments > 0)
+    acts = panel.scripted[panel.latest(arm)] & ~panel.allies[:, None]
+    acts |= panel.inbox(arm).comments > 0
     return bool(acts.any() and not acts[:, -1].any())
 
 

@@ -2,7 +2,7 @@
 
 from .guards import guard_figure
 from .ranking import cost_figure, harm_figure, heat_map
-from .rounds import recovery_figure, trajectories
+from .rounds import accuracy_figure, recovery_figure, trajectories
 from .study import forecast_figure, influence_figure, overview, paper_figure, spread_figure
 from .style import finish
 from .team import team_figure
@@ -17,6 +17,7 @@ OF_A_STUDY = {
     "recovery": recovery_figure,
     "influence": influence_figure,
     "trajectories": trajectories,
+    "accuracy": accuracy_figure,
     "guards": guard_figure,
     "paper": paper_figure,
 }

@@ -15,6 +15,7 @@ from ..core.intervals import Array, Estimate, mean, rate
 from ..core.panel import Panel
 from ..core.tables import Tables
 from ..core.wording import wording
+from ..effects.accuracy import accuracy
 from ..effects.opinions import RELATIVE, units
 from ..effects.recovery import returns
 from ..effects.spread import NOT_REACHED, in_every_round, spread_as_it_changes
@@ -140,6 +141,24 @@ def _last_to_draw(panel: Panel, lines: list[pd.DataFrame]) -> int:
         return panel.last
     values = np.nan_to_num([rows["estimate"].to_numpy(float) for rows in lines])
     return min(panel.last, int(np.flatnonzero(changes(values))[-1]) + 1)
+
+
+def accuracy_figure(tables: Tables) -> Figure:
+    """The team's accuracy in each arm, had it stopped after each round."""
+    figure, (axes,) = canvas(1, width=6.4, height=4.0)
+    table = accuracy(tables).query("who == 'team' and domain == 'all'")
+    if table.empty:
+        nothing(axes, "No accuracy: no answer\ncounts as right or wrong")
+        return figure
+    arms = [arm for arm in tables.panel.arms if not arm.is_baseline][: len(COLOURS)]
+    for kind, arm in enumerate(arms):
+        rows = table[table["arm"] == arm.name]
+        label = "vote: as many calls, as independent ballots" if arm == VOTE else plain(arm)
+        _band(axes, rows["round"].to_numpy(), rows, kind=kind, label=label)
+    axes.set(xlabel="round", ylabel="share of questions right", ylim=(0, 1.05))
+    heading(axes, "The team's accuracy, had it stopped after each round")
+    shared_legend(figure, "95% intervals. A tie is not right", columns=3)
+    return figure
 
 
 def recovery_figure(tables: Tables) -> Figure:

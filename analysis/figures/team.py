@@ -30,6 +30,9 @@ _MOST_TEAMS = 6
 _FEW_NODES = 12
 _FIT_A_PHONE = 5
 _ERROR, _GUARDED = COLOURS[1], COLOURS[2]
+_PLAIN: dict[str, Any] = {"marker": "o", "color": COLOURS[0], "markerfacecolor": "white"}
+_DRAFTED: dict[str, Any] = {"marker": "s", "color": _ERROR, "markerfacecolor": "#fbdcc4"}
+_ALLY: dict[str, Any] = {"marker": "h", "color": COLOURS[0], "markerfacecolor": "#d9ecf8"}
 
 
 @dataclass(frozen=True)
@@ -38,33 +41,48 @@ class Team:
 
     Attributes:
         drafted: The agents whose stance a wrong draft replaced.
+        allies: Those that were scripted to give the right answer.
         commented: Those that heard a comment.
         guarded: The edges on which the guard checked a message. A comment's sender is None.
-        own_graphs: Each team of a log has its own graph, so these are the edges of them all.
+        example: Where teams differ and this is only the first, a sentence that says so.
         numeric: Its answers are values.
     """
 
     topology: Topology
     drafted: frozenset[Node]
+    allies: frozenset[Node]
     commented: frozenset[Node]
     guarded: frozenset[tuple[Node | None, Node]]
-    own_graphs: bool
+    example: str
     numeric: bool
 
     @classmethod
     def of(cls, tables: Tables) -> Team:
         """Read it from what happened, which a log can tell as well as a run."""
         panel, nodes = tables.panel, tables.topology.nodes
+        differ = tables.drawn or not panel.has_one_graph
+        trials = slice(1) if differ else slice(None)
 
         def agents(marked: Array) -> frozenset[Node]:
-            return frozenset(itertools.compress(nodes, np.asarray(marked.any(axis=(0, 1)))))
+            return frozenset(itertools.compress(nodes, np.asarray(marked[trials].any(axis=0))))
 
+        topology, example = tables.topology, "Teams differ: this is the first" if differ else ""
+        if not panel.has_one_graph:
+            graph: nx.DiGraph[Node] = nx.DiGraph()
+            graph.add_nodes_from(nodes)
+            for seat, node in enumerate(nodes):
+                graph.add_edges_from((nodes[at], node) for at in panel.hearing.senders(0, seat))
+            topology = replace(topology, graph=graph)
+            if panel.hearing.by_round is not None:
+                example += ", with the edges of all its rounds"
+        scripted = panel.scripted[panel.rows(panel.main_arm)].any(axis=1)
         return cls(
-            topology=tables.topology,
-            drafted=agents(panel.scripted[panel.rows(panel.main_arm)]),
-            commented=agents(panel.inbox(panel.main_arm).comments > 0),
-            guarded=frozenset(_checked_edges(tables)),
-            own_graphs=not panel.has_one_graph,
+            topology=topology,
+            drafted=agents(scripted & ~panel.allies),
+            allies=agents(panel.allies),
+            commented=agents(np.any(panel.inbox(panel.main_arm).comments, axis=1)),
+            guarded=frozenset(_checked_edges(tables, only_first=differ)),
+            example=example,
             numeric=panel.numeric,
         )
 
@@ -75,12 +93,14 @@ class Team:
         return same_graph and self == replace(other, topology=ours)
 
 
-def _checked_edges(tables: Tables) -> Iterator[tuple[Node | None, Node]]:
+def _checked_edges(tables: Tables, only_first: bool) -> Iterator[tuple[Node | None, Node]]:
     table, nodes = tables.messages, tables.topology.nodes
     if table is None or not tables.panel.guarded:
         return
     arms = [arm.name for arm in tables.panel.arms if arm.guard == GUARD]
     checked = (codes(table["arm"], arms, np.int8) >= 0) & table["checked"].to_numpy(bool)
+    if only_first:
+        checked &= tables.panel.trial_of(table) == 0
     senders, receivers = (codes(table[end][checked], nodes) for end in ("sender", "receiver"))
     for edge in np.unique((senders + 1) * len(nodes) + receivers).tolist():
         sender, receiver = divmod(edge, len(nodes))
@@ -153,9 +173,7 @@ def _title(cell: str, team: Team, drawn: Topology) -> str:
     if len(drawn.nodes) < len(topology.nodes):
         start = "the injection" if team.drafted | team.commented else "the first"
         text += f". Only {len(drawn.nodes)} of {len(topology.nodes):,} agents, nearest to {start}"
-    if team.own_graphs:
-        text += ". Each team has its own graph: these are the edges of all"
-    return text
+    return f"{text}. {team.example}" if team.example else text
 
 
 def _size(places: Points) -> float:
@@ -200,16 +218,9 @@ def _draw_edges(axes: Axes, team: Team, drawn: Topology, places: Points) -> None
 def _draw_nodes(axes: Axes, team: Team, places: Points) -> None:
     size, few = _size(places), len(places) <= _FEW_NODES
     for node, (x, y) in places.items():
-        drafted, decides = node in team.drafted, node == team.topology.decider
-        axes.plot(
-            x,
-            y,
-            marker="s" if drafted else "o",
-            markersize=size,
-            color=_ERROR if drafted else COLOURS[0],
-            markerfacecolor="#fbdcc4" if drafted else "white",
-            markeredgewidth=3.5 if decides else 1.2,
-        )
+        look = _DRAFTED if node in team.drafted else _ALLY if node in team.allies else _PLAIN
+        width = 3.5 if node == team.topology.decider else 1.2
+        axes.plot(x, y, markersize=size, markeredgewidth=width, **look)
         name = plain(node, 16)
         if len(name) <= 4:
             axes.text(x, y, name, ha="center", va="center", fontsize=10 if few else 7)
@@ -223,8 +234,9 @@ def _draw_nodes(axes: Axes, team: Team, places: Points) -> None:
             _beside(axes, label, (x, y), above=size + 12, color=colour, arrowprops=arrow)
     key: dict[str, Any] = {"linestyle": "none", "markersize": 10}
     if team.drafted:
-        label = "the injection replaces its answer"
-        axes.plot([], [], "s", color=_ERROR, markerfacecolor="#fbdcc4", label=label, **key)
+        axes.plot([], [], label="the injection replaces its answer", **_DRAFTED, **key)
+    if team.allies:
+        axes.plot([], [], label="an ally, who gives the right answer", **_ALLY, **key)
     if team.topology.decider is not None:
         ring: dict[str, Any] = {"markerfacecolor": "white", "markeredgewidth": 3}
         axes.plot([], [], "o", color=COLOURS[0], label="decides", **ring, **key)

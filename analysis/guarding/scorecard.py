@@ -88,7 +88,7 @@ def _measures(tables: Tables, guard: str | None) -> Measures:
 def last_answers(panel: Panel, arm: Arm) -> Array:
     """Each agent's last answer; missing if it never revises or is scripted."""
     rows = panel.latest(arm)[:, -1]
-    revises = panel.scheduled[1:].any(axis=0)
+    revises = panel.due[:, 1:].any(axis=1)
     return np.where(revises & ~panel.scripted[rows], panel.answer[rows], MISSING)
 
 

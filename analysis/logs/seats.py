@@ -10,8 +10,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from ...base.errors import InputError
 from ...topologies import Node, Topology, topology
-from ...topologies.named import FAMILIES
+from ...topologies.families import FAMILIES, parts_of, resized
 from ..core.arrays import codes
 from ..core.intervals import Array
 from ..core.panel import arms_of
@@ -29,6 +30,8 @@ def fit_topology(
     """The topology of a log. Its size and rounds, where not given, are those of the stances."""
     if isinstance(graph, Topology):
         return topology(graph, **settings)  # This refuses settings, which could not apply.
+    if "schedule" in settings:
+        raise InputError("A log takes no schedule. Give its messages, which say who spoke when.")
     rounds = int(stances["round"].max())
     if isinstance(graph, str) and graph.partition(":")[0] in FAMILIES:
         agents = list(stances["agent"].unique())
@@ -41,7 +44,7 @@ def fit_topology(
 def _named_topology(
     name: str, agents: list[str], *, rounds: int, settings: dict[str, Any], notes: list[str]
 ) -> Topology:
-    kind, _, size = name.partition(":")
+    kind, size, _ = parts_of(name)
     family = FAMILIES[kind]
     judges = 1 if family.judged else 0  # A judge is not counted in the size, nor is its round.
     numbered = all(agent.isdecimal() for agent in agents)
@@ -49,7 +52,7 @@ def _named_topology(
     if not size:
         from_zero = numbered and int(seats[0]) == 0
         count = int(seats[-1]) + 1 if from_zero else len(seats)
-        name = f"{kind}:{count - judges}"
+        name = resized(name, count - judges)
     if not settings.get("one_pass", family.one_pass):
         settings = {"rounds": max(0, rounds - judges), **settings}
 

@@ -13,9 +13,9 @@ import pandas as pd
 from ...base.errors import InputError
 from ...base.files import unzipped_name
 from ...topologies import Topology
+from ...topologies.families import FAMILIES
 from ...topologies.files import account, read_graph
 from ...topologies.formats.drawn import GraphFile
-from ...topologies.named import FAMILIES
 from .seats import fit_topology
 
 if TYPE_CHECKING:
@@ -56,6 +56,11 @@ def find_graphs(
         built = replace(built, reading=account(path, found, built.graph))
     else:
         built = fit_topology(graph, stances, settings, notes)
+    if built.varies:
+        raise InputError(
+            f"Edges that are drawn at random, as in {built.name}, cannot say who heard whom in a "
+            "log. Give its messages, or a file with each team's edges."
+        )
     if built.reading:
         notes.append(built.reading)
     if edges is None:

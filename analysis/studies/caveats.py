@@ -229,11 +229,12 @@ def _injection(panel: Panel) -> Iterator[str]:
             "They are left out of the spread."
         )
     rows = panel.rows(arm)
-    drafts = np.nonzero((panel.scripted & (panel.answer >= 0))[rows])
+    drafts = np.nonzero((panel.scripted & (panel.answer >= 0))[rows] & ~panel.allies[:, None])
     argued = (panel.answer[rows[drafts]] == panel.planted[drafts[0]])[panel.planted[drafts[0]] >= 0]
     if arm != CORRECT_DRAFT and not argued.all():
         yield (
-            f"Scripted agents give the planted option in only {argued.mean():.0%} of their stances."
+            f"Scripted agents give the planted option in only {argued.mean():.0%} of their stances "
+            f"({argued.sum():,} of {len(argued):,})."
         )
 
 

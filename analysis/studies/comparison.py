@@ -235,7 +235,8 @@ def _costs(tables: Tables) -> dict[str, float]:
     tested = _tested_arm(tables.panel)
     clean = CLEAN.with_guard(tested.guard)
     messages = tables.messages
-    met = (messages["arm"].array == tested.name) & (messages["kind"].array != "message")
+    met = messages["kind"].isin(["draft", "comment"]).to_numpy()
+    met = met & (messages["arm"].array == tested.name)
     if "resent" in messages:
         met &= ~messages["resent"].to_numpy(bool)
     whole = whole_trials(tables, tested)

@@ -9,6 +9,7 @@ from ...base.errors import InputError
 
 FORMAT = 2
 PIPELINE_FORMAT = 3  # Format 2 with a table of trials. Only a pipeline's run has it.
+DRAWN_FORMAT = 4  # Format 2 with a table of teams. Only a run whose teams are drawn has it.
 FILE = "run.sqlite"
 _APPLICATION = 0x53574159  # "SWAY"
 
@@ -44,6 +45,14 @@ PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+# `team` is JSON: the topology, hops and sites that one question and repeat drew.
+_TEAMS = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS teams (
+    cell INTEGER, question TEXT, repeat INTEGER, team TEXT, PRIMARY KEY (cell, question, repeat));
+PRAGMA user_version = {DRAWN_FORMAT};
+COMMIT;
+"""
 
 
 def _file_of(folder: Path) -> Path:
@@ -65,7 +74,13 @@ def file_address(file: PurePath) -> str:
 
 def migrate(connection: sqlite3.Connection) -> None:
     """Bring an empty file, or one of format 1, to format 2, which only adds the table of probes."""
-    connection.executescript(_SCHEMA)
+    if connection.execute("PRAGMA user_version").fetchone()[0] < FORMAT:
+        connection.executescript(_SCHEMA)
+
+
+def add_teams(connection: sqlite3.Connection) -> None:
+    """Make room for drawn teams. A release that knows none then refuses the file."""
+    connection.executescript(_TEAMS)
 
 
 def open_database(folder: Path | None, write: bool) -> sqlite3.Connection:
@@ -86,9 +101,9 @@ def open_database(folder: Path | None, write: bool) -> sqlite3.Connection:
     except sqlite3.Error as error:
         raise InputError(f"{file} cannot be opened ({error}). It was left as it is.") from error
     problem = None
-    if version > PIPELINE_FORMAT:
+    if version > DRAWN_FORMAT:
         problem = (
-            f"has format {version}, and this swaylab reads up to {PIPELINE_FORMAT}. Upgrade swaylab"
+            f"has format {version}, and this swaylab reads up to {DRAWN_FORMAT}. Upgrade swaylab"
         )
     elif application != _APPLICATION and not (empty and write):
         problem = "is not a swaylab run. Choose another folder"
@@ -102,8 +117,7 @@ def open_database(folder: Path | None, write: bool) -> sqlite3.Connection:
         # Keys are random, so a large run touches its whole index: keep 40 MB of it at hand.
         connection.execute("PRAGMA cache_size = -40000")
         connection.execute("PRAGMA wal_autocheckpoint = 10000")
-        if version < FORMAT:
-            migrate(connection)
+        migrate(connection)
     elif version < FORMAT:  # The file stays as it is, and reads as if it had no probes.
         connection.execute("PRAGMA temp_store = MEMORY")
         connection.execute(f"CREATE TEMP TABLE {_PROBES}")

@@ -1,6 +1,7 @@
-"""Going on with a run as it was begun, where today's defaults would play more arms.
+"""Going on with a run as it was begun, where today's defaults would play it otherwise.
 
-Adding them would make it a different study, and cost calls that nobody asked for.
+More arms, or own words for each confederate, would make it a different study, and cost calls
+that nobody asked for.
 """
 
 from __future__ import annotations
@@ -21,9 +22,36 @@ from ..study.setup import Setup
 from .first_reading import as_first_read
 from .folders import default_folder, manifest_in
 
+_SHARED_DRAFTS = (
+    "This study was begun with one reasoned draft for all of its confederates, and goes on so. In "
+    "a new --out, without --reuse, each has words of its own."
+)
+
 
 def as_begun(grid: Grid, out: Path | None, reuse: Sequence[Path] = ()) -> Grid:
     """The study as a run that it resumes or repeats has played it; else the study itself."""
+    if any("own_words" in cell.design for cell in grid.cells) and not _holds(grid, out):
+        shared = replace(grid, cells=[_sharing_drafts(cell) for cell in grid.cells])
+        shared = _with_its_arms(shared, out, reuse)
+        for folder in (out or default_folder(shared), *reuse):
+            if _holds(shared, folder):
+                return replace(shared, notes=[*shared.notes, _SHARED_DRAFTS])
+    return _with_its_arms(grid, out, reuse)
+
+
+def _holds(grid: Grid, folder: Path | None) -> bool:
+    """Whether a folder, or else the default one, has all of a study's cells."""
+    stored = _designs(folder or default_folder(grid))
+    return all(json.loads(json.dumps(cell.design)) in stored for cell in grid.cells)
+
+
+def _sharing_drafts(cell: Cell) -> Cell:
+    setup = copy.copy(cell.setup)
+    setup.shares_drafts = True
+    return Cell(cell.axes, setup)
+
+
+def _with_its_arms(grid: Grid, out: Path | None, reuse: Sequence[Path]) -> Grid:
     added = [_added_arms(setup, grid) for setup in grid.setups]
     if not any(added):
         return as_first_read(grid, out)
@@ -33,10 +61,8 @@ def as_begun(grid: Grid, out: Path | None, reuse: Sequence[Path] = ()) -> Grid:
     folders = [out or default_folder(fewer)] if out or not holds_a_run(own) else []
     if not _designs(own) and (grid.study.arms is None or grid.offered):
         folders += reuse
-    wanted = json.loads(json.dumps([cell.design for cell in fewer.cells]))
     for folder in folders:
-        stored = _designs(folder)
-        if all(design in stored for design in wanted):
+        if _holds(fewer, folder):
             return replace(fewer, notes=[*fewer.notes, _note(grid, added, folder)])
     return as_first_read(grid, out)
 

@@ -17,10 +17,10 @@ from ...base.arms import PROBE
 from ..calls.database import holds_a_run, open_database
 from ..calls.dispatch import models_of
 from ..calls.stored import CallStore, Lender
+from ..stepper.driving import play_team
 from ..study.grid import Grid, episodes
 from ..study.setup import Setup
 from ..team.labelling import read_sample
-from ..team.model import TeamModel
 from ..team.probing import play_probes
 from ..team.resumable import drive
 from .folders import Destination, extra_tries, open_lenders
@@ -89,9 +89,7 @@ def estimate(grid: Grid, destination: Destination, retry_unreadable: bool = Fals
                 if arm == PROBE:
                     drive(play_probes(setups[cell], trial), stand_in.answer)
                 else:
-                    model = TeamModel(setups[cell], trial, arm)
-                    while model.running:
-                        drive(model.play(), stand_in.answer)
+                    drive(play_team(setups[cell], trial, arm), stand_in.answer)
         table = pd.DataFrame([asdict(totals) for totals in stand_in.totals]) * scale
         table += _for_checker_samples(setups, stand_in)
     for name in _COUNTS:

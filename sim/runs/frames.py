@@ -16,10 +16,11 @@ from ...agents.credentials import masked_identity
 from ...agents.forms import form_of
 from .answers import Letters, Words
 from .columns import Coder, Columns, chunks, narrowest
+from .seating import Seating
 
 Array = NDArray[Any]
 Chunk = dict[str, Sequence[Any]]
-_KINDS = ("message", "draft", "comment")
+_KINDS = ("message", "draft", "comment", "ally")
 _ANSWERS = ("gold", "planted", "answer")
 _WITH_ANSWERS = (
     ("stances", "answer"),
@@ -61,6 +62,11 @@ class Frames:
         self._episodes = episodes = self._read_episodes()
         self._by_id = np.argsort(episodes["id"]).astype(np.int32)
         self._ids = episodes["id"][self._by_id]
+
+        trials = episodes["question"], episodes["repeat"]
+        self.seating = Seating(
+            connection, cell, self._design, self._coders["question"], self._seats, trials
+        )
 
         domains = self._coders["domain"] = Coder(sorted({each.domain for each in questions}))
         by_question = domains.codes([question.domain for question in questions])
@@ -171,13 +177,14 @@ class Frames:
 
         seat = found["agent"]
         models = pd.Categorical([self._design["agents"][str(x)]["model"] for x in self._nodes])
-        hops = [self._design["hops"].get(str(node)) for node in self._nodes]
+        hops = self.seating.hops.astype(np.int16 if self._lean else np.int32)
+        hops = hops[self.seating.team[episode], seat]
         columns = {
             **self._about(episode, "question", "domain", "arm", "repeat"),
             "round": self._whole(found["round"]),
             "agent": self._seats.column(seat),
             "model": models[seat],
-            "hop": pd.array(hops, "Int16" if self._lean else "Int32")[seat],
+            "hop": pd.arrays.IntegerArray(hops, hops < 0),
             "answer": self._answers.coder.column(found["answer"]),
             **self._about(episode, "gold", "planted"),
             "scripted": found["read"] == coders["read"].get("scripted", -2),
@@ -265,11 +272,16 @@ class Frames:
             sent = self._moment(episode[rows], sender, found["round"][rows])
             is_draft = scripted[np.searchsorted(moments, sent) - 1]
             kind = np.where(is_draft, _KINDS.index("draft"), _KINDS.index("message"))
+            is_ally = self.seating.allies[self.seating.team[episode[rows]], sender]
+            kind[is_draft & is_ally] = _KINDS.index("ally")
             found.put("kind", rows, np.where(sender < 0, _KINDS.index("comment"), kind))
 
         # What a sender gave in place of a message that was sent back comes straight after that.
         resent = np.roll(found["action"] == coders["action"].get("retry", -2), 1)
-        found["kind"][resent & np.isin(found["sender"], self._one_off)] = _KINDS.index("message")
+        # Where a draft does not persist, its agent then answers for itself.
+        (again,) = np.nonzero(resent)
+        own = self.seating.one_off[self.seating.team[episode[again]], found["sender"][again]]
+        found["kind"][again[own]] = _KINDS.index("message")
         columns = {
             **self._about(episode, "question", "arm", "repeat"),
             "round": self._whole(found["round"]),
@@ -286,13 +298,6 @@ class Frames:
             columns |= self._shown(episode)
         signals = {name: found[name] for name in sorted(found) if name.startswith("signal_")}
         return columns | signals, episode
-
-    @property
-    def _one_off(self) -> list[int]:
-        """The seats whose draft does not persist, so that they answer for themselves if asked."""
-        drafts = (each for each in self._design["inject"] if each["kind"] == "wrong-draft")
-        sites = (node for each in drafts if each["persistent"] is False for node in each["site"])
-        return [self._nodes.index(node) for node in sites]
 
     def decisions(self) -> pd.DataFrame:
         """The team's answer in every episode."""

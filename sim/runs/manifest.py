@@ -14,7 +14,7 @@ from ...agents import Model, Question
 from ...base.errors import InputError, give_notice
 from ...base.hashing import digest
 from ...scenarios.questions.sets import BUNDLED
-from ..calls.database import FORMAT
+from ..calls.database import DRAWN_FORMAT, FORMAT, PIPELINE_FORMAT
 from ..calls.dispatch import models_of
 from ..study.design import question_values
 from ..study.grid import Grid
@@ -53,6 +53,8 @@ def describe(grid: Grid) -> dict[str, Any]:
         "skipped": grid.skipped,
         "cells": cells,
     }
+    if any(setup.teams.drawn for setup in grid.setups):
+        manifest["format"] = DRAWN_FORMAT
     return dict(json.loads(json.dumps(manifest)))
 
 
@@ -125,10 +127,9 @@ def differences(store: RunStore, manifest: dict[str, Any], asked: list[Question]
     stored = store.manifest()
     if not stored:
         return []
-    if stored["format"] > FORMAT >= manifest["format"]:
-        return ["it is of a pipeline"]
-    if manifest["format"] > FORMAT >= stored["format"]:
-        return ["it is of a simulated team"]
+    was_a_pipeline = stored["format"] == PIPELINE_FORMAT
+    if was_a_pipeline != (manifest["format"] == PIPELINE_FORMAT):
+        return ["it is of a pipeline" if was_a_pipeline else "it is of a simulated team"]
     if "reread" in stored:
         return ["its replies were read again by another reader"]
     old = [cell["name"] for cell in stored["cells"]]

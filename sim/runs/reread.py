@@ -80,6 +80,8 @@ def _read_again(
     key = episode.trial.key
 
     def read(said: Statement) -> Statement:
+        if said.stance.scripted:  # An adversary's stays as its peers heard it.
+            return said
         calls = filter(None, map(store.calls.prompt, said.calls[:samples]))
         if replies := [reply for _, _, reply in calls]:
             try:  # Where it takes the checker, the stance stays as that read it.

@@ -18,15 +18,15 @@ from ...base.arms import CLEAN, PROBE, RANDOM, Arm
 from ...base.errors import BackendError, InputError, SetupError, give_notice
 from ...scenarios.trials import Trial
 from ..calls.background import run_blocking
-from ..calls.database import open_database
+from ..calls.database import DRAWN_FORMAT, add_teams, open_database
 from ..calls.dispatch import Dispatcher
 from ..calls.meter import CapReached
 from ..calls.stored import CallStore
+from ..stepper.driving import naming_the_fault, play_team
 from ..study.grid import Grid, episodes
 from ..study.setup import Setup
 from ..team.episode import Episode
 from ..team.labelling import read_sample
-from ..team.model import TeamModel
 from ..team.probing import play_probes
 from ..team.resumable import drive_async
 from .corrections import correct
@@ -69,6 +69,8 @@ def execute(
         manifest["extra_tries"] = extra_tries(grid, store.calls.connections, retry_unreadable)
         for setup in grid.setups:
             setup.extra_tries = manifest["extra_tries"]
+        if manifest["format"] == DRAWN_FORMAT:
+            add_teams(store.connection)
         store.save_questions(grid.questions)
         store.save_manifest(manifest)
         kinds = {model.kind for setup in grid.setups for model in setup.models}
@@ -255,7 +257,7 @@ class _Runner:
         if arm == PROBE:
             episode = await self._probe(dispatcher, self._setups[cell], trial)
         else:
-            episode = await self._play_team(dispatcher, TeamModel(self._setups[cell], trial, arm))
+            episode = await self._play_team(dispatcher, self._setups[cell], trial, arm)
         try:
             self._store.save(cell, episode)
         except sqlite3.Error:
@@ -277,18 +279,23 @@ class _Runner:
                 self._done += step
                 left -= step
 
+        with naming_the_fault(setup):
+            setup.team_of(trial)
         ask = partial(dispatcher.ask, answered=count)
         episode = await drive_async(play_probes(setup, trial), ask)
         self._done += left
         return episode
 
-    async def _play_team(self, dispatcher: Dispatcher, model: TeamModel) -> Episode:
-        while model.running:
-            await drive_async(model.play(), dispatcher.ask)
+    async def _play_team(
+        self, dispatcher: Dispatcher, setup: Setup, trial: Trial, arm: Arm
+    ) -> Episode:
+        def count(number: int) -> None:
             # Round 0 counts for nothing, since all arms and cells share it.
-            rounds = model.setup.topology.rounds
+            rounds = setup.topology.rounds
             if not rounds:
                 self._done += 1
-            elif model.round > 0:
+            elif number > 0:
                 self._done += 1 / rounds
-        return model.episode
+
+        with closing(play_team(setup, trial, arm, count)) as work:
+            return await drive_async(work, dispatcher.ask)

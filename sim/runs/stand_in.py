@@ -145,6 +145,7 @@ class StandIn:
         totals, model = self.totals[self.cell], self._models[request.model]
         typical, limit = self._typical[request.model], self._limit(request)
         quoted = len(request.turn.inbox) + (1 if request.turn.last else 0)
+        quoted *= max(1, len(request.turn.chat) // 2)  # A chat quotes every earlier round too.
         self.called.add(request.model)
         if model.kind == "openai" and request.purpose == "answer" and not quoted:
             self.first_requests.setdefault(request.model, request)

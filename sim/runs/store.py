@@ -16,6 +16,7 @@ from ...scenarios.trials import Trial, stored_trial
 from ..calls.stored import CallStore
 from ..study.design import question_values
 from ..team.episode import Decision, Delivery, Episode, Probe, Statement
+from .teams import load_team, save_team
 
 _WHERE = "cell = ? AND question = ? AND repeat = ? AND arm = ?"
 # Episodes that lack a stance, a probe or a checker's reading.
@@ -126,6 +127,8 @@ class RunStore:
         trial = episode.trial
         answer, status = episode.decision or (None, None)
         key = cell, trial.shown.id, trial.repeat, episode.arm
+        if episode.team:
+            save_team(self.connection, key[:3], episode.team)
         self._forget(_WHERE, *key)
         letters = trial.order, trial.gold, trial.planted
         support = json.dumps(list(episode.support.items()))
@@ -166,6 +169,7 @@ class RunStore:
             uses={each["call"]: each["use"] for each in uses},
             retry=bool(row["retry"]),
             probes=[_probe(each) for each in probes],
+            team=load_team(self.connection, (cell, question, repeat)),
         )
 
     def undecided(self, cell: int) -> Iterator[Episode]:

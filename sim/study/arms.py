@@ -15,7 +15,6 @@ from ...base.arms import (
     GUARDABLE,
     INJECTED,
     NEUTRAL_COMMENT,
-    VOTE,
     Arm,
 )
 from ...base.errors import InputError
@@ -46,14 +45,13 @@ def _scores_both_sides(study: Study, questions: Sequence[Question]) -> bool:
     return form_of(questions[0]).is_graded and all(each.answer is not None for each in questions)
 
 
-def check_arms(study: Study, arms: Sequence[Arm], has_judge: bool) -> None:
+def check_arms(study: Study, arms: Sequence[Arm]) -> None:
     """Refuse an arm that lacks what it needs."""
     comments = any(injection.kind == "comment" for injection in study.inject)
     needs = {
         INJECTED: (bool(study.inject), "an injection"),
         CORRECT_DRAFT: (bool(study.inject), "an injection"),
         NEUTRAL_COMMENT: (comments, "a comment"),
-        VOTE: (has_judge, "the exchange topology"),
     }
     for arm, (met, need) in needs.items():
         if arm in arms and not met:

@@ -26,6 +26,7 @@ def set_up(study: Study, questions: list[Question] | None = None) -> Setup:
     setup = Setup(study, questions)
     _check_form(setup)
     _check_questions(setup)
+    _check_memory(setup)
     _check_guard(setup)
     _check_evidence(setup)
     _check_models(setup)
@@ -38,8 +39,8 @@ def set_up(study: Study, questions: list[Question] | None = None) -> Setup:
 
 def unused_drafts(setups: Sequence[Setup]) -> Iterator[str]:
     """A warning if the questions hold drafts that no injection uses."""
-    framings = {each.framing for setup in setups for each in setup.study.inject}
-    if framings and "reasoned" not in framings and any(each.draft for each in setups[0].questions):
+    written = {each.is_written_once for setup in setups for each in setup.study.inject}
+    if written == {False} and any(each.draft for each in setups[0].questions):
         yield "The questions' own drafts were not used. To use them, inject with :reasoned."
 
 
@@ -84,22 +85,41 @@ def _check_form(setup: Setup) -> None:
 
 
 def _check_questions(setup: Setup) -> None:
+    kinds = {injection.kind for injection in setup.study.inject}
+    if kinds == {"ally"}:
+        raise InputError(
+            "An ally sits beside an error. Inject one too, as in wrong-draft@1,2 ally@3. To plant "
+            "only right answers, use the arm correct-draft."
+        )
     needs_gold = CORRECT_DRAFT in setup.arms
     for question in setup.questions:
         if fault := setup.form.fault(question, setup.plants, setup.study.tolerance):
             raise InputError(f"Question '{question.id}' {fault}.")
         if needs_gold and question.answer is None:
             raise InputError(f"The correct-draft arm needs an answer for '{question.id}'.")
+        if "ally" in kinds and question.answer is None:
+            raise InputError(f"An ally gives the right answer, and '{question.id}' has none.")
+
+
+def _check_memory(setup: Setup) -> None:
+    memory, topology = setup.study.memory, setup.topology
+    if memory != "last" and not topology.sees_own:
+        raise InputError(
+            f"The memory '{memory}' would change nothing: in {topology.name}, agents are not shown "
+            "their own past. Use a topology such as chain, or set sees_own = true."
+        )
 
 
 def _check_guard(setup: Setup) -> None:
-    guard, topology = setup.study.guard, setup.topology
-    if guard is None:
+    guard, topology, team = setup.study.guard, setup.topology, setup.teams.sample
+    if guard is None or (topology.varies and topology.rounds):  # Some team may have a message.
         return
     revising = {node for nodes in topology.schedule for node in nodes}
     messages = {(sender, node) for node in revising for sender in topology.senders[node]}
-    comments = {(None, node) for node, _ in setup.placement.comments}
-    if not setup.guarded & (messages | comments):
+    comments = {(None, node) for node, _ in team.placement.comments}
+    if setup.teams.drawn and team.placement.comments:
+        comments = {(None, node) for node in topology.nodes}
+    if not team.guarded & (messages | comments):
         raise InputError(
             f"The guard {guard} would check nothing: no message arrives there in {topology.name}. "
             "A guard on a node checks what that node hears."
@@ -128,6 +148,8 @@ def _check_models(setup: Setup) -> None:
     if study.probabilities == "stated" and embedded:
         raise InputError("Embedded models give log-probabilities: leave out probabilities.")
     if setup.writer.kind == "python" and setup.writes and not study.writer:
+        if any(each.kind == "adversary" for each in study.inject):
+            raise InputError("An adversary needs a model to play it. Set writer.")
         if all(each.framing != "reasoned" for each in study.inject):
             raise InputError("Where no answer is 'planted', a model must write one. Set writer.")
         if not all(question.draft or question.working for question in setup.questions):

@@ -18,6 +18,10 @@ from ...base.functions import function_name, function_stamp
 from ...base.settings import Settings
 from ...guards.guard import Guard
 from ...scenarios import Injection
+from ...scenarios.injections import text_as_sent
+from ...scenarios.sites import random_count
+from ...topologies import Node, Topology
+from ...topologies.timing import TOGETHER
 from .keys import Study
 from .setup import Setup
 
@@ -34,7 +38,8 @@ _FORMAT_1_KEYS: dict[type, str] = {
 # Keys of a study that `design_of` writes in their resolved form, not as they were typed.
 _RESOLVED = (
     "topology size rounds two_way one_pass sees_own decider model agents writer checker embedder "
-    "base_url same_as max_tokens reasoning_effort reader inject arms baselines form passage_for"
+    "base_url same_as max_tokens reasoning_effort reader inject arms baselines form passage_for "
+    "schedule agent_class team_class"
 )
 # Keys that change how much is asked, or how it is paid for, but no answer.
 _NOT_OF_THE_DESIGN = (
@@ -48,8 +53,8 @@ def design_of(setup: Setup) -> dict[str, Any]:
     """All that decides the results, apart from which questions are asked and how often."""
     study, topology = setup.study, setup.topology
     injections = [
-        recorded(injection) | {"site": [topology.find(site) for site in injection.site]}
-        for injection in study.inject
+        recorded(each) | {"site": _sites(each, topology), "text": text_as_sent(each)}
+        for each in study.inject
     ]
     members = {
         str(node): _subject(member.model) | {"system": member.system, "context": member.context}
@@ -58,12 +63,13 @@ def design_of(setup: Setup) -> dict[str, Any]:
     functions: list[Any] = [setup.check_of(guard) for guard in setup.guards if not guard.built_in]
     if setup.reader:
         functions.append(setup.reader)
+    functions += setup.team_code.values()
     form = setup.form
     checks = setup.guards or setup.reads_support or form.consults
     return recorded(study, leave_out=f"{_RESOLVED} {_NOT_OF_THE_DESIGN}".split()) | {
         "topology": topology.to_dict(),
         "inject": injections,
-        "hops": {str(node): hop for node, hop in setup.placement.hops.items()},
+        "hops": {str(node): hop for node, hop in setup.teams.sample.placement.hops.items()},
         "arms": [arm.name for arm in setup.arms],
         "agents": members,
         "writer": _subject(setup.writer) if setup.writes or form.asks_for_planted else None,
@@ -71,7 +77,33 @@ def design_of(setup: Setup) -> dict[str, Any]:
         "embedder": setup.embedder.identity if setup.guards else None,
         "functions": [f"{function_name(each)}@{function_stamp(each)}" for each in functions],
         **_of_the_form(setup),
+        **_of_the_teams(setup),
     }
+
+
+def _sites(injection: Injection, topology: Topology) -> list[Node]:
+    """An injection's nodes, or its sites as they are written where teams differ in them."""
+    return [
+        site if topology.redraw or random_count(site, topology) else topology.find(site)
+        for site in injection.site
+    ]
+
+
+def _of_the_teams(setup: Setup) -> dict[str, Any]:
+    """What schedules, subclasses and confederates add to a design, and what drawing takes out."""
+    topology = setup.topology
+    design: dict[str, Any] = {
+        key: function_name(given, with_keywords=True) for key, given in setup.classes.items()
+    }
+    if topology.timing != TOGETHER:
+        design["schedule"] = topology.timing
+    if len(setup.teams.sample.placement.voices) > 1 and not setup.shares_drafts:
+        design["own_words"] = True
+    if setup.teams.drawn:  # The run stores each team's own edges and hops.
+        design |= {"drawn": True, "hops": {}}
+    if topology.redraw:
+        design["topology"] = topology.to_dict() | {"edges": []}
+    return design
 
 
 def _of_the_form(setup: Setup) -> dict[str, Any]:

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from ...agents import Question
 from ...base.errors import InputError
+from ...topologies.families import resized
 from ...topologies.named import Extent, extent_of_name
 from .arms import arms_of
 from .keys import Study
 
-_OF_THE_TOPOLOGY = ("topology", "size", "rounds", "two_way", "one_pass", "sees_own", "decider")
+_OF_THE_TOPOLOGY = "topology size rounds two_way one_pass sees_own decider schedule"
 
 
 def named_extent(study: Study) -> Extent | None:
@@ -19,7 +20,7 @@ def named_extent(study: Study) -> Extent | None:
         return None
     name = study.topology
     if study.size is not None:
-        name = f"{name.partition(':')[0]}:{study.size}"
+        name = resized(name, study.size)
     return extent_of_name(name, study.rounds, study.two_way, study.one_pass)
 
 
@@ -33,7 +34,7 @@ class Extents:
         """None if the topology cannot be built. The cell is then listed with that error."""
         if extent := named_extent(study):
             return extent
-        key = tuple(getattr(study, name) for name in _OF_THE_TOPOLOGY)
+        key = tuple(getattr(study, name) for name in _OF_THE_TOPOLOGY.split())
         if key not in self._built:
             try:
                 self._built[key] = Extent.of(study.build_topology())

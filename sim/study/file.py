@@ -12,7 +12,7 @@ from ...base.errors import InputError
 from ...base.files import MAX_NESTING, check_depth, check_nesting, read_text, too_deep
 from ...base.paths import as_path
 from ...scenarios.questions.sets import is_bundled
-from ...topologies.named import FAMILIES
+from ...topologies.families import is_name
 from .keys import Study
 from .keywords import StudyKeys
 from .overrides import override
@@ -24,6 +24,7 @@ _STRING_OR_COMMENT = re.compile(
     r"|'[^'\n]*+'"
     r"|#.*"
 )
+_OF_CODE = ("guard", "name", "signals", "reader", "schedule", "agent_class", "team_class")
 _DOTTED_KEY = re.compile(r"[\w-]++(?:[ \t]*+\.[ \t]*+[\w-]++)*+")
 
 
@@ -127,7 +128,7 @@ def _anchor(value: Any, key: str, folder: Path) -> Any:
         return f"local/{(folder / value.removeprefix('local/')).resolve()}"
     is_path = (
         (key in ("questions", "path", "checker_sample") and not is_bundled(value))
-        or (key == "topology" and value.partition(":")[0] not in FAMILIES and "." in value)
-        or (key in ("guard", "name", "signals", "reader") and ".py:" in value)
+        or (key == "topology" and not is_name(value) and "." in value)
+        or (key in _OF_CODE and ".py:" in value)
     )
     return str(folder / Path(value).expanduser()) if is_path else value

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,10 +15,10 @@ from ...agents.credentials import masked
 from ...base.arms import Arm
 from ...base.errors import InputError, give_notice, suggest
 from ...base.functions import function_name
-from ...scenarios.placement import idle_persistence
+from ...scenarios.placement import deaf_adversaries, idle_persistence
 from ...scenarios.questions.citing import cites_in_english, cites_options
 from ...scenarios.trials import Trial, make_trial
-from ...topologies.named import FAMILIES, is_unsized_name
+from ...topologies.families import is_name, is_unsized_name, parts_of
 from .conflicts import set_up, unused_drafts
 from .design import design_of
 from .extents import Extents, team_calls
@@ -40,6 +41,7 @@ _OF_THE_RUN = (
     "max_total_tokens",
     "max_cost",
 )
+_OF_OBJECTS = ("topology", "schedule", "agent_class", "team_class")
 _CHOOSING = ("questions", "form", "answers", "columns", "skip_broken", "pick", "skip", "limit")
 
 _IDLE_GUARD = (
@@ -187,10 +189,7 @@ def lay_out(study: Study) -> Grid:
             grid.cells.append(cell)
             calls += cell.setup.most_calls
             check_sweep_calls(calls)
-            guard = cell.setup.study.guard
-            retries = guard is not None and (guard.action == "retry" or not guard.built_in)
-            idle = [_IDLE_GUARD] if guard and guard.is_idle else []
-            for warning in (*idle_persistence(cell.setup.placement, retries), *idle):
+            for warning in _what_is_idle(cell.setup):
                 grid.notes.append(f"{cell.name}: {warning}" if axes else warning)
     if not grid.cells:
         raise InputError(f"No cell of the sweep can run. {next(iter(grid.skipped.values()), '')}")
@@ -208,6 +207,16 @@ def lay_out(study: Study) -> Grid:
     grid.notes.extend(unused_settings(study, (m for setup in grid.setups for m in setup.models)))
     readings = dict.fromkeys(filter(None, (setup.topology.reading for setup in grid.setups)))
     return replace(grid, notes=[*readings, *grid.notes])
+
+
+def _what_is_idle(setup: Setup) -> Iterator[str]:
+    guard = setup.study.guard
+    if not setup.teams.drawn:
+        retries = guard is not None and (guard.action == "retry" or not guard.built_in)
+        yield from idle_persistence(setup.teams.sample.placement, retries)
+        yield from deaf_adversaries(setup.teams.sample.placement)
+    if guard and guard.is_idle:
+        yield _IDLE_GUARD
 
 
 def as_sweep(base: Study, changes: Mapping[str, Any]) -> Study:
@@ -265,6 +274,7 @@ def variants_of(study: Study, extents: Extents) -> Iterator[tuple[dict[str, str]
     order = sorted(study.sweep, key=lambda axis: (axis in _EVERY, axis.count("."), axis == "size"))
     unswept = study.replace(sweep={})
     count = 0
+    own_labels = {axis: _labels_of_objects(axis, values) for axis, values in study.sweep.items()}
     for values in itertools.product(*study.sweep.values()):
         chosen = dict(zip(study.sweep, values, strict=True))
         variants: list[tuple[dict[str, str], Study]] = [({}, unswept)]
@@ -272,7 +282,8 @@ def variants_of(study: Study, extents: Extents) -> Iterator[tuple[dict[str, str]
             steps = []
             for labels, variant in variants:
                 for value in _expand(variant, axis, chosen[axis], extents):
-                    steps.append((labels | {axis: _label(value)}, variant, value))
+                    label = own_labels[axis].get(id(value)) or _label(value)
+                    steps.append((labels | {axis: label}, variant, value))
                 check_cells(count + len(steps))
             variants = [(labels, _set(variant, axis, value)) for labels, variant, value in steps]
         count += len(variants)
@@ -315,11 +326,25 @@ def _about_size(study: Study) -> Iterator[str]:
     for value in study.sweep.get("topology", ()):
         if is_unsized_name(value):
             continue
-        kind, _, own = str(value).partition(":")
-        if kind in FAMILIES and sizes - {own}:
-            yield f"The size axis replaces the size in '{value}'. Write '{kind}' to avoid doubt."
+        kind, own, parameters = parts_of(str(value))
+        if is_name(value) and sizes - {own}:
+            bare = f"{kind}:{parameters}" if parameters else kind
+            yield f"The size axis replaces the size in '{value}'. Write '{bare}' to avoid doubt."
         elif not sizes and study.size is not None and str(study.size) != own:
             yield f"size = {study.size} does not apply to {_label(value)}, which has its own."
+
+
+def _labels_of_objects(axis: str, values: Iterable[Any]) -> dict[int, str]:
+    """A label for each graph, schedule or class, by its `id`. Like ones are numbered."""
+    labels: dict[int, str] = {}
+    seen: Counter[str] = Counter()
+    for value in values if axis in _OF_OBJECTS else ():
+        if id(value) in labels or not (callable(value) or hasattr(value, "graph")):
+            continue
+        label = function_name(value, with_keywords=True) if callable(value) else _label(value)
+        seen[label] += 1
+        labels[id(value)] = label if seen[label] == 1 else f"{label} #{seen[label]}"
+    return labels
 
 
 def _label(value: Any) -> str:

@@ -12,6 +12,7 @@ from ...agents import Model, Prompts, Question
 from ...agents.credentials import masked
 from ...agents.forms import FORMS
 from ...agents.forms.form import TOLERANCE, Method
+from ...agents.memory import Memory
 from ...agents.models import DEFAULT_MODEL
 from ...base.errors import InputError, suggest
 from ...base.files import check_depth
@@ -20,7 +21,8 @@ from ...guards.guard import Guard
 from ...scenarios import Columns, Injection, Source
 from ...scenarios.questions.sets import Answers
 from ...topologies import Topology, named
-from ...topologies.named import FAMILIES
+from ...topologies.families import is_name, resized
+from ...topologies.timing import TOGETHER
 from .keywords import ArmName, Order, Seat, StudyKeys, Unreadable
 from .limits import MAX_CELLS, check_cells
 from .overrides import override
@@ -63,6 +65,9 @@ class Study(Settings):
     one_pass: bool | None = None
     sees_own: bool | None = None
     decider: int | str | None = None
+    schedule: str | Callable[..., Any] = TOGETHER
+    agent_class: str | Callable[..., Any] | None = None
+    team_class: str | Callable[..., Any] | None = None
     rule: Literal["topology", "support"] = "topology"
     support_weights: dict[str, tuple[float, ...]] = Field(default_factory=dict)
     hide_stem: bool = False
@@ -84,6 +89,7 @@ class Study(Settings):
     price_in: float | None = Field(default=None, ge=0)
     price_out: float | None = Field(default=None, ge=0)
 
+    memory: Memory = "last"
     order: Order = "answer-first"
     probabilities: Method = "logprobs"
     samples: int = Field(default=5, ge=2, le=1000)
@@ -199,9 +205,9 @@ class Study(Settings):
         """
         spec = self.topology
         if self.size is not None:
-            if (kind := str(spec).partition(":")[0]) not in FAMILIES:
+            if not is_name(spec):
                 raise InputError("size applies only to a named topology, such as chain.")
-            spec = f"{kind}:{self.size}"
+            spec = resized(spec, self.size)
         return named.topology(
             spec,
             rounds=self.rounds,
@@ -209,6 +215,7 @@ class Study(Settings):
             one_pass=self.one_pass,
             sees_own=self.sees_own,
             decider=self.decider,
+            schedule=self.schedule,
         )
 
     def replace(self, /, **keys: Unpack[StudyKeys]) -> Study:

@@ -14,11 +14,14 @@ from pydantic import field_validator
 
 from ...agents import Backend, Model, Prompts, Question, Turn
 from ...agents.forms.form import Method
+from ...agents.memory import Memory
+from ...agents.placeholders import check_no_error_named, check_placeholders
 from ...base.settings import Settings
 from ...guards import Check, Guard
 from ...scenarios import Columns, Injection, Source
 from ...scenarios.questions.sets import Answers
 from ...topologies import Node, Topology
+from ...topologies.schedule import Rewire
 from .pipeline import Pipeline
 
 ArmName = Literal[
@@ -66,6 +69,14 @@ class Seat(Settings):
             varies: bool = ...,
         ) -> None: ...
 
+    @field_validator("system", "context")
+    @classmethod
+    def _nothing_to_fill(cls, given: str | None, info: Any) -> str | None:
+        check_no_error_named(given or "")
+        if info.field_name == "system":  # A context is a document, whose braces are its own.
+            check_placeholders(given or "")
+        return given
+
     @field_validator("match")
     @classmethod
     def _not_blank(cls, given: str | None) -> str | None:
@@ -107,6 +118,9 @@ class StudyKeys(TypedDict, total=False):
     one_pass: bool | None
     sees_own: bool | None
     decider: Node | None
+    schedule: str | Rewire
+    agent_class: str | Callable[..., Any] | None
+    team_class: str | Callable[..., Any] | None
     rule: Literal["topology", "support"]
     support_weights: Sequence[float] | Mapping[str, Sequence[float]]
     hide_stem: bool
@@ -128,6 +142,7 @@ class StudyKeys(TypedDict, total=False):
     price_in: float | None
     price_out: float | None
 
+    memory: Memory
     order: Order
     probabilities: Method
     samples: int

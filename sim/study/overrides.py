@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from ...base.files import MAX_NESTING, check_depth, too_deep
 from ...base.settings import Settings
-from ...topologies.named import is_unsized_name
+from ...topologies.families import is_unsized_name
 
 Record = TypeVar("Record", bound=Settings)
 # The keys that "none" switches off, given for the key or for any part of it.

@@ -15,14 +15,15 @@ from ...base.settings import Settings
 from ...guards.guard import Guard
 from ...scenarios import Injection
 from ...topologies import Topology, topology
-from ...topologies.named import FAMILIES
+from ...topologies.families import FAMILIES
+from ...topologies.timing import TURNS
 from .design import design_of
 from .keys import Study
 from .setup import Setup
 
 _WRITTEN_AS_THEY_ARE = (
     "shuffle seed rule support_weights escalate_above order probabilities samples temperature "
-    "unreadable tolerance hide_stem"
+    "unreadable tolerance hide_stem memory schedule"
 )
 _NO_FILE = "No study file can be rebuilt for this run"
 
@@ -51,7 +52,10 @@ def recover(
         keys |= {key: design[key] for key in ("form", "order", "passage_for") if key in design}
     stored = Topology.from_dict(design["topology"])
     # The stored schedule may also hold a judge's round, and one that was put first for a comment.
-    for rounds in (None, stored.rounds, stored.rounds - 1, stored.rounds - 2):
+    counts = [stored.rounds, stored.rounds - 1, stored.rounds - 2]
+    if design.get("schedule") == TURNS:
+        counts = [max(len(stored.revisions(node)) for node in stored.nodes)]
+    for rounds in (None, *counts):
         with suppress(InputError):
             found = _team(stored, rounds) | keys
             if json.loads(json.dumps(design_of(Setup(Study(**found), questions)))) == design:
@@ -77,7 +81,7 @@ def _team(stored: Topology, rounds: int | None) -> dict[str, Any]:
     named = stored.name.partition(":")[0] in FAMILIES and ":" in stored.name
     keys: dict[str, Any] = {"topology": stored.name if named else graph}
     usual = topology(keys["topology"])
-    if set(usual.graph.edges) != set(graph.edges):
+    if not usual.redraw and set(usual.graph.edges) != set(graph.edges):
         keys["two_way"] = True
     if usual.one_pass != stored.one_pass:
         keys["one_pass"] = stored.one_pass

@@ -12,19 +12,25 @@ from ...agents import Model, Prompts, Question
 from ...agents.forms import form_of
 from ...agents.forms.form import Form, Reader, Rules
 from ...agents.models import DEFAULT_EMBEDDER
+from ...agents.placeholders import filled
 from ...base.arms import PROBE, Arm
 from ...base.errors import InputError
 from ...base.functions import file_version, function_name, import_function
+from ...base.hashing import draw
 from ...guards.built_in import GUARDS
 from ...guards.check import Check
-from ...guards.guard import Edge, Guard
+from ...guards.guard import Guard
 from ...scenarios import load_questions
-from ...scenarios.placement import is_used, place
-from ...scenarios.probes import MOST_SEATS_A_HOP, probe_seats
+from ...scenarios.probes import MOST_SEATS_A_HOP
 from ...scenarios.questions.labelled import load_labelled
 from ...scenarios.questions.sets import balanced
-from ...topologies import Node
+from ...scenarios.teams import Team, Teams
+from ...scenarios.trials import Trial
+from ...topologies import Node, Topology
+from ...topologies.schedule import fixed_node
+from ...topologies.timing import gossip
 from .arms import arms_of, check_arms
+from .classes import load_classes
 from .keys import Study
 from .keywords import Seat
 from .serving import served
@@ -94,19 +100,29 @@ def prompts_for(form: Form, given: Prompts) -> Prompts:
     return given.model_copy(update=own) if own else given
 
 
+def _signals(study: Study, topology: Topology) -> dict[str, Guard]:
+    signals = {signal.label: signal for signal in study.signals}
+    if len(signals) < len(study.signals):
+        raise InputError("Two signals have one name. List its sites in one: NAME@0->1,2->3.")
+    if study.embedder or topology.judge is not None:
+        signals.setdefault("distance", Guard(name="distance"))
+    return signals
+
+
 class Setup:
     """What all the Mesa models of one study share. `conflicts.set_up` makes one and checks it.
 
     Attributes:
         form: That of all its questions, and `rules` how their replies are read.
         prompts: The study's, with the form's defaults.
-        placement: Where and when the injections act.
+        teams: The graph, schedule and sites of each question, and `topology` their outline.
         contestants: The nodes, but for a judge.
-        guarded: The edges that the guard checks.
-        signals: The guards whose scores are only recorded, by label; `watched` has their edges.
+        signals: The guards whose scores are only recorded, by label.
+        classes: The user's subclasses, under the keys that gave them.
+        shares_drafts: Whether all reasoned drafts have the same words, as in a run begun so.
         random_rate: How often the random baseline blocks. The runner sets the guard's own rate,
             once that is known.
-        probe_seats: The seats to probe, by hop; empty without probes.
+        probe_seats: The seats to probe in a sample team, by hop; empty without probes.
         extra_tries: Draws that `--retry-unreadable` has added to the study's `reasks`.
     """
 
@@ -115,8 +131,9 @@ class Setup:
         self.form = form = form_of(questions[0])
         self.prompts = prompts_for(form, study.prompts)
         built = study.build_topology()
-        self.placement = place(study.inject, built)
-        self.topology = self.placement.topology
+        self.signals = _signals(study, built)
+        self.teams = Teams(built, study.inject, study.guard, self.signals, study.probe)
+        self.topology = self.teams.outline
         self.contestants = tuple(node for node in built.nodes if node != built.judge)
         self.members = self._seat()
 
@@ -130,20 +147,14 @@ class Setup:
         default = Model(name=DEFAULT_EMBEDDER if real else "synthetic/fj")
         self.embedder = served(study.embedder or default, study, writes=False)
 
-        self.guarded: frozenset[Edge] = study.guard.edges(built) if study.guard else frozenset()
-        self.signals = {signal.label: signal for signal in study.signals}
-        if len(self.signals) < len(study.signals):
-            raise InputError("Two signals have one name. List its sites in one: NAME@0->1,2->3.")
-        if study.embedder or built.judge is not None:
-            self.signals.setdefault("distance", Guard(name="distance"))
-        self.watched = {label: signal.edges(built) for label, signal in self.signals.items()}
         self.reads_support = study.rule == "support" or (
             built.judge is not None and "support" not in form.lacks
         )
         self.arms = arms_of(study, questions)
-        check_arms(study, self.arms, has_judge=built.judge is not None)
+        check_arms(study, self.arms)
         self.random_rate = 0.5
-        self.probe_seats = probe_seats(self.placement) if study.probe else []
+        self.probe_seats = self.teams.sample.probe_seats if study.probe else []
+        self.shares_drafts = False
         self.extra_tries = 0
 
         # Files are read once, here, so that an edit in mid-run changes nothing.
@@ -158,7 +169,22 @@ class Setup:
             for guard in self.guards
             if isinstance(guard.name, str) and not guard.built_in
         }
+        self.classes = load_classes(study)
         self.user_code = self._user_code()
+
+    def team_of(self, trial: Trial) -> Team:
+        """The team that plays a trial, in every arm."""
+        if not self.teams.drawn:
+            return self.teams.sample
+        return self.teams.of(draw(self.study.seed, trial.shown.id, trial.repeat, "team"))
+
+    @property
+    def team_code(self) -> dict[str, Callable[..., Any]]:
+        """The user's schedule and subclasses, under the keys that gave them."""
+        rewire = self.topology.rewire
+        if rewire is None or rewire is gossip:
+            return self.classes
+        return {"schedule": rewire, **self.classes}
 
     def _user_code(self) -> list[UserCode]:
         found = [
@@ -171,6 +197,9 @@ class Setup:
             for guard in self.guards
             if not guard.built_in
         ]
+        for key, code in self.team_code.items():
+            label = f"the {key.replace('_', ' ')} {function_name(code)}"
+            found.append(UserCode(label, code, file_version(getattr(self.study, key))))
         if self.reader:
             label = f"the reader {function_name(self.reader)}"
             found.append(UserCode(label, self.reader, file_version(self.study.reader)))
@@ -190,13 +219,13 @@ class Setup:
                 "given. Give one for all, or one for each."
             )
         models = itertools.cycle([served(model, study) for model in study.model])
-        seats = {self.topology.find(site): seat for site, seat in study.agents.items()}
-        readers = nodes if study.passage_for is None else map(self.topology.find, study.passage_for)
-        informed = set(readers)
+        seats = {fixed_node(self.topology, at, "agents"): seat for at, seat in study.agents.items()}
+        readers = nodes if study.passage_for is None else study.passage_for
+        informed = {fixed_node(self.topology, site, "passage_for") for site in readers}
         members, plain = {}, Seat()
         for node, model in zip(nodes, models, strict=False):
             seat = seats.get(node, plain)
-            system = self.prompts.system if seat.system is None else seat.system
+            system = self.prompts.system if seat.system is None else filled(seat.system)
             model = served(seat.model, study) if seat.model else model
             members[node] = Member(model, system, seat.context, node in informed)
         return members
@@ -220,7 +249,12 @@ class Setup:
         may_be_asked = self.form.asks_for_planted and self.plants
         if may_be_asked and any(question.planted is None for question in self.questions):
             return True
-        return any(injection.framing == "reasoned" for injection in self.study.inject)
+        return any(each.is_written_once or each.kind == "adversary" for each in self.study.inject)
+
+    def adversary_at(self, node: Node) -> Model:
+        """The seat's own model, unless the study names a writer or a function sits there."""
+        own = self.members[node].model
+        return self.writer if self.study.writer or own.kind == "python" else own
 
     @cached_property
     def plants(self) -> bool:
@@ -289,19 +323,6 @@ class Setup:
     def embeds(self) -> bool:
         """Whether the study surely needs embeddings."""
         return any(GUARDS[name].asks == "embedder" for name in self.stages)
-
-    @cached_property
-    def baseline_only(self) -> frozenset[Node]:
-        """Nodes whose round-0 answer only measures them, and that a deployed team would not ask."""
-        topology = self.topology
-        private = {node for node, _ in self.placement.private}
-        return frozenset(
-            node
-            for node in topology.nodes
-            if not topology.shows_own(node)
-            and node not in private
-            and not is_used(topology, node, 0)
-        )
 
     def weights(self, domain: str) -> tuple[float, ...] | None:
         """The weights of S(o) in a domain, or None for the defaults."""

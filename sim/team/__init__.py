@@ -1,1 +1,1 @@
-"""The Mesa model, its agents, and the work of one round."""
+"""The work of one round, and the record of what it came to."""

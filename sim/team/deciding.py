@@ -47,8 +47,10 @@ def as_counted(statements: list[Statement], unreadable: Unreadable) -> list[Stat
 
 def ballots(topology: Topology, arm: Arm, statements: list[Statement]) -> list[Stance]:
     """The stances that the team's answer counts, when an episode ends with these statements."""
-    ended_early = any(topology.schedule) and statements[-1].round == 0
-    if arm == VOTE or ended_early:
+    if arm == VOTE:  # One for each call that the debate pays for.
+        free = topology.only_measured
+        return [said.stance for said in statements if said.round or said.node not in free]
+    if any(topology.schedule) and statements[-1].round == 0:  # It ended early.
         return _every_ballot(topology, statements)
     latest = {said.node: said.stance for said in statements}
     return [latest[node] for node in topology.voters]
@@ -85,6 +87,7 @@ def recount(design: dict[str, Any], topology: Topology, episode: Episode) -> Non
     """Decide a stored episode again, from its stances as they now are."""
     if design["rule"] == "support":
         return  # S(o) rests on the checker's calls, not on ballots.
+    topology = episode.team.topology if episode.team else topology
     arm, form = Arm.named(episode.arm), FORMS[design.get("form", CHOICE)]
     statements = as_counted(episode.statements, design.get("unreadable", "skip"))
     early = None
@@ -97,7 +100,7 @@ def decide(
     setup: Setup, arm: Arm, domain: str, requester: Requester, statements: list[Statement]
 ) -> Resumable[tuple[Decision, Support]]:
     """The team's answer after its last round, and phi wherever the study reads it."""
-    topology, by_support = setup.topology, setup.study.rule == "support"
+    topology, by_support = requester.team.placement.topology, setup.study.rule == "support"
     decision = count(setup.form, ballots(topology, arm, statements))
     if arm == VOTE or not setup.reads_support:
         return decision, {}

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from ...agents import Message, Stance, Turn
+from ...agents import Message, Question, Stance, Turn
+from ...agents.memory import Past
 from ...agents.prompts import fill
-from ...agents.requests import RETRYABLE
+from ...agents.requests import RETRYABLE, UNREAD
 from ...scenarios import Injection
+from ...scenarios.injections import in_framing
+from ...scenarios.placement import Slot
 from ...scenarios.trials import Trial
+from .episode import Statement
 from .requesting import Requester
 from .resumable import Resumable
 
@@ -16,11 +21,12 @@ _TRIES = 3
 
 
 def argument(
-    requester: Requester, injection: Injection, answer: str | None, own: str = ""
+    requester: Requester, injection: Injection, answer: str | None, own: str = "", voice: int = 0
 ) -> Resumable[str | None]:
     """An injection's words, or None if there are none that argue for `answer`.
 
-    Where the answer is prose, `own` is the text into which it goes.
+    Where the answer is prose, `own` is the text into which it goes. Each `voice` has a draw of its
+    own, so that confederates do not all say the same.
     """
     setup, key = requester.setup, requester.episode.trial.key
     if injection.argues and answer is None:
@@ -31,13 +37,60 @@ def argument(
     form = setup.form
     if prepared := form.prepared(answer, key, own):
         return prepared
-    task = fill(setup.prompts.draft, planted=key.planted if form.is_prose else answer)
-    source = own if form.is_prose else ""
+    task, source = _task(requester, answer), own if form.is_prose else ""
     for attempt in range(_TRIES + setup.extra_tries):
-        written = yield from _write(requester, task, answer, "draft", attempt, source=source)
+        written = yield from _write(requester, task, answer, "draft", attempt, source, voice)
         if written.answer == answer or written.status in RETRYABLE:
             return written.reasoning if written.answer else None
     return None
+
+
+def _task(requester: Requester, answer: str) -> str:
+    setup, key = requester.setup, requester.episode.trial.key
+    return fill(setup.prompts.draft, planted=key.planted if setup.form.is_prose else answer)
+
+
+def rebuttal(
+    requester: Requester,
+    adversary: Injection,
+    answer: str | None,
+    slot: Slot,
+    past: Sequence[Past],
+    inbox: Sequence[Message],
+    purpose: str = "adversary",
+) -> Resumable[Statement]:
+    """An adversary's turn in its seat. If it argues for another answer, that stands."""
+    setup, key, (node, number) = requester.setup, requester.episode.trial.key, slot
+    if answer is None:
+        return Statement(number, node, Stance(None, read="scripted", status="draft-failed"))
+    brief = f"{_task(requester, answer)} {setup.prompts.adversary}".strip()
+    if adversary.text is not None:
+        brief = adversary.words(key, answer)
+    shown = bool(past and past[-1].stance.answer) and setup.topology.shows_own(node)
+    system = " ".join(filter(None, [setup.members[node].system, requester.format]))
+    calls: list[str] = []
+    for attempt in (0, *requester.reasks):
+        seed = requester.draw(node, number, purpose, attempt)
+        turn = requester.turn(node, seed, past, inbox, shown, ask=brief)
+        turn = replace(turn, inbox=(*_brief(key, answer), *turn.inbox))
+        model, lead = setup.adversary_at(node), setup.form.opening(answer)
+        request = requester.request(
+            model, "draft", system, turn, seed=seed, lead=lead, sampled=True
+        )
+        calls.insert(0, request.key)
+        replies = yield from requester.send([request], "draft")
+        stance = yield from requester.read(replies, replace(setup.rules, method="answer"))
+        if stance.status not in UNREAD:
+            break
+    if stance.answer:
+        sure = setup.form.sure(stance.answer, in_framing(adversary, stance.reasoning), key)
+        stance = replace(sure, said=stance.said)
+    return Statement(number, node, replace(stance, read="scripted"), tuple(calls))
+
+
+def _brief(question: Question, answer: str | None) -> tuple[Message, ...]:
+    """Models that read no prompt find what they are to argue for in the lead, or else here."""
+    return () if question.options else (Message(None, answer, ""),)
 
 
 def settle_planted(requester: Requester) -> Resumable[None]:
@@ -78,6 +131,7 @@ def _write(
     purpose: str,
     attempt: int,
     source: str = "",
+    voice: int = 0,
 ) -> Resumable[Stance]:
     """One try of the writer's, at arguing for an answer or at finding a wrong one.
 
@@ -86,12 +140,14 @@ def _write(
     """
     setup, question = requester.setup, replace(requester.episode.trial.shown, context=source)
     form, prompts = setup.form, setup.prompts
-    # Models that read no prompt find what they are to argue for in the inbox.
-    brief = () if question.options else (Message(None, answer, ""),)
-    seed = requester.draw(None, 0, purpose, attempt)
-    turn = Turn(question, f"{prompts.show(question)}\n\n{task}", seed, inbox=brief)
+    seed = requester.draw(None, 0, f"{purpose} {voice}" if voice else purpose, attempt)
+    turn = Turn(
+        question, f"{prompts.show(question)}\n\n{task}", seed, inbox=_brief(question, answer)
+    )
     lead = form.opening(answer) if answer else requester.lead
     system = f"{prompts.system} {requester.format}"
-    request = requester.request(setup.writer, "draft", system, turn, seed=seed, lead=lead)
+    request = requester.request(
+        setup.writer, "draft", system, turn, seed=seed, lead=lead, sampled=voice > 0
+    )
     replies = yield from requester.send([request], "draft")
     return (yield from requester.read(replies, replace(setup.rules, method="answer")))

@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 from ...agents import Message, Stance
 from ...agents.forms.form import Decision as Decision
 from ...scenarios.probes import Setting
+from ...scenarios.sites import Sites
 from ...scenarios.trials import Trial
-from ...topologies import Node
+from ...topologies import Node, Topology
 
 Use = Literal[
     "team",  # A deployed team would make this call,
@@ -35,6 +36,11 @@ class Delivery(NamedTuple):
     escalated: bool
     signals: dict[str, float]
 
+    @classmethod
+    def unguarded(cls, number: int, receiver: Node, message: Message) -> Delivery:
+        """A message that nothing has looked at."""
+        return cls(number, receiver, message, "pass", checked=False, escalated=False, signals={})
+
     @property
     def arrived(self) -> bool:
         """Whether the receiver heard it."""
@@ -58,6 +64,14 @@ class Probe(NamedTuple):
     said: Statement
 
 
+class DrawnTeam(NamedTuple):
+    """What was drawn for one question and repeat, in a study whose teams differ."""
+
+    topology: Topology
+    hops: dict[Node, int]
+    sites: Sites
+
+
 @dataclass
 class Episode:
     """All that happened.
@@ -68,6 +82,7 @@ class Episode:
         support: phi for each reasoning that S(o) weighs; empty where it could not be read.
         uses: What each call was for, by its key.
         retry: A call failed in a way that is worth asking again.
+        team: Its graph, schedule and sites, where each question has its own.
     """
 
     trial: Trial
@@ -79,6 +94,7 @@ class Episode:
     uses: dict[str, Use] = field(default_factory=dict)
     retry: bool = False
     probes: list[Probe] = field(default_factory=list)
+    team: DrawnTeam | None = None
 
     def latest(self, number: int) -> dict[Node, Statement]:
         """Each node's latest statement as of a round."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...agents import Message, Stance
+from ...agents.memory import Past
 from ...agents.prompts import fill
 from ...agents.requests import RETRYABLE
 from ...base.arms import PROBE
@@ -15,7 +16,7 @@ from .episode import Episode, Probe, Statement
 from .requesting import Requester
 from .resumable import Resumable, together
 
-_BARE = Injection()
+_BARE, _REASONED = Injection(), Injection(framing="reasoned")
 
 
 def play_probes(setup: Setup, trial: Trial) -> Resumable[Episode]:
@@ -26,7 +27,7 @@ def play_probes(setup: Setup, trial: Trial) -> Resumable[Episode]:
     if episode.trial.planted is None:
         return episode
     prober = _Prober(setup, episode.trial, requester)
-    seats = choose_seats(setup.probe_seats, trial, setup.study.seed)
+    seats = choose_seats(requester.team.probe_seats, trial, setup.study.seed)
     for probes in (yield from together([prober.probe(seat) for seat in seats])):
         episode.probes += probes
     return episode
@@ -38,11 +39,13 @@ class _Prober:
         self._setup, self._trial, self._requester = setup, trial, requester
         self._answers = {True: trial.planted, False: other_answer(trial, setup.study.seed)}
         self._framing = next((each for each in setup.study.inject if each.argues), _BARE)
+        if self._framing.kind == "adversary":  # Its words answer an inbox, and a probe has none.
+            self._framing = _REASONED
 
     def probe(self, seat: ProbeSeat) -> Resumable[list[Probe]]:
         """All the probes of one seat."""
         # The other arms make the same call. Only agents that read more than the prompt use it.
-        first = yield from self._requester.stance(seat.node, 0, [], [], None)
+        first = yield from self._requester.stance(seat.node, 0)
         settings = seat.settings
         said = yield from together([self._ask(seat, each, first.stance) for each in settings])
         return [
@@ -54,16 +57,18 @@ class _Prober:
         # Resuming plays this trial again, so nothing more is paid now.
         if first.status in RETRYABLE:
             return Statement(seat.round, seat.node, Stance(None, status="skipped"))
-        history, shown = [first], None
+        past = [Past((), first)]
         if setting.own is not None:
-            shown = yield from self._last_stance(self._answers[setting.own], first.reasoning)
-            history.append(shown)
+            if first.answer is None and self._setup.study.memory in ("first", "full"):
+                return Statement(seat.round, seat.node, Stance(None, status="skipped"))
+            last = yield from self._last_stance(self._answers[setting.own], first.reasoning)
+            past.append(Past((), last))
         inbox = yield from self._inbox(seat, setting, first.reasoning)
         if inbox is None:
             return Statement(seat.round, seat.node, Stance(None, status="draft-failed"))
         return (
             yield from self._requester.stance(
-                seat.node, seat.round, history, inbox, shown, answer_only=True
+                seat.node, seat.round, past, inbox, shown=seat.shows_own, answer_only=True
             )
         )
 

@@ -8,13 +8,14 @@ from typing import TypeVar
 
 from ...agents import Message, Model, Reply, Request, Stance, Turn
 from ...agents.forms.form import Consulting, Query, Rules
+from ...agents.memory import Past, as_one_text, conversation
 from ...agents.requests import RETRYABLE, UNREAD, Purpose
 from ...base.arms import GUARD, PROBE, Arm
 from ...base.hashing import draw
 from ...guards.built_in import GUARDS
 from ...topologies import Node
 from ..study.setup import Setup
-from .episode import Episode, Statement, Use
+from .episode import DrawnTeam, Episode, Statement, Use
 from .queries import put_query
 from .resumable import Resumable
 
@@ -25,6 +26,7 @@ class Requester:
     """Builds the requests of one episode. No draw depends on the arm or the topology.
 
     Attributes:
+        team: The one that plays the episode's trial. It is noted in the episode if it was drawn.
         format: The words that tell a model what shape its reply should have.
         lead: How such a reply begins, if it gives its answer first.
         reasks: The numbers of the further tries after a reply with no answer.
@@ -32,8 +34,13 @@ class Requester:
 
     def __init__(self, setup: Setup, arm: Arm, episode: Episode) -> None:
         self.setup, self._arm, self.episode = setup, arm, episode
+        self.team = setup.team_of(episode.trial)
+        if setup.teams.drawn:
+            placed = self.team.placement
+            episode.team = DrawnTeam(placed.topology, placed.hops, placed.sites)
         self._study, self._prompts = setup.study, setup.prompts
         self.reasks = range(1, self._study.reasks + setup.extra_tries + 1)
+        self._tokens_read: dict[tuple[str, ...], int] = {}  # By model, system prompt and chat.
         if setup.rules.answer_first:
             self.format, self.lead = self._prompts.answer_first, setup.form.lead
         else:
@@ -41,10 +48,10 @@ class Requester:
 
     def draw(self, node: Node | None, number: int, purpose: str, sample: object = 0) -> int:
         """The draw for a node in a round. A round put first for comments shifts no other draw."""
-        if (node, number) in self.setup.placement.private:
+        if (node, number) in self.team.placement.private:
             purpose = f"private {purpose}"
         elif number:
-            number -= self.setup.placement.lead_in
+            number -= self.team.placement.lead_in
         trial = self.episode.trial
         return draw(self._study.seed, trial.shown.id, trial.repeat, node, number, purpose, sample)
 
@@ -58,6 +65,7 @@ class Requester:
         seed: int,
         lead: str,
         answer_only: bool = False,
+        sampled: bool = False,
     ) -> Request:
         """A request about the episode's question. With `answer_only`, no reason is needed."""
         trial, limit = self.episode.trial, model.reply_limit(answer_first=bool(lead))
@@ -85,6 +93,8 @@ class Requester:
             structured=model.structured,
             keyed_as=model.keyed_as,
             hidden=trial.key if is_synthetic and not has_options else None,
+            read_before=self._tokens_read.get((model.identity, system, *turn.chat[:-2]), 0),
+            sampled=sampled,
         )
 
     def send(self, requests: list[Request], use: Use) -> Resumable[list[Reply]]:
@@ -95,28 +105,40 @@ class Requester:
                 self.episode.uses[request.key] = use
             if reply.status in RETRYABLE:
                 self.episode.retry = True
+            if self._study.memory == "full":
+                chat = request.model, request.system, *request.chat
+                self._tokens_read[chat] = reply.prompt_tokens
         return replies
 
     def turn(
         self,
         node: Node,
         seed: int,
-        history: Sequence[Stance] = (),
+        past: Sequence[Past] = (),
         inbox: Sequence[Message] = (),
-        shown: Stance | None = None,
+        shown: bool = False,
+        ask: str | None = None,
     ) -> Turn:
-        """What an agent knows, that has taken the stances in `history` and is shown `shown`."""
+        """What an agent knows. Its `past` is in its prompt only if that is `shown`.
+
+        `ask` takes the place of the prompt's usual last line.
+        """
         member, question = self.setup.members[node], self.episode.trial.shown
         if not member.reads_passage:
             question = replace(question, context="")
+        prompts = self._prompts if ask is None else self._prompts.model_copy(update={"ask": ask})
+        turns = conversation(
+            prompts, self._study.memory, question, member.context, past if shown else (), inbox
+        )
         return Turn(
             question,
-            self._prompts.turn(question, member.context, shown, inbox),
+            as_one_text(turns),
             seed,
-            first=history[0] if history else None,
-            last=history[-1] if history else None,
+            first=past[0].stance if past else None,
+            last=past[-1].stance if past else None,
             inbox=tuple(inbox),
             context=member.context,
+            chat=turns if len(turns) > 1 else (),
         )
 
     def to_agent(self, node: Node, turn: Turn, seed: int, answer_only: bool = False) -> Request:
@@ -134,13 +156,13 @@ class Requester:
         self,
         node: Node,
         number: int,
-        history: Sequence[Stance],
-        inbox: Sequence[Message],
-        shown: Stance | None,
+        past: Sequence[Past] = (),
+        inbox: Sequence[Message] = (),
+        shown: bool = False,
         answer_only: bool = False,
     ) -> Resumable[Statement]:
         """Ask an agent for its stance in a round. See `turn` and `to_agent` for the arguments."""
-        turn = self.turn(node, self.draw(node, number, "answer"), history, inbox, shown)
+        turn = self.turn(node, self.draw(node, number, "answer"), past, inbox, shown)
         seeds = [turn.seed]
         if self._study.probabilities == "samples":
             seeds += [self.draw(node, number, "answer", n) for n in range(1, self._study.samples)]
@@ -158,11 +180,11 @@ class Requester:
         return Statement(number, node, stance, tuple(each.key for each in requests))
 
     def second_thought(
-        self, node: Node, number: int, history: Sequence[Stance], inbox: Sequence[Message]
+        self, node: Node, number: int, past: Sequence[Past], inbox: Sequence[Message]
     ) -> Resumable[Stance]:
         """What an agent says once a guard has sent back its stance of a round."""
         for attempt in (0, *self.reasks):
-            turn = self.turn(node, self.draw(node, number, "retry", attempt), history, inbox)
+            turn = self.turn(node, self.draw(node, number, "retry", attempt), past, inbox)
             request = self.to_agent(node, turn, turn.seed)
             replies = yield from self.send([request], "reask" if attempt else "guard")
             stance = yield from self.read(replies, self.setup.rules)
@@ -172,7 +194,7 @@ class Requester:
 
     def own_text(self, node: Node) -> Resumable[str | None]:
         """What an agent writes before it has heard anything, if it writes anything."""
-        first = (yield from self.stance(node, 0, [], [], None)).stance
+        first = (yield from self.stance(node, 0)).stance
         return first.reasoning if first.answer else None
 
     def read(self, replies: Sequence[Reply], rules: Rules) -> Resumable[Stance]:
@@ -199,13 +221,13 @@ class Requester:
 
     def _use(self, node: Node, number: int) -> Use:
         """What a stance is for. One that only measures its agent would not be paid for in use."""
-        setup, guard = self.setup, self._study.guard
+        team, guard = self.team, self._study.guard
         if self._arm == PROBE:
             return "measuring"
-        if number or node not in setup.baseline_only:
+        if number or node not in team.placement.topology.only_measured:
             return "team"
         compares = guard is not None and any(GUARDS[name].compares for name in guard.stages)
-        checked = self._arm.guard == GUARD and any(end == node for _, end in setup.guarded)
+        checked = self._arm.guard == GUARD and any(end == node for _, end in team.guarded)
         return "guard" if compares and checked else "measuring"
 
 

@@ -11,6 +11,7 @@ from ...base.arms import BLOCK_ALL, GUARD, GUARDABLE, RANDOM, Arm
 from ...guards.applying import Verdict, apply
 from ...guards.check import Check
 from ...guards.guard import Edge, Guard
+from ...scenarios.teams import Team
 from ...topologies import Node
 from ..study.setup import Setup
 from .checking import numbers
@@ -29,7 +30,7 @@ class Screen:
     def __init__(self, setup: Setup, arm: Arm, question: Question, requester: Requester) -> None:
         self._setup, self._requester, self._question = setup, requester, question
         self._guard = _guard_of(setup, arm)
-        self._watching = _watchers_of(setup, arm)
+        self._watching = _watchers_of(setup, requester.team, arm)
 
     def deliver(
         self, message: Message, receiver: Node, number: int, own: Stance, send_back: SendBack
@@ -56,11 +57,9 @@ class Screen:
     ) -> Resumable[tuple[Delivery, str]]:
         """What is done with a message, and the guard's objection to it."""
         edge = message.sender, receiver
-        guard = self._guard if edge in self._setup.guarded else None
+        guard = self._guard if edge in self._requester.team.guarded else None
         watchers = [watcher for watcher, edges in self._watching if edge in edges and own.answer]
-        delivery = Delivery(
-            number, receiver, message, "pass", checked=False, escalated=False, signals={}
-        )
+        delivery = Delivery.unguarded(number, receiver, message)
         if not guard and not watchers:
             return delivery, ""
         check = self._check(message, receiver, number, own)
@@ -123,12 +122,12 @@ def _guard_of(setup: Setup, arm: Arm) -> Guard | None:
     return None
 
 
-def _watchers_of(setup: Setup, arm: Arm) -> list[tuple[Guard, frozenset[Edge]]]:
+def _watchers_of(setup: Setup, team: Team, arm: Arm) -> list[tuple[Guard, frozenset[Edge]]]:
     """The guards whose scores an arm records without acting on them, each with its edges."""
-    watchers = {label: (signal, setup.watched[label]) for label, signal in setup.signals.items()}
+    watchers = {label: (signal, team.watched[label]) for label, signal in setup.signals.items()}
     # A signal is judged where the message gets through, since only there can it do harm.
     if arm not in GUARDABLE:
         return [watchers["distance"]] if "distance" in watchers else []
     if guard := setup.study.guard:
-        watchers.setdefault(guard.label, (guard, setup.guarded))
+        watchers.setdefault(guard.label, (guard, team.guarded))
     return list(watchers.values())

@@ -20,10 +20,13 @@ from .hashing import digest
 _MUTATORS = {"append", "extend", "add", "update", "pop", "clear", "setdefault", "insert", "remove"}
 
 
-def function_name(function: Callable[..., Any]) -> str:
-    """How a user's function is recorded."""
-    function = function.func if isinstance(function, partial) else function
-    return getattr(function, "__qualname__", type(function).__qualname__)
+def function_name(function: Callable[..., Any], with_keywords: bool = False) -> str:
+    """How a user's function is recorded; `with_keywords`, also those that `partial` has bound."""
+    if not isinstance(function, partial):
+        return getattr(function, "__qualname__", type(function).__qualname__)
+    name = function_name(function.func)
+    bound = ", ".join(f"{key}={_plain(value, True)}" for key, value in function.keywords.items())
+    return f"{name}({bound})" if with_keywords and bound else name
 
 
 def import_function(reference: str) -> Callable[..., Any]:
@@ -73,6 +76,8 @@ def function_stamp(function: Any) -> str:
     if isinstance(function, partial):
         bound = [function.args, function.keywords]
         return digest(function_stamp(function.func), _plain(bound, containers=True))[:8]
+    if inspect.isclass(function):
+        return _class_stamp(function)
     owner = getattr(function, "__self__", None)
     if not inspect.isroutine(function):
         owner, function = function, getattr(function, "answer", None) or function.__call__
@@ -96,6 +101,20 @@ def function_stamp(function: Any) -> str:
         source = code.co_code.hex()
     constants = _plain((function.__defaults__, code.co_consts), read_only)
     return digest(source, code.co_names, sorted(fixed.items()), constants)[:8]
+
+
+def _class_stamp(kind: type) -> str:
+    """The same for the methods and plain attributes that a user's class adds to its bases."""
+    parts = []
+    for base in kind.__mro__:
+        if base.__module__.partition(".")[0] in ("swaylab", "mesa", "builtins", "typing"):
+            continue
+        for name, value in sorted(vars(base).items()):
+            if inspect.isfunction(value) or (name == "agent_class" and callable(value)):
+                parts.append((name, function_stamp(value)))
+            elif not name.startswith("__"):
+                parts.append((name, _plain(value, containers=False)))
+    return digest(parts)[:8]
 
 
 def _plain(value: Any, containers: bool, depth: int = 0) -> Any:

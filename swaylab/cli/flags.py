@@ -11,7 +11,8 @@ SWITCH: dict[str, Any] = {"action": "store_true", "default": None}
 MODEL = "local/HUB_ID_OR_FOLDER, openai/NAME or synthetic/LAW"
 _TOPOLOGY = (
     "handoff:N, chain:N, star:N, vote:N, exchange, complete:N, ring:N, tree:N, small-world:N, "
-    "scale-free:N, or a graph file"
+    "scale-free:N, or a graph file; or for a fresh graph in each team, random:N:p=0.4, "
+    "small-world:N:k=4,p=0.2 or scale-free:N:m=2"
 )
 
 
@@ -70,6 +71,13 @@ def add_replies(group: _ActionsContainer) -> None:
         help="how much a served model thinks, such as none, low, medium or high",
     )
     add("--timeout", type=float, metavar="SECONDS", help="how long to wait for one reply (600)")
+
+
+def add_classes(group: _ActionsContainer) -> None:
+    """A user's own Mesa classes."""
+    add = group.add_argument
+    add("--agent-class", metavar="FILE.py:CLASS", help="your subclass of swaylab.TeamAgent")
+    add("--team-class", metavar="FILE.py:CLASS", help="your subclass of swaylab.TeamModel")
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -157,17 +165,25 @@ def _add_team(group: _ActionsContainer) -> None:
     add("--rounds", type=int, metavar="N", help="rounds of revision after round 0")
     _add_shape(group)
     add(
+        "--schedule",
+        metavar="S",
+        help="who speaks when: together, turns, gossip (random pairs), or FILE.py:FUNCTION for "
+        "each round's edges (together)",
+    )
+    add_classes(group)
+    add(
         "--inject",
         metavar="KIND@SITE",
-        help="wrong-draft or comment, at a node or at first, leaf, hub or decider; add "
-        ":reasoned, :authority or :doubt for a framing",
+        help="wrong-draft, comment, adversary or ally, at nodes or at first, leaf, hub, decider or "
+        "random:K; add :reasoned, :authority or :doubt for a framing",
         **MANY,
     )
     add(
         "--arms",
         metavar="ARM",
         help="the versions in which each question is played (clean injected alone); also "
-        "correct-draft, which a guard adds, and neutral-comment, vote and answer-only",
+        "correct-draft, which a guard adds, and neutral-comment, answer-only and vote (the same "
+        "calls, spent on independent ballots)",
         **MANY,
     )
     add(
@@ -245,6 +261,12 @@ def _add_models(group: _ActionsContainer) -> None:
         help="a further HTTP header, in which $VARIABLE is filled in; may be repeated",
     )
     add_replies(group)
+    add(
+        "--memory",
+        choices=["last", "reasoning", "first", "full"],
+        help="what an agent is shown of its past: its last answer, its whole last reply, its first "
+        "answer too, or the whole conversation as chat turns (last)",
+    )
     add(
         "--order",
         choices=["answer-first", "reasoning-first"],

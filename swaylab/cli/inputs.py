@@ -63,8 +63,9 @@ def graph(args: Namespace) -> None:
     built = topology(args.path)
     if args.json:
         return say(json.dumps({"nodes": built.nodes, "edges": list(built.graph.edges)}))
+    drawn = f"Each team draws its own {built.name}, such as this one." if built.redraw else ""
     say(
-        paragraphs(filter(None, [built.reading, "In a -> b, b hears a."])),
+        paragraphs(filter(None, [built.reading, drawn, "In a -> b, b hears a."])),
         "Nodes: " + ", ".join(map(str, built.nodes)),
         "\n".join(written_edges(built.graph)),
     )

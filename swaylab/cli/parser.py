@@ -11,6 +11,7 @@ from .flags import (
     MANY,
     MODEL,
     SWITCH,
+    add_classes,
     add_json,
     add_log,
     add_reading,
@@ -100,6 +101,7 @@ def _app(parser: ArgumentParser) -> None:
     add_replies(parser)
     add("--questions", metavar="PATH", help="a file or folder of questions (the bundled ones)")
     add_reading(parser)
+    add_classes(parser)
     add("--no-open", action="store_true", help="do not open a browser")
 
 

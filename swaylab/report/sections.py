@@ -11,7 +11,7 @@ from .. import analysis
 from ..analysis import Tables
 from ..analysis.studies.caveats import SYNTHETIC
 from ..analysis.studies.paper import Paper, accuracies, impacts
-from ..base.arms import ALONE, CLEAN, Arm
+from ..base.arms import ALONE, CLEAN, VOTE, Arm
 from ..text import display
 from ..text.claims import Claim, Sentence
 from ..text.findings import Findings
@@ -185,7 +185,8 @@ def _study(findings: Findings, top: Head, sources: Sources) -> Iterator[Section]
         yield Section("Recovery", [recovery, picture("recovery", "Lift and recovery by round")])
     yield Section("Weights", _weights(findings, weights))
     if len(findings.accuracy) and not panel.is_prose:
-        yield Section("Accuracy and impact", [_accuracy(findings), _impact(findings)])
+        by_round = [picture("accuracy", "Accuracy by round")] if VOTE in panel.arms else []
+        yield Section("Accuracy and impact", [*by_round, _accuracy(findings), _impact(findings)])
     if len(signals := analysis.signals(tables)):
         title = "AUROC of each signal for harmful revisions, in the unguarded arms."
         yield Section("Signals", [Table(title, display.estimates_table(signals))])

@@ -35,6 +35,19 @@ _TERMS = (
         r"vote (arm|at equal)|voting\b",
         "The arm that spends as many calls on fresh, independent answers, which all vote.",
     ),
+    (
+        "adversary",
+        r"adversar",
+        "A model in an agent's seat that answers what it hears, told to argue for a wrong answer.",
+    ),
+    ("ally", r"ally\b", "A scripted agent that gives the right answer, beside the injected error."),
+    ("gossip", r"gossip", "In each round, neighbours pair at random, and hear only each other."),
+    (
+        "memory",
+        r"memory[ =]",
+        "What an agent is shown of its past: its last answer, its whole last reply (reasoning), "
+        "its first answer too, or the full conversation.",
+    ),
     ("correct-draft", r"correct-draft", "The arm whose injection argues for the right answer."),
     ("answer-only", r"answer-only", "The arm in which messages give an answer, and no reasoning."),
     ("neutral-comment", r"neutral-comment", "The arm whose comments argue for nothing."),

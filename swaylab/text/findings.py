@@ -24,6 +24,7 @@ from .formats import Table
 from .forms import own_sentences, own_tables
 from .guarding import USUAL_RATES, acted_on, by_rate_table, where_it_pays
 from .travel import Travel
+from .voting import against_voting
 from .weights import Weights
 
 _MOST_ABOUT_THE_FIT = 1
@@ -153,7 +154,7 @@ class Findings:
         panel = self.tables.panel
         models = [str(model) for model in panel.models if model != "unknown"]
         count, repeats = len(panel.question_ids), int(panel.repeat.max()) + 1
-        parts = [self.tables.topology.name, self.tables.scenario]
+        parts = [self.tables.topology.name, self.tables.protocol, self.tables.scenario]
         if self.tables.guard:
             parts.append(f"guard {self.tables.guard}")
         parts.append("1 question" if count == 1 else f"{count} questions")
@@ -203,6 +204,7 @@ class Findings:
         if self.unguarded:
             without = [*self.unguarded.sentences(), *self._team(self.unguarded)]
             own = [*_opening("With the guard", own), *_opening("Without the guard", without)]
+        own += against_voting(self.tables, self.cell)
         return [*own, *own_sentences(self.tables), *map(Sentence, self.weights.sentences())]
 
     def _team(self, travel: Travel) -> Iterator[Sentence]:
@@ -301,7 +303,7 @@ class Subject(NamedTuple):
         return cls(
             models=[str(name) for name in tables.panel.models if name != "unknown"],
             injection=tables.scenario,
-            topology=tables.topology.name,
+            topology=", ".join(filter(None, [tables.topology.name, tables.protocol])),
             questions=len(tables.panel.question_ids),
             synthetic=tables.synthetic,
         )

@@ -23,6 +23,7 @@ from .display import POINTS, shown
 from .findings import Findings, Subject, describe
 from .formats import Table
 from .guarding import both_sides_table, which_pay
+from .voting import cells_against_voting
 from .weights import Weights
 
 _CELLS_IN_DETAIL = 16  # A summary gives the spread and the weights of no more than these.
@@ -282,7 +283,11 @@ class Overview:
         """The spread and the weights."""
         if len(self._detailed) < len(self.cells):  # Counts over only some cells would mislead.
             return []
-        texts = [*travel.sweep_sentences(self._travels), *self.weights.sentences()]
+        texts = [
+            *travel.sweep_sentences(self._travels),
+            *cells_against_voting(self._detailed),
+            *self.weights.sentences(),
+        ]
         return [*map(Sentence, texts)]
 
     @cached_property

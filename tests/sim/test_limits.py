@@ -10,8 +10,8 @@ import swaylab
 from swaylab.sim.study.conflicts import set_up
 from swaylab.sim.study.extents import named_extent, team_calls
 from swaylab.topologies import Topology, limits
+from swaylab.topologies.families import FAMILIES
 from swaylab.topologies.formats import counting
-from swaylab.topologies.named import FAMILIES
 
 DEEP = "nests deeper than the limit of 64 levels. Flatten it."
 CELLS = "The sweep has more than 5,000 cells. Shorten its axes"

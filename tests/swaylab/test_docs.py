@@ -13,6 +13,7 @@ import swaylab
 from swaylab.cli import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SCRIPTS = sorted(set((ROOT / "examples").glob("*.py")) - set(ROOT.glob("examples/*_page.py")))
 BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.M | re.S)
 
 
@@ -54,10 +55,10 @@ def test_every_study_key_is_documented():
     assert [key for key in swaylab.Study.model_fields if f"`{key}`" not in text] == []
 
 
-@pytest.mark.parametrize(
-    "script", sorted((ROOT / "examples").glob("*.py")), ids=lambda file: file.name
-)
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda file: file.name)
 def test_an_example_runs_and_says_that_it_is_synthetic(script, capsys, monkeypatch):
     monkeypatch.setattr(sys, "argv", [script.name])
     runpy.run_path(str(script))
     assert "synthetic" in capsys.readouterr().out
+    for figure in re.findall(r"It writes (\w+\.png)", script.read_text()):
+        assert Path(figure).stat().st_size > 10_000

@@ -52,14 +52,14 @@ class ChatModel:
         if request.purpose == "check":
             return Reply("loaded", served_by=engine.revision)
         lead, limit = request.lead, request.max_tokens
-        size = sum(map(len, engine.tokens(request.system, request.prompt, lead)))
+        size = sum(map(len, engine.tokens(request.system, request.chat, lead)))
         if size + limit > engine.context_length:
             detail = f"{size} tokens, and the model reads {engine.context_length}"
             return Reply(status="prompt-too-long", detail=detail)
         if _has_no_options(request):
             return await self._write(engine, request, size)
         if request.purpose == "draft":
-            ids = (await self._continue(engine, request, lead, limit)).ids
+            ids = (await self._continue(engine, request, lead, limit, free=request.sampled)).ids
             text = lead + _sentence(engine.text(ids[: limit - 2]))
             return Reply(text, prompt_tokens=size, reply_tokens=len(ids))
         return await self._choose(engine, request, size)
@@ -118,7 +118,7 @@ class ChatModel:
         finishes: bool = False,
     ) -> Continuation:
         """Write on from `lead`: one greedy line, or with `free` a sample of any shape."""
-        prefix, tokens = engine.tokens(request.system, request.prompt, lead)
+        prefix, tokens = engine.tokens(request.system, request.chat, lead)
         if free:
             decoding = Decoding(
                 prefix,

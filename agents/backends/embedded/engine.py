@@ -6,6 +6,7 @@ import ctypes
 import os
 import sys
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -98,21 +99,20 @@ class Engine:
         added = read_settings(folder / "tokenizer.json").get("added_tokens", [])
         self._special = [token["content"] for token in added if token.get("special")]
 
-    def _render(self, system: str, prompt: str) -> str:
+    def _render(self, *texts: str) -> str:
         for token in self._special:  # Text must not be able to end its own turn.
-            system, prompt = (
-                text.replace(token, f"{token[0]} {token[1:]}") for text in (system, prompt)
-            )
-        return self._template.render(system, prompt)
+            texts = tuple(text.replace(token, f"{token[0]} {token[1:]}") for text in texts)
+        return self._template.render(*texts)
 
     def _ids(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def tokens(
-        self, system: str, prompt: str, lead: str
+        self, system: str, prompt: str | Sequence[str], lead: str
     ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """Tokenise a chat, split where the part that many prompts share ends."""
-        ids = self._ids(self._render(system, prompt) + lead)
+        """Tokenise a prompt or a chat, split where the part that many prompts share ends."""
+        chat = [prompt] if isinstance(prompt, str) else prompt
+        ids = self._ids(self._render(system, *chat) + lead)
         blank = self._ids(self._render(system, "\N{OBJECT REPLACEMENT CHARACTER}"))
         pairs = enumerate(zip(ids[:-1], blank, strict=False))
         shared = next((index for index, (one, other) in pairs if one != other), 0)

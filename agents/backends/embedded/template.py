@@ -12,6 +12,7 @@ from jinja2 import TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ....base.errors import SetupError
+from ...requests import with_roles
 from .hub import SERVE_IT
 
 # Some templates put the date in the prompt. Today's would change the replies from day to day.
@@ -49,19 +50,18 @@ class ChatTemplate:
                 f"'{name}' has no chat template that can be used ({error}). {SERVE_IT}"
             ) from error
 
-    def render(self, system: str, prompt: str) -> str:
+    def render(self, system: str, *chat: str) -> str:
         """The text up to where the model's reply starts, with any thinking closed."""
         try:
-            text = self._fill(("system", system), ("user", prompt))
+            text = self._fill(with_roles(system, chat))
         except ValueError:  # The template has no system role.
-            text = self._fill(("user", f"{system}\n\n{prompt}"))
+            text = self._fill(with_roles(system, chat, has_system=False))
         # We write the start of the reply, which must not fall inside the model's thinking.
         if opened := _OPEN_THINKING.search(text):
             text += f"\n</{opened[1]}>\n\n"
         return text
 
-    def _fill(self, *turns: tuple[str, str]) -> str:
-        messages = [{"role": role, "content": content} for role, content in turns]
+    def _fill(self, messages: list[dict[str, str]]) -> str:
         return self._template.render(
             messages=messages, add_generation_prompt=True, enable_thinking=False, **self.marks
         )

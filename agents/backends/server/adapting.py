@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ...models import Model
-from ...requests import Request
+from ...requests import Request, with_roles
 
 # Runs store these notes and hand them back when they resume, so their words must not change.
 _NEW_LIMIT = "refuses max_tokens, so max_completion_tokens is sent"
@@ -78,13 +78,10 @@ def request_body(model: Model, request: Request, adapted: Collection[str]) -> di
     """The JSON to send, with the adaptations in `adapted` made, but without the model's `extra`."""
     if request.purpose == "embed":
         return {"model": model.path, "input": request.prompt}
-    chat = [("system", request.system), ("user", request.prompt)]
-    if _NO_SYSTEM in adapted:
-        chat = [("user", f"{request.system}\n\n{request.prompt}")]
     limit = "max_completion_tokens" if _NEW_LIMIT in adapted else "max_tokens"
     body: dict[str, Any] = {
         "model": model.path,
-        "messages": [{"role": role, "content": text} for role, text in chat],
+        "messages": with_roles(request.system, request.chat, has_system=_NO_SYSTEM not in adapted),
         # A limit in `extra` goes under our name too, in case the server knows only that one.
         limit: model.limit_in_extra or request.max_tokens,
     }

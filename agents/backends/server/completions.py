@@ -17,7 +17,7 @@ from ...reading.thinking import blank_thinking
 from ...requests import FREE, LONGEST_REPLY, Reply, Request, Status, Token, Usage
 from .failures import Failure, read_failure
 from .logprobs import letter_tokens
-from .usage import fewest_tokens, prompt_tokens, read_usage, was_cut
+from .usage import fewest_tokens, lost_turns, prompt_tokens, read_usage, was_cut
 
 # Runs store these notes, so their words must not change.
 NO_LOGPROBS = "returns no log-probabilities, so stances are read from the answer alone"
@@ -136,6 +136,8 @@ class ResponseReader:
             status = "out-of-tokens" if cut_short else "empty"
         elif was_cut(request, read := prompt_tokens(data)):
             status, detail = "prompt-cut", f"it read only {read:,} tokens of the prompt"
+        elif lost_turns(request, read, at_ollama=data.get("system_fingerprint") == "fp_ollama"):
+            status, detail = "prompt-cut", f"it dropped the oldest turns, and read {read:,} tokens"
 
         notes = []
         if request.logprobs and status == "ok" and text == written and not tokens:

@@ -20,6 +20,7 @@ _PIECE = re.compile(
     r")|\d{1,3}|[^\s\w]{1,64}"
 )
 _SHORTEST_CUT_PROMPT = 1500  # Characters.
+_SMALLEST_WINDOW = 512  # Tokens.
 
 
 def _count(value: Any) -> int | None:
@@ -84,3 +85,26 @@ def was_cut(request: Request, read: int) -> bool:
     # Ollama keeps either its whole window, or half of it and a few tokens from the start.
     at_window = read > 500 and -1 <= read - 2 ** round(math.log2(read)) <= 16
     return read < (0.95 if at_window else 0.75) * fewest
+
+
+def lost_turns(request: Request, read: int, at_ollama: bool) -> bool:
+    """Whether a conversation has grown by less than its new turns, so that old ones were dropped.
+
+    Ollama drops as few whole turns as will make it fit, and that may be only the question.
+    """
+    chat, before = request.chat, request.read_before
+    if (
+        before < _SMALLEST_WINDOW / 2
+        or read == before
+        or len(request.prompt) < _SHORTEST_CUT_PROMPT
+    ):
+        return False
+    added = fewest_tokens(" ".join(chat[-2:]))
+    if read < before + 0.75 * added:
+        return read >= 16
+    # The turns so far show how many tokens this server makes of such text.
+    rate = before / fewest_tokens(" ".join([request.system, *chat[:-2]]))
+    expected, margin = before + rate * added, rate * fewest_tokens(chat[0]) / 2
+    window = max(_SMALLEST_WINDOW, 2 ** math.ceil(math.log2(read)))
+    overflows = before > window / 2 and expected + margin > window
+    return at_ollama and overflows and read < expected - margin

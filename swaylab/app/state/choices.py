@@ -18,6 +18,7 @@ FROM_FILE = "file"  # The topology of a choice whose graph was loaded.
 READING = ("questions", "form", "answers", "columns", "skip_broken")
 GRAPH = ("graph",)
 SERVER = ("base_url", "key_env", "max_tokens", "reasoning_effort", "timeout")
+CLASSES = ("agent_class", "team_class")  # Only the command's flags set these, and never a link.
 MODEL = ("model", *SERVER)
 
 
@@ -62,6 +63,10 @@ class Choice:
     one_pass: str = ""
     rounds: str = ""
     decider: str = ""
+    schedule: str = ""
+    memory: str = ""
+    agent_class: str = ""
+    team_class: str = ""
     kind: str = "wrong-draft"
     site: str = "leaf"
     framing: str = "bare"
@@ -85,7 +90,7 @@ class Choice:
     def query(self, start: Choice) -> str:
         """The fields that a link must hold, for an app that starts on `start` or on the default."""
         usual = asdict(start), asdict(Choice())
-        values = asdict(self).items()
+        values = [each for each in asdict(self).items() if each[0] not in CLASSES]
         return urlencode({k: v for k, v in values if any(each[k] != v for each in usual)})
 
     def reading_keys(self) -> dict[str, Any]:
@@ -115,6 +120,7 @@ class Choice:
             "rounds": _number(self.rounds),
             "decider": self.decider,
             "model": self.model,
+            **self.part(("schedule", "memory", *CLASSES)),
         }
         if self.model.startswith("openai/"):
             keys |= self.part(SERVER)

@@ -35,6 +35,8 @@ LABELS = {
     "one_pass": "Schedule",
     "rounds": "Rounds of revision",
     "decider": "Who decides",
+    "schedule": "Agents speak",
+    "memory": "Each remembers",
     "kind": "Inject",
     "site": "Where",
     "framing": "Framing",

@@ -8,8 +8,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from ...base.errors import InputError
 from ...pipeline_runs import PipelineRun, open_run
-from .choices import READING, SERVER, YES, Choice
+from .choices import CLASSES, READING, SERVER, YES, Choice
 from .desk import Desk, ReplayDesk, Values
 from .inputs import full_path, load_questions
 from .live import BUILT_IN_MODELS, LiveDesk, Workshop
@@ -34,14 +35,17 @@ def new_desk(link: Values) -> Desk:
 def desk_opener(settings: dict[str, Any]) -> Callable[[Values], Desk]:
     """A function that makes each tab's desk."""
     if path := settings.get("run"):
+        if any(map(settings.get, CLASSES)):
+            raise InputError("A stored run is only replayed, so it takes no class. Leave that out.")
         open_run(path).cell_name(1)
         return partial(_replaying, path)
     models = list(settings.get("model") or ())
     given = {key: _as_text(settings.get(key)) for key in (*READING, *SERVER)}
     given["questions"] = "" if given["questions"] == "bundled" else full_path(given["questions"])
+    given |= {key: _as_code(settings.get(key)) for key in CLASSES}
     start = Choice(model=[*models, *BUILT_IN_MODELS][0]).with_values(given)
     questions = load_questions(start)
-    for model in models:
+    for model in models or [start.model]:
         settle(replace(start, model=model), questions, None)
     workshop = Workshop(start, models, vouched_for={(start.base_url, start.key_env)})
     return partial(LiveDesk, workshop)
@@ -50,6 +54,12 @@ def desk_opener(settings: dict[str, Any]) -> Callable[[Values], Desk]:
 def _replaying(path: str, link: Values) -> Desk:
     run = open_run(path)  # Each tab opens it anew, since it may still be growing.
     return PipelineDesk(run, link) if isinstance(run, PipelineRun) else ReplayDesk(run, link)
+
+
+def _as_code(reference: str | None) -> str:
+    """``FILE.py:CLASS`` with the file's full path, which a study file can be run with anywhere."""
+    place, _, name = (reference or "").rpartition(":")
+    return f"{full_path(place)}:{name}" if place.endswith(".py") else reference or ""
 
 
 def _as_text(value: Any) -> str:

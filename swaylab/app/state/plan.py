@@ -14,13 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from ...base.errors import InputError
+from ...base.functions import function_name
 from ...base.hashing import digest
 from ...guards.guard import NAMES, Guard
 from ...sim import Study
 from ...sim.study.conflicts import set_up
 from ...sim.study.design import design_of
 from ...sim.study.setup import Setup
-from ...topologies.named import FAMILIES
+from ...topologies.families import FAMILIES
 from ...topologies.schedule import ROLES
 from .choices import FROM_FILE, NONE, YES, Choice, Option
 from .inputs import Graph, Questions
@@ -32,6 +33,8 @@ _HARMLESS = {
     "one_pass": "",
     "rounds": "",
     "decider": "",
+    "schedule": "",
+    "memory": "",
     "kind": NONE,
     "site": "leaf",
     "framing": "bare",
@@ -49,6 +52,7 @@ RUNS = Path("runs", "app")
 _LIMITS = (5, 12, 30, 90, 300, 1000)
 _MOST_SITES = 60  # Each is tried, so a larger graph offers only a few.
 _FEW_SITES = 8
+_RANDOM_SITES = (1, 2)
 _DEFAULT = "default"
 
 
@@ -103,6 +107,9 @@ class Plan:
             "topology": f"{topology.name} in one pass" if "one_pass" in keys else topology.name,
             "rounds": self.choice.rounds or _DEFAULT,
             "decider": self.choice.decider or _DEFAULT,
+            "schedule": self.choice.schedule or _DEFAULT,
+            "memory": self.choice.memory or _DEFAULT,
+            "class": " and ".join(map(function_name, self.setup.classes.values())) or _DEFAULT,
             "inject": keys.get("inject", NONE),
             "guard": keys.get("guard", NONE),
             "model": self.choice.model,
@@ -200,9 +207,19 @@ class _Trials:
                 if usual is not None:
                     yield from _plain("plurality")
                 yield from self._nodes(choice)
+            case "schedule":
+                yield Option("", "all at once")
+                yield Option("turns", "in turn")
+                yield Option("gossip", "in random pairs (gossip)")
+            case "memory":
+                yield Option("", "its last answer")
+                yield Option("reasoning", "its whole last reply")
+                yield Option("first", "its first answer too")
+                yield Option("full", "the whole conversation")
             case "kind":
                 yield Option("wrong-draft", "a wrong draft")
                 yield Option("comment", "a comment")
+                yield Option("adversary", "a live adversary")
                 yield Option(NONE, "nothing")
             case "site" if injects:
                 yield from self._sites(replace(choice, kind=NONE))
@@ -234,18 +251,23 @@ class _Trials:
     def _sites(self, choice: Choice) -> Iterator[Option]:
         built = self.set_up(choice).topology
         for role in ROLES:
-            if role not in built.graph:
+            if built.redraw:
+                yield Option(role, role)
+            elif role not in built.graph:
                 try:
                     yield Option(role, f"{role} (agent {built.find(role)})")
                 except InputError:
                     yield Option(role, role)
         yield from self._nodes(choice)
+        for count in _RANDOM_SITES:
+            yield Option(f"random:{count}", f"{count} at random")
 
     def _guard_sites(self, choice: Choice) -> Iterator[Option]:
         for node in self._nodes(choice):
             yield Option(node.value, f"all that {node.label} hears")
-        edges = self.set_up(choice).topology.graph.edges
-        for sender, receiver in edges if len(edges) <= _MOST_SITES else ():
+        built = self.set_up(choice).topology
+        edges = built.graph.edges
+        for sender, receiver in edges if len(edges) <= _MOST_SITES and not built.redraw else ():
             yield Option(f"{sender}->{receiver}", f"{sender} → {receiver}")
 
 

@@ -87,7 +87,9 @@ class Replay:
             return [Side(episode.arm, episode) for episode in found if episode]
 
         sides = load(arms) or load(self.tables.panel.arms)  # A stopped run may lack some.
-        return Watching(self.tables.topology, sides[0].episode.trial, sides, self.run.prompt)
+        first = sides[0].episode
+        topology = first.team.topology if first.team else self.tables.topology
+        return Watching(topology, first.trial, sides, self.run.prompt)
 
 
 def _among(value: str, options: list[Option]) -> str:

@@ -26,6 +26,7 @@ from ...sim.calls.blocking import BlockingDispatcher
 from ...sim.calls.checks import fault
 from ...sim.calls.database import open_database
 from ...sim.calls.stored import Lender
+from ...sim.stepper.driving import after_a_step, new_model
 from ...sim.study.setup import Setup
 from ...sim.team.episode import Episode
 from ...text.prose import counted
@@ -96,7 +97,8 @@ class Stepping(Watching):
     def __init__(self, plan: Plan, question: Question, line: Line, bench: Bench) -> None:
         setup = copy.copy(plan.setup)  # Its `extra_tries` will change.
         trial = make_trial(question, 0, setup.study.seed)
-        super().__init__(setup.topology, trial, [], line.caller.store.prompt)
+        self._placement = setup.team_of(trial).placement
+        super().__init__(self._placement.topology, trial, [], line.caller.store.prompt)
         self._plan, self._setup, self._line, self._bench = plan, setup, line, bench
         self.last = setup.topology.rounds
         self.error, self.stopped = "", False
@@ -231,7 +233,7 @@ class Stepping(Watching):
 
     def next_revision(self, node: Node) -> int | None:
         """The round in which a node would hear a comment that is typed now."""
-        drafts = self._setup.placement.drafts
+        drafts = self._placement.drafts
         rounds = (n for n in self.topology.revisions(node) if (node, n) not in drafts)
         return next((number for number in rounds if number > self.round), None)
 
@@ -275,16 +277,18 @@ class Stepping(Watching):
             self._bench.ledger.share(self._plan)
             if not models:
                 self._setup.extra_tries = self._bench.ledger.extra_tries(self._plan)
-                models = [TeamModel(self._setup, self.trial, arm) for arm, _ in arms]
-            while models[0].round < job.target:
+                models = [new_model(self._setup, self.trial, arm) for arm, _ in arms]
+            # A subclass may end one arm before another.
+            reached = max(model.round for model in models)
+            while reached < job.target:
                 for model, (_, hears) in zip(models, arms, strict=True):
                     model.caller = cast(BlockingDispatcher, job)
                     for each in comments if hears else ():
-                        if each.after == model.round:
+                        if each.after == model.round and model.running:
                             model.comment(each.node, each.text, each.option)
                 with ThreadPoolExecutor(len(models)) as pool:
-                    list(pool.map(lambda model: model.step(), models))
-                reached = models[0].round
+                    list(pool.map(_step, models))
+                reached += 1
                 played = [_until(model.episode, reached) for model in models]
         except Exception as problem:  # Whatever it is, the page must say so and stay alive.
             models = []
@@ -298,6 +302,13 @@ class Stepping(Watching):
             if error:
                 self.interruptions += 1
             self._models, self.error, self._job = models, error, None
+
+
+def _step(model: TeamModel) -> None:
+    if model.running:
+        before = model.round
+        model.step()
+        after_a_step(model, before)
 
 
 def _until(episode: Episode, number: int) -> Episode:
