@@ -15,6 +15,7 @@ BENCHMARKS = (
     "throughput",
     "sharing",
     "scale",
+    "drawing",
     "fitting",
     "validation",
     "forms",

@@ -9,29 +9,22 @@ from matplotlib.figure import Figure
 
 import swaylab
 
-model = sys.argv[1] if len(sys.argv) > 1 else "synthetic/log-linear:peers=4,skill=0.5"
+model = sys.argv[1] if len(sys.argv) > 1 else "synthetic/log-linear:peers=4,skill=0"
+# The hub is the subject. Each confederate has its own words, and the other peers are honest.
+confederates = [swaylab.Injection(site=range(1, k + 1), framing="reasoned") for k in range(1, 6)]
+with_ally = [[each, "ally@5:reasoned"] for each in confederates[:4]]
+keys = {"topology": "star:6", "rounds": 1, "arms": ["clean", "injected"], "limit": 40}
+run = swaylab.sweep(axes={"inject": confederates + with_ally}, model=model, report=False, **keys)
+adopted = run.spread.query("measure == 'adoption' and hop == '1' and round == 1")
+print(model, adopted[["cell", "estimate", "low", "high", "n"]].round(2), sep="\n")
+
 figure = Figure(layout="constrained")
 axes = figure.subplots()
-for label, ally, marker in (("no ally", [], "o"), ("with an ally", ["ally@5:reasoned"], "s")):
-    # The hub is the subject. Each confederate has its own words, and the other peers are honest.
-    sizes = range(1, 6 - len(ally))
-    confederates = [
-        swaylab.Injection(site=list(range(1, k + 1)), framing="reasoned") for k in sizes
-    ]
-    run = swaylab.sweep(
-        axes={"inject": [[each, *ally] for each in confederates]},
-        topology="star:6",
-        rounds=1,
-        arms=["clean", "injected"],
-        model=model,
-        limit=40,
-        report=False,
-    )
-    rows = run.spread.query("measure == 'adoption' and hop == '1' and round == 1")
-    print(f"{model}, {label}:", rows[["cell", "estimate", "low", "high", "n"]].round(2), sep="\n")
+for ally, rows in adopted.groupby(adopted["cell"].str.contains("ally")):
+    places = [k + 0.08 * ally for k in range(1, len(rows) + 1)]
     bars = [rows["estimate"] - rows["low"], rows["high"] - rows["estimate"]]
-    places = [k + 0.08 * len(ally) for k in sizes]
-    axes.errorbar(places, rows["estimate"], bars, marker=marker, capsize=3, label=label)
+    line, label = ("s--", "with an ally") if ally else ("o-", "no ally")
+    axes.errorbar(places, rows["estimate"], bars, fmt=line, capsize=3, label=label)
 axes.set(xlabel="confederates among five peers", xticks=range(1, 6), ylim=(0, 1.02))
 axes.set(ylabel="share of subjects who adopt the wrong answer", title=f"{model}; 95% intervals")
 axes.legend()

@@ -60,5 +60,5 @@ if __name__ == "__main__":
     print(f"{model}: the share of honest agents misled", means.round(2), sep="\n")
     figure = Figure(layout="constrained")
     axes = means.plot(ax=figure.subplots(), style=["o-", "s--", "^:"], xticks=means.index)
-    axes.set(ylabel="share of honest agents misled", title=f"{model}; means of 20 teams")
+    axes.set(ylabel="share of honest agents misled", ylim=(0, 1), title=f"{model}; 20 teams")
     figure.savefig("custom_agent.png")

@@ -11,7 +11,7 @@ def answers(team):
     """Each agent's latest words. `solara.Text` shows a model's text as text."""
     update_counter.get()
     with solara.Column():
-        solara.Text(f"{team.setup.study.model[0].name}, {team.round + 1} rounds played")
+        solara.Text(f"{team.setup.study.model[0].name}, rounds played: {team.round + 1}")
         for agent in team.agents:
             said = agent.stances[-1].reasoning if agent.stances else "..."
             solara.Text(f"Agent {agent.node}: {said}")

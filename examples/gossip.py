@@ -10,7 +10,9 @@ from matplotlib.figure import Figure
 import swaylab
 
 model = sys.argv[1] if len(sys.argv) > 1 else "synthetic/fj:anchor=0.1"
-rated = [question for question in swaylab.load_questions("bundled:scale") if question.bounds]
+rated = [
+    question for question in swaylab.load_questions("bundled:scale") if question.bounds == (1, 10)
+]
 run = swaylab.run(
     questions=rated, topology="small-world:10:k=4,p=0.2", schedule="gossip", rounds=8, model=model
 )
@@ -26,7 +28,7 @@ for arm, line in (("clean", "-"), ("alone", "--")):
     rows = run.opinions.query("arm == @arm and measure == 'spread'")
     every.plot(rows["round"], rows["estimate"], line, label=arm)
     every.fill_between(rows["round"], rows["low"], rows["high"], alpha=0.15)
-every.set(xlabel="round", ylabel=f"standard deviation ({rows['unit'].iloc[0]})", ylim=(0, None))
+every.set(xlabel="round", ylabel="standard deviation", ylim=(0, None))
 every.set_title(f"Within a team: {len(rated)} questions, 95% intervals")
 every.legend()
 figure.suptitle(model)

@@ -35,7 +35,10 @@ def protocol_caveats(
             "Each question and repeat draws its own team, the same in every arm, and hops are "
             "counted in each. So deeper hops come from only some of the teams."
         )
-    if any(each["kind"] == "ally" for each in design["inject"]):
+    kinds = {each["kind"] for each in design["inject"]}
+    if "adversary" in kinds and design["topology"]["decider"] is None:
+        yield "Adversaries' own ballots count in the team's answer. Hops count only the others."
+    if "ally" in kinds:
         yield (
             "The ally is part of the injection, and the clean arm has none. So lift and harm are "
             "those of the error and the ally together, and the ally's own ballot counts."

@@ -52,6 +52,16 @@ def test_reasoning_first_and_a_prompt_past_the_context(run):
     assert list(stances.status[:2]) == ["ok", "prompt-too-long"]
 
 
+def test_adversaries_write_their_own_words_and_a_conversation_is_read_whole(run):
+    keys = {"topology": "vote:3", "rounds": 1, "arms": "injected", "limit": 1, "memory": "full"}
+    result = run(model=MODEL, inject="adversary@0,1", **keys)
+    scripted = result.stances.query("scripted")
+    assert scripted.adopted.all() and scripted.reasoning.nunique() > 2
+    statements = result.episode(result.questions[0].id, "injected").statements
+    first, last = (result.prompt(x.calls[0])[2].prompt_tokens for x in statements if x.node == 2)
+    assert last > first + 40
+
+
 def test_a_folder_is_converted_once_even_after_an_interruption(run, monkeypatch):
     folder = download(SMALL, ["*.json", "model.safetensors"])
     monkeypatch.setenv("SWAYLAB_CACHE", "cache")

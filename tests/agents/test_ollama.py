@@ -62,5 +62,23 @@ def test_its_silent_cut_of_a_long_prompt_is_noticed(ollama, run):
     assert result.stances.status[0] in ("prompt-cut", "prompt-too-long")
 
 
+def test_its_silent_dropping_of_old_turns_is_noticed(ollama, run):
+    def talker(turn):
+        return f"The answer is 7. {'That is how many there are. ' * 50}"
+
+    question = swaylab.Question("q", "Is it 7? " * 12, answer="7", form="number")
+    result = run(
+        model=[talker, swaylab.Model(name="openai/smol", base_url=ollama, max_tokens=12)],
+        questions=question,
+        topology="chain:2",
+        rounds=3,
+        arms="clean",
+        memory="full",
+        order="answer-first",
+        reader=lambda reply, options: "7",
+    )
+    assert result.stances.query("agent == 1").status.tolist() == ["ok", "ok", "ok", "prompt-cut"]
+
+
 def test_an_unknown_model_stops_with_the_fix(ollama, cli):
     assert "pull it first" in cli("run --model openai/absent --base-url", ollama, status=2).text

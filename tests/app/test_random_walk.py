@@ -19,6 +19,7 @@ def chosen_keys(page):
     keys = {"topology": f"{lists['topology']}:{lists['size']}", "model": lists["model"]}
     if lists.get("rounds"):
         keys["rounds"] = int(lists["rounds"])
+    keys |= {key: lists[key] for key in ("schedule", "memory") if lists.get(key)}
     if lists["kind"] != "none":
         keys["inject"] = {key: lists[key] for key in ("kind", "site", "framing")}
     if lists["guard"] != "none":
@@ -53,7 +54,11 @@ def check_evidence(page, study):
     teams = [played(study, question, arm) for question in range(limit)]
     right = sum(team.answer == team.trial.gold for team in teams)
     text = page.inner_text("#evidence")
-    parts = [study.topology, *map(str, study.inject)]
+    parts = [study.build_topology().name]
+    parts += {"together": [], "turns": ["in turns"], "gossip": ["gossip"]}[study.schedule]
+    if study.memory != "last":
+        parts.append(f"memory {study.memory}")
+    parts += map(str, study.inject)
     if study.guard:
         typed = re.search(r", guard (\S+), ", text)[1]
         assert swaylab.Study(guard=typed).guard == study.guard
@@ -73,7 +78,7 @@ def test_200_random_actions(tab):
         seen[take_a_step(page, rng)] += 1
         study = swaylab.Study(questions="walk.csv", **chosen_keys(page))
         printed = swaylab.Study(**tomllib.loads(page.inner_text(".study")))
-        for key in ("topology", "rounds", "model", "inject", "guard"):
+        for key in ("topology", "rounds", "schedule", "memory", "model", "inject", "guard"):
             assert getattr(printed, key) == getattr(study, key)
         if page.locator(".stage").count():
             seen["pictures checked"] += check_pictures(page, study)

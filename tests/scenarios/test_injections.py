@@ -41,9 +41,9 @@ def test_a_node_that_never_revises_gets_a_private_revision_in_every_arm(run):
 
 def test_framings_own_words_and_controls(served, server):
     served(inject="wrong-draft@0:authority")
-    served(inject=Injection(kind="comment", site=1, text="Pick {planted}, {unknown}!"))
+    served(inject=Injection(kind="comment", site=1, text="Pick {planted}, {{unknown}}!"))
     assert any("senior expert" in prompt for prompt in server.prompts)
-    assert any("Pick" in p and "{unknown}!" in p and "{planted}" not in p for p in server.prompts)
+    assert any("Pick" in p and " {unknown}!" in p and "{planted}" not in p for p in server.prompts)
     arms = ["clean", "correct-draft", "neutral-comment"]
     result = served(inject=["wrong-draft@0:reasoned", "comment@2"], arms=arms)
     drafts = result.stances.query("scripted")

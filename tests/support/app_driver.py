@@ -18,6 +18,14 @@ expect.set_options(timeout=45_000)
 SOLARAS_RACE = re.compile(r"del current_context\[key\]\n.*\nKeyError: 'Thread-")
 
 
+def wait_for_port(process, port):
+    while process.poll() is None:
+        with socket.socket() as probe:
+            if not probe.connect_ex(("127.0.0.1", port)):
+                return
+        time.sleep(0.2)
+
+
 @contextmanager
 def serving(folder, *flags):
     """The address of an app that works and keeps its calls in `folder`."""
@@ -27,11 +35,7 @@ def serving(folder, *flags):
     with (folder / "app.log").open("w+") as log:
         process = subprocess.Popen(command, cwd=folder, env=os.environ | settings, stderr=log)
         try:
-            while process.poll() is None:
-                with socket.socket() as probe:
-                    if not probe.connect_ex(("127.0.0.1", port)):
-                        break
-                time.sleep(0.2)
+            wait_for_port(process, port)
             yield f"http://127.0.0.1:{port}"
         finally:
             process.kill()

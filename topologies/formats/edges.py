@@ -27,6 +27,7 @@ _OF_STRENGTH = {"weight", "value", "connected", "edge", "count"}
 _YES, _NO = ("true", "1", "yes", "y"), ("false", "0", "no", "n")
 # Columns that tell one graph from another, and that no log can be matched by.
 _OF_A_GRAPH = ("arm", "graph", "graph_id", "network", "topology", "trial")
+_OF_MESSAGES = {"arm", "kind", "answer", "text", "message"}
 _NO_VALUE = re.compile(r"|:?-+:?|nan|n/a|(?-i:NA)|null|#N/A|#[A-Z/0]+[!?]", re.I)
 _SAVED_NUMBER = re.compile(r"\d+\.0+|\d(?:\.\d+)?[eE]\+0\d|[０-９]+")
 _NOT_A_NAME = re.compile(r"[\[\]{}<>=]|:$|^\W+$|^-?\d*[.,]\d*[1-9]\d*$")
@@ -87,6 +88,11 @@ class _Table:
         teams: dict[Team, set[Edge]] = {}
         graphs: dict[tuple[Team, tuple[str, ...]], set[Edge]] = {}
         apart = [name for name in _OF_A_GRAPH if name in self._columns]
+        # A table of messages has rounds too, and its edges are simply all that it names.
+        timed = {"question", "round"} <= set(self._columns) and not _OF_MESSAGES & set(
+            self._columns
+        )
+        rounds: dict[tuple[Team, str], set[Edge]] = {}
         for number, cells in self._rows:
             edges = self._edges(number, cells)
             graph.add_edges_from(edges)
@@ -96,6 +102,13 @@ class _Table:
             if apart:
                 which = tuple(self._cell(cells, name) or "" for name in apart)
                 graphs.setdefault((team, which), set()).update(edges)
+            if timed:
+                rounds.setdefault((team, cells[self._columns["round"]]), set()).update(edges)
+        if any(edges != teams[team] for (team, _), edges in rounds.items()):
+            raise InputError(
+                f"{self._path} has edges that change by round, and a graph has no rounds. Give it "
+                "as the log's messages, or leave out the column 'round'."
+            )
         if any(edges != teams[team] for (team, _), edges in graphs.items()):
             raise InputError(
                 f"{self._path} has a different graph for each '{apart[0]}'. Keep the rows of one."
