@@ -322,6 +322,12 @@ class Panel:
         due[:, 0] = True
         return np.asarray(due)
 
+    def due_in(self, arm: Arm) -> Array:
+        """The same in one arm, without the rounds that a run's team did not go on to play."""
+        if self._is_log:
+            return self.due
+        return np.asarray(self.due & (self.rows(arm) >= 0))
+
     def latest(self, arm: Arm) -> Array:
         """The row of each agent's latest stance. In a log, a gap is missing: it does not stand."""
         if arm not in self._latest:
@@ -419,7 +425,7 @@ class Panel:
 
     def _ballots(self, arm: Arm) -> Iterator[tuple[Array, Array]]:
         """Some rounds at a time: the row of each ballot, by trial and round, and which are owed."""
-        if arm != VOTE or self._is_log:
+        if arm != VOTE:
             # An agent that is not in a log's group has no ballot to lose.
             yield self.latest(arm)[:, :, self.voters], self.present(arm)[:, None, self.voters]
             return

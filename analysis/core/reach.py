@@ -14,11 +14,11 @@ def arrivals(panel: Panel, arm: Arm) -> Array:
     """Where an injection first gets to an agent's inbox, by trial, round and agent."""
     scripted = panel.scripted[panel.latest(arm)]
     commented = panel.inbox(arm).comments > 0
-    found = np.zeros(panel.shape, bool)
+    found, revises = np.zeros(panel.shape, bool), panel.due_in(arm)
     reached = scripted[:, 0]
     for number in range(1, panel.shape[1]):
         told = panel.hearing.in_round(number).sum(reached) > 0
-        told = (told & panel.due[:, number]) | commented[:, number]
+        told = (told & revises[:, number]) | commented[:, number]
         found[:, number] = told & ~reached
         reached = reached | told | scripted[:, number]
     return found

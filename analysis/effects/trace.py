@@ -44,8 +44,8 @@ def trace(tables: Tables, arm: str | None = None, question: str | None = None) -
     Returns:
         One row for each wrong team answer, with columns `question`, `arm`, `repeat`, `answer`,
         `gold`, `origin`, the `round` and `agent` at which it entered, and `path`. The origin is
-        ``wrong draft``, ``comment``, ``own answer`` or ``own revision``; or ``decision rule`` if no
-        agent ended on that answer.
+        ``wrong draft`` (also for an adversary), ``comment``, ``own answer`` or ``own revision``;
+        or ``decision rule`` if no agent ended on that answer.
 
     Raises:
         InputError: There is no such arm, or there are no gold answers.

@@ -12,6 +12,7 @@ from ...topologies import Node, Topology
 Points = dict[Node, tuple[float, float]]
 _LONGEST_ROW = 7
 _LARGEST_RING = 8
+_DEEPEST_SMALL_TREE = 2  # With more levels, its nodes would touch.
 _LARGEST_FOR_KAMADA_KAWAI = 200  # It is the clearer layout, and slow on a large graph.
 
 
@@ -42,10 +43,11 @@ def _arrange(topology: Topology) -> Points:
         return {**_ring(leaves, start), hub: (0.0, 0.0)}
     if nx.is_directed_acyclic_graph(graph):
         return _pipeline(graph)
-    if is_tree:
+    is_large = len(nodes) > _LARGEST_RING
+    if is_tree and (is_large or nx.eccentricity(undirected, nodes[0]) <= _DEEPEST_SMALL_TREE):
         return _tree(undirected, root=nodes[0])
     regular = len(set(degrees.values())) == 1
-    if len(nodes) <= _LARGEST_RING or regular or topology.name.startswith("small-world"):
+    if not is_large or regular or topology.name.startswith("small-world"):
         return _ring(nodes)
     if len(nodes) <= _LARGEST_FOR_KAMADA_KAWAI and nx.is_connected(undirected):
         found = nx.kamada_kawai_layout(undirected)

@@ -153,7 +153,7 @@ def accuracy_figure(tables: Tables) -> Figure:
     arms = [arm for arm in tables.panel.arms if not arm.is_baseline][: len(COLOURS)]
     for kind, arm in enumerate(arms):
         rows = table[table["arm"] == arm.name]
-        label = "vote: as many calls, as independent ballots" if arm == VOTE else plain(arm)
+        label = "vote: all independent ballots so far" if arm == VOTE else plain(arm)
         _band(axes, rows["round"].to_numpy(), rows, kind=kind, label=label)
     axes.set(xlabel="round", ylabel="share of questions right", ylim=(0, 1.05))
     heading(axes, "The team's accuracy, had it stopped after each round")

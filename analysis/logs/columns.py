@@ -87,7 +87,9 @@ class LogColumns:
         is_name = name in ("question", "agent", "arm", "sender", "receiver")
         blank = ("",) if is_name else _BLANK
         cleaned = pd.Categorical([None if word.lower() in blank else tidy(word) for word in words])
-        return categorical(np.append(cleaned.codes, -1)[positions], list(cleaned.categories))
+        return categorical(
+            np.append(cleaned.codes, np.int64(-1))[positions], list(cleaned.categories)
+        )
 
     def taken_as_missing(self, name: str) -> list[str]:
         """A note that names the words in a column, such as "None", that were read as blanks."""

@@ -139,8 +139,16 @@ def _missing(tables: Tables) -> Iterator[str]:
 def _missing_probes(tables: Tables) -> Iterator[str]:
     if tables.probes is None:
         return
-    probed, asked = tables.probes["question"].nunique(), len(tables.panel.question_ids)
-    if probed < asked:
+    panel = tables.panel
+    probed, asked = tables.probes["question"].nunique(), len(panel.question_ids)
+    seats = panel.due[:, 1:].any(axis=1) & ((panel.hop >= 1) | (not panel.has_injection))
+    without_seats = asked - len(np.unique(panel.questions_of(seats))) if tables.drawn else 0
+    if without_seats:
+        yield (
+            f"On {without_seats} of {asked} questions, the team that was drawn had nobody to "
+            "probe: no agent downstream revises."
+        )
+    if probed < asked - without_seats:
         yield (
             f"Only {probed} of {asked} questions were probed, and they are no random sample. "
             "Run the same again with --probe for the rest."

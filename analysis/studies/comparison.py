@@ -166,12 +166,14 @@ def _route(tables: Tables) -> dict[str, float]:
     """How far the injection is from the nearest stance that counts, and whether it gets there."""
     panel = tables.panel
     injected = next(iter(injected_arms(panel)), None)
+    played = np.flatnonzero((panel.rows(_tested_arm(panel)) >= 0).any(axis=(0, 2)))
+    rounds = panel.last if tables.is_log else int(played.max(initial=0))  # All may have stopped.
     if injected is None:
-        return {"rounds": panel.last, "hops": np.nan, "reaches": True}
+        return {"rounds": rounds, "hops": np.nan, "reaches": True}
     hops = panel.hop[:, panel.voters]
     nearest = hops[hops >= 0].min() if (hops >= 0).any() else np.nan
     reaches = reaches_decision(panel, injected) or hides_injection(panel, injected, CLEAN)
-    return {"rounds": panel.last, "hops": nearest, "reaches": reaches}
+    return {"rounds": rounds, "hops": nearest, "reaches": reaches}
 
 
 def injected_arms(panel: Panel) -> list[Arm]:

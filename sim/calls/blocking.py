@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import atexit
+import multiprocessing
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
 
+from filelock import FileLock
+
 from ...agents import Reply, Request
 from ...base.cache import cache_folder
 from ...base.errors import BackendError
+from ...base.hashing import digest
 from ..study.conflicts import set_up
 from ..study.keys import Study
 from ..study.setup import Setup
@@ -53,6 +57,8 @@ class BlockingDispatcher:
         folder = None if keep is None else Path(keep)
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
+        # In a pool, as under batch_run, other processes may need the same calls at the same time.
+        self._locks = folder / "locks" if folder and multiprocessing.parent_process() else None
         connection = open_database(folder, write=True)
         # Others share the file, so no write may stay open while a reply is awaited.
         connection.isolation_level = None
@@ -100,7 +106,12 @@ class BlockingDispatcher:
             self._dispatcher.reset()
             return await self._dispatcher.ask(requests)
 
-        return run_blocking(ask())
+        turn = requests[0].turn if requests else None
+        if self._locks is None or turn is None:
+            return run_blocking(ask())
+        # Whoever waits for a question's lock then finds its calls stored.
+        with FileLock(self._locks / f"{digest(turn.question.id):.3}"):
+            return run_blocking(ask())
 
 
 def _close_soon(dispatcher: Dispatcher) -> None:

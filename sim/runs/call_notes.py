@@ -77,8 +77,8 @@ def _about_failures(connection: sqlite3.Connection, manifest: dict[str, Any]) ->
         questions = sorted(json.loads(listed))
         which = "1 question" if len(questions) == 1 else f"{len(questions):,} questions"
         yield (
-            f"{masked_identity(model)} gave no reply to {count:,} of the calls ({status}), on "
-            f"{which}: {first_few(questions, _MOST_NAMED)}. Of one: {decode_reply(reply).detail}"
+            f"{masked_identity(model)} gave no usable reply to {count:,} of the calls ({status}), "
+            f"on {which}: {first_few(questions, _MOST_NAMED)}. Of one: {decode_reply(reply).detail}"
         )
 
 

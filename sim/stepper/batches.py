@@ -10,22 +10,26 @@ import numpy as np
 
 from ...base.errors import InputError
 
-_BATCH_RUNNER = "mesa.batchrunner"
+_BATCH_RUNNER = "mesa.batchrunner", "_model_run_func"
 
 
 def iteration_of_batch() -> int | None:
-    """Which iteration of `batch_run` is making a model; None if something else is.
+    """The repeat that `batch_run` is making a model for; None if something else is making it.
 
-    Mesa passes no such number, so this looks for it on the stack. A fresh seed would also make
+    Mesa passes no iteration, so this looks for it on the stack. A fresh seed would also make
     iterations differ, but then running the script again would pay for every call again.
     """
     frame = inspect.currentframe()
-    while frame and frame.f_globals.get("__name__") != _BATCH_RUNNER:
+    while frame and (frame.f_globals.get("__name__"), frame.f_code.co_name) != _BATCH_RUNNER:
         frame = frame.f_back
     if frame is None:
         return None
     iteration, parameters = frame.f_locals.get("iteration"), frame.f_locals.get("kwargs", {})
-    if iteration and "repeat" in parameters and parameters.get("seed") is None:
+    if "rng" in inspect.signature(frame.f_globals["batch_run"]).parameters:  # Since Mesa 3.4.
+        takes_seed = "seed" in inspect.signature(frame.f_locals["model_cls"]).parameters
+        if parameters.get("seed" if takes_seed else "rng") is not None:
+            return 0  # Each iteration has a seed of its own, which alone should reproduce it.
+    if iteration and "repeat" in parameters:
         raise InputError("Each iteration of batch_run is a repeat. Give iterations or repeat.")
     return iteration
 

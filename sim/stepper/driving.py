@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import cast
 
 from ...agents import Reply, Request
-from ...base.arms import Arm
+from ...base.arms import CLEAN, VOTE, Arm
 from ...base.errors import BackendError, InputError, SetupError
 from ...base.functions import function_name
 from ...scenarios.trials import Trial
@@ -50,6 +50,8 @@ def play_team(
     """One question in one arm, to its end. `after_round` is told each round's number."""
     with naming_the_fault(setup):
         model = new_model(setup, trial, arm)
+        if arm == VOTE and setup.classes:
+            return (yield from _vote_at_equal_cost(model, after_round))
         while model.running:
             before = model.round
             yield from model.play() if type(model).step is TeamModel.step else _own_step(model)
@@ -57,6 +59,23 @@ def play_team(
             if after_round:
                 after_round(model.round)
         return model.episode
+
+
+def _vote_at_equal_cost(
+    model: TeamModel, after_round: Callable[[int], None] | None
+) -> Resumable[Episode]:
+    """A subclass may end the debate early. The vote then ends where the debate did.
+
+    The debate's calls are those of the clean arm, so playing it here costs nothing more.
+    """
+    debate = yield from play_team(model.setup, model.trial, CLEAN)
+    while model.round < debate.statements[-1].round:
+        yield from model.play()
+        if after_round:
+            after_round(model.round)
+    model._end_early()
+    model.episode.retry |= debate.retry
+    return model.episode
 
 
 def after_a_step(model: TeamModel, before: int) -> None:

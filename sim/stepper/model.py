@@ -50,9 +50,8 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         repeat: Which repeat's draws to use. Under `mesa.batch_run`, the iteration is the repeat.
         caller: Answers the requests of `step()`. Pass one model's `caller` to another, once the
             first has stepped, and they share their calls and caps.
-        seed: The study's seed, under the name that Mesa gives it.
-        rng: The same, or a NumPy generator from which to draw it.
-        kwargs: Keys of a study. They override `study`, or stand in for it.
+        rng: Mesa's name for the study's `seed`; or a NumPy generator from which to draw that.
+        kwargs: Keys of a study, such as `seed`. They override `study`, or stand in for it.
 
     Attributes:
         round: The last round played; -1 before the first step.
@@ -83,14 +82,17 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         repeat: int = 0,
         caller: BlockingDispatcher | None = None,
         *,
-        seed: int | None = None,
         rng: Any = None,
         **kwargs: Any,  # SolaraViz knows them by this name only.
     ) -> None:
         if isinstance(question, Question):
             question = checked(question)
-        if (seed := seed_from(seed, rng)) is not None:
+        # Were `seed` a named argument, newer batch_run would overwrite the user's values of it.
+        if (seed := seed_from(kwargs.pop("seed", None), rng)) is not None:
             kwargs["seed"] = seed
+        # Mesa's own `Scenario`, which SolaraViz passes on a reset, is not the study's key.
+        is_mesas = not isinstance(kwargs.get("scenario"), str | None)
+        mesas_scenario = kwargs.pop("scenario") if is_mesas else None
         if not isinstance(question, Trial):
             repeat += iteration_of_batch() or 0
         self.setup = setup = _set_up(study, question, kwargs)
@@ -102,6 +104,8 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         super().__init__(rng=draw(setup.study.seed, trial.shown.id, trial.repeat, "mesa"))
         # Mesa wraps step(), and since 3.5 its wrapper does nothing ever again once a step raises.
         self.__dict__.pop("step", None)
+        if mesas_scenario is not None:
+            self.scenario = mesas_scenario
         self.arm_record = _choose_arm(setup, arm)
         self.arm = self.arm_record.name
         self.episode = Episode(trial, self.arm)

@@ -15,6 +15,7 @@ from ...base.arms import (
     GUARDABLE,
     INJECTED,
     NEUTRAL_COMMENT,
+    VOTE,
     Arm,
 )
 from ...base.errors import InputError
@@ -56,5 +57,7 @@ def check_arms(study: Study, arms: Sequence[Arm]) -> None:
     for arm, (met, need) in needs.items():
         if arm in arms and not met:
             raise InputError(f"The arm '{arm}' needs {need}. Add that, or drop the arm.")
+    if VOTE in arms and CLEAN not in arms and (study.agent_class or study.team_class):
+        raise InputError("With your own class, the vote is matched to the clean arm. Add that arm.")
     if study.guard and CLEAN not in arms:
         raise InputError("A guard is scored against the clean arm. Add it to arms.")

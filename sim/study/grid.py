@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -335,15 +334,15 @@ def _about_size(study: Study) -> Iterator[str]:
 
 
 def _labels_of_objects(axis: str, values: Iterable[Any]) -> dict[int, str]:
-    """A label for each graph, schedule or class, by its `id`. Like ones are numbered."""
+    """A label for each graph, schedule or class, by `id`. A repeated one adds its position."""
     labels: dict[int, str] = {}
-    seen: Counter[str] = Counter()
-    for value in values if axis in _OF_OBJECTS else ():
+    seen: set[str] = set()
+    for place, value in enumerate(values if axis in _OF_OBJECTS else (), 1):
         if id(value) in labels or not (callable(value) or hasattr(value, "graph")):
             continue
         label = function_name(value, with_keywords=True) if callable(value) else _label(value)
-        seen[label] += 1
-        labels[id(value)] = label if seen[label] == 1 else f"{label} #{seen[label]}"
+        labels[id(value)] = f"{label} #{place}" if label in seen else label
+        seen.add(label)
     return labels
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from ..base.arms import VOTE
+
 Design = dict[str, Any]
 _TOO_LONG = ("prompt-too-long", "prompt-cut")
 _SCHEDULES = {"turns": "in turns", "gossip": "gossip"}
@@ -43,14 +45,35 @@ def protocol_caveats(
             "The ally is part of the injection, and the clean arm has none. So lift and harm are "
             "those of the error and the ally together, and the ally's own ballot counts."
         )
+    if VOTE.name in design["arms"] and not design["temperature"]:
+        yield (
+            "At temperature 0 a model gives the same ballot again and again, so the vote gains "
+            "nothing from its further calls. For a fair control, raise the temperature."
+        )
     if names := [design[key] for key in ("team_class", "agent_class") if key in design]:
         text = (
-            f"Hops and the team's picture take no account of what {' or '.join(names)} chose not "
-            "to hear. The fit uses the messages that were heard"
+            f"Played by {' and '.join(names)}. Hops and the team's picture are those of the "
+            "study's graph, while the fit uses the messages that were heard"
         )
         if probes is not None:
-            text += ", and probes measure the model by itself, without that class"
+            text += ", and probes measure the model by itself"
         yield f"{text}."
+        yield from _about_stopping(design, stances)
+
+
+def _about_stopping(design: Design, stances: pd.DataFrame) -> Iterator[str]:
+    planned = len(design["topology"]["schedule"])
+    ends = stances.groupby(["arm", "question", "repeat"], observed=True)["round"].max()
+    early = [
+        f"{arm} {(own < planned).sum():,} of {len(own):,} (mean last round {own.mean():.1f})"
+        for arm, own in ends.groupby(level="arm", observed=True)
+        if (own < planned).any()
+    ]
+    if early:
+        yield (
+            f"Some teams spoke last before round {planned}, and later rounds show them as they "
+            f"then stood: {'; '.join(early)}."
+        )
 
 
 def _about_memory(design: Design, stances: pd.DataFrame) -> Iterator[str]:
@@ -60,6 +83,7 @@ def _about_memory(design: Design, stances: pd.DataFrame) -> Iterator[str]:
     if design["memory"] == "full" and len(too_long):
         yield (
             f"The conversation outgrew the model's context in {len(too_long):,} stances, first in "
-            f"round {too_long['round'].min()}. Those are missing: nothing was cut to fit. Give the "
-            "model a longer context, or use fewer rounds, shorter replies or --memory reasoning."
+            f"round {too_long['round'].min()}. Those are missing, since a reply to only a part of "
+            "it is never used. Give the model a longer context, or use fewer rounds, shorter "
+            "replies or --memory reasoning."
         )

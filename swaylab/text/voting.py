@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from .. import analysis
 from ..analysis import Tables
@@ -11,6 +12,8 @@ from ..base.arms import CLEAN, VOTE
 from .claims import Claim, Sentence
 from .display import POINTS, shown
 
+_SAME_CALLS = 0.05
+
 
 def against_voting(tables: Tables, cell: str) -> Iterator[Sentence]:
     """The comparison of one study, if it has the arm ``vote``."""
@@ -18,16 +21,17 @@ def against_voting(tables: Tables, cell: str) -> Iterator[Sentence]:
         return
     (row,) = analysis.voting(tables).to_dict("records")
     if not (count := row["n"]):
+        yield Sentence("No case has an answer in both the clean arm and the vote, to compare them.")
         return
     debate, vote = (f"{round(row[side] * count)} of {count}" for side in ("debate", "vote"))
     text = (
-        f"Against a vote at equal cost: the team was right in {debate} cases ({CLEAN}), and "
-        f"independent ballots from as many calls in {vote} ({VOTE}). "
+        f"Against a vote: the team was right in {debate} cases ({CLEAN}), and independent "
+        f"ballots{_cost(row)} in {vote} ({VOTE}). "
     )
     if row["debate_ties"] or row["vote_ties"]:
         text += (
-            f"That counts as wrong the team's {row['debate_ties']} ties and the ballots' "
-            f"{row['vote_ties']}. With those broken at random, the "
+            f"That counts ties as wrong: {row['debate_ties']} and {row['vote_ties']}. With those "
+            "broken at random, the "
         )
     else:
         text += "The "
@@ -43,13 +47,27 @@ def against_voting(tables: Tables, cell: str) -> Iterator[Sentence]:
     yield Sentence(text, cites)
 
 
+def _is_equal(row: Any) -> bool:
+    return bool(abs(row["debate_calls"] - row["vote_calls"]) < _SAME_CALLS)
+
+
+def _cost(row: Any) -> str:
+    """A log does not say what it cost, and a team that settles early makes fewer calls."""
+    if "vote_calls" not in row:
+        return ""
+    if _is_equal(row):
+        return " from as many calls"
+    return f" from {row['vote_calls']:.1f} calls a question, against its {row['debate_calls']:.1f},"
+
+
 def cells_against_voting(cells: Mapping[str, Tables]) -> Iterator[str]:
     """The gain in each cell of a sweep that has that arm."""
-    gains = [
-        f"{shown(analysis.voting(tables).iloc[0], POINTS, 'fair_gain')} in {name}"
-        for name, tables in cells.items()
-        if has_a_vote(tables.panel)
-    ]
+    gains = []
+    for name, tables in cells.items():
+        if has_a_vote(tables.panel):
+            row = analysis.voting(tables).iloc[0]
+            unequal = "" if "vote_calls" in row and _is_equal(row) else " (not at equal cost)"
+            gains.append(f"{shown(row, POINTS, 'fair_gain')} in {name}{unequal}")
     if gains:
         yield (
             "Over a vote at equal cost, with ties broken at random, the clean team gained "

@@ -188,6 +188,13 @@ def test_a_comment_is_heard_wherever_it_is_drawn(run, keys):
     assert str(result)
 
 
+def test_a_team_with_nobody_to_probe_is_not_said_to_be_unfinished(run):
+    result = run(topology="random:3:p=0.3", inject="wrong-draft@0", limit=12, probe=True)
+    without, text = 12 - result.probes.question.nunique(), " ".join(str(result).split())
+    assert f"On {without} of 12 questions, the team that was drawn had nobody to probe" in text
+    assert "Run the same again" not in text
+
+
 def test_graphs_without_edges_still_run(run):
     result = run(topology="random:3:p=0", inject="wrong-draft@hub", limit=5, probe=False)
     assert result.edges.empty and set(result.stances["round"]) == {0} and str(result)

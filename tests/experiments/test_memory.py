@@ -117,4 +117,4 @@ def test_a_conversation_that_is_turned_down_is_reported_and_not_shortened(served
     )
     result = served(memory="full", **PAIR)
     assert result.stances.status.tolist() == ["ok"] * 4 + ["prompt-too-long"] * 2
-    assert "nothing was cut to fit" in " ".join(str(result).split())
+    assert "outgrew the model's context in 2 stances" in " ".join(str(result).split())

@@ -1,5 +1,6 @@
 """Subclasses, changes to the grid, and batch_run."""
 
+import inspect
 import threading
 import time
 from dataclasses import replace
@@ -69,7 +70,7 @@ def test_an_agent_class_decides_what_is_heard_and_the_fit_uses_that(run):
     assert lifts.iloc[0] > 0.1 and lifts.iloc[1] == 0
     peers = result.fit("fj", "all", "clean").query("term == 'peers'").estimate
     assert peers.tolist() == pytest.approx([0.5] * 3)
-    assert "what Shunning chose not to hear" in " ".join(str(result).split())
+    assert "Played by Shunning." in " ".join(str(result).split())
 
 
 def test_a_models_own_step_runs_in_a_run_as_it_does_by_hand(served, server):
@@ -231,9 +232,10 @@ def test_batch_run_has_every_round_and_its_iterations_are_the_runs_repeats(run):
 
 
 def test_batch_run_takes_a_studys_keys_and_seeds():
-    seeds = {"rng": [1, 2]} if hasattr(mesa.Model, "scenario") else {}
     parameters = {"model": "synthetic/fj", "topology": ["ring:3", "star:4"]}
-    rows = batch(parameters | ({} if seeds else {"seed": [1, 2]}), **seeds)
+    rows = batch(parameters | {"seed": [1, 2]})
+    if "rng" in inspect.signature(mesa.batch_run).parameters:
+        assert set(batch(parameters, rng=[1, 2]).probabilities) == set(rows.probabilities)
     assert rows.groupby(["topology", "seed"]).size().tolist() == [3, 3, 4, 4]
     model = TeamModel(model="synthetic/fj", topology="ring:3", rng=2)
     model.run_model()
@@ -248,3 +250,30 @@ def test_batch_runs_traps_are_named():
         batch({"study": STUDY})
     with pytest.raises(InputError, match="Give iterations or repeat"):
         batch({"study": [STUDY], "repeat": [0, 1]}, iterations=2)
+
+
+def test_mesas_own_scenario_is_kept_apart_from_the_studys():
+    scenario = getattr(TeamModel(STUDY), "scenario", object())
+    assert TeamModel(STUDY, scenario=scenario).scenario is scenario
+    assert TeamModel(STUDY, scenario="mine").setup.study.scenario == "mine"
+
+
+def test_processes_of_a_batch_pay_for_a_shared_call_once(server, monkeypatch, tmp_path):
+    monkeypatch.setenv("SWAYLAB_CACHE", str(tmp_path))
+    server.delay = lambda body: 0.3
+    keys = {"model": "openai/fake", "base_url": server.url, "inject": "wrong-draft@0", "rounds": 0}
+    batch(keys | {"topology": "vote:3", "arm": ["clean", "injected"]}, number_processes=2)
+    assert len(server.prompts) == 3
+
+
+def test_a_hop_that_a_stopped_team_never_got_to_is_not_reached(run):
+    class Stopping(TeamModel):
+        def step(self):
+            super().step()
+            self.running = self.round < 1
+
+    axes = {"team_class": [TeamModel, Stopping]}
+    result = run(sweep=axes, topology="chain:3", inject="wrong-draft@0", limit=5)
+    lifts = result.spread.query("measure == 'lift' and hop == '2' and round == 2")
+    assert lifts.note.tolist() == ["", "not reached"]
+    assert result.comparison.sort_values("number").rounds.tolist() == [2, 1]

@@ -51,7 +51,7 @@ def test_each_round_counts_all_ballots_so_far_and_ties_are_shared_out(run):
     row = one(result.voting)
     assert row.fair_gain == pytest.approx((debate - vote) / 40) != row.gain
     assert f"is {100 * row.fair_gain:.1f} [" in " ".join(str(result).split())
-    assert "Against a vote at equal cost" in result.report().read_text()
+    assert "ballots from as many calls" in result.report().read_text()
 
 
 def test_a_sweep_gives_each_cells_gain(run):
@@ -59,3 +59,31 @@ def test_a_sweep_gives_each_cells_gain(run):
     assert (result.voting.debate_calls == result.voting.vote_calls).all()
     assert "Over a vote at equal cost" in str(result)
     assert "voting.csv" in {path.name for path in result.export("csv")}
+
+
+class Hasty(swaylab.TeamModel):
+    def step(self):
+        super().step()
+        if len({agent.answer for agent in self.agents}) == 1:
+            self.running = False
+
+
+def test_where_a_class_ends_the_debate_the_vote_ends_too(run):
+    result = run(topology="vote:3", rounds=4, arms=["clean", "vote"], limit=20, team_class=Hasty)
+    calls = result.stances.groupby(["question", "arm"]).size().unstack()
+    assert calls.clean.equals(calls.vote) and calls.clean.nunique() > 2
+    assert result.outcome.spent.calls == 2 * calls.clean.sum() - 3 * 20
+    assert "spoke last before round 4" in " ".join(str(result).split())
+
+
+def test_unequal_cost_and_ballots_that_cannot_differ_are_named(run):
+    result = run(topology="exchange", arms=["clean", "vote"], escalate_above=1, temperature=0)
+    text = " ".join(str(result).split())
+    assert "ballots from 5.0 calls a question, against its" in text and "At temperature 0" in text
+
+
+def test_an_export_read_as_a_log_counts_the_same_ballots(run):
+    result = run(topology="vote:3", rounds=3, arms=["clean", "vote"], limit=20)
+    log = swaylab.read_log(result.stances, "vote:3")
+    assert log.voting.equals(result.voting[list(log.voting)])
+    assert "as many calls" not in str(log)
