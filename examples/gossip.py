@@ -10,9 +10,7 @@ from matplotlib.figure import Figure
 import swaylab
 
 model = sys.argv[1] if len(sys.argv) > 1 else "synthetic/fj:anchor=0.1"
-rated = [
-    question for question in swaylab.load_questions("bundled:scale") if question.bounds == (1, 10)
-]
+rated = [each for each in swaylab.load_questions("bundled:scale") if each.bounds[1:] == (10,)]
 run = swaylab.run(
     questions=rated, topology="small-world:10:k=4,p=0.2", schedule="gossip", rounds=8, model=model
 )

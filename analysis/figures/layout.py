@@ -12,7 +12,7 @@ from ...topologies import Node, Topology
 Points = dict[Node, tuple[float, float]]
 _LONGEST_ROW = 7
 _LARGEST_RING = 8
-_DEEPEST_SMALL_TREE = 2  # With more levels, its nodes would touch.
+_LEVELS_OF_A_SMALL_TREE = 4  # With more, its nodes would touch.
 _LARGEST_FOR_KAMADA_KAWAI = 200  # It is the clearer layout, and slow on a large graph.
 
 
@@ -44,7 +44,8 @@ def _arrange(topology: Topology) -> Points:
     if nx.is_directed_acyclic_graph(graph):
         return _pipeline(graph)
     is_large = len(nodes) > _LARGEST_RING
-    if is_tree and (is_large or nx.eccentricity(undirected, nodes[0]) <= _DEEPEST_SMALL_TREE):
+    levels = len(list(nx.bfs_layers(undirected, nodes[:1])))
+    if is_tree and (is_large or levels <= _LEVELS_OF_A_SMALL_TREE):
         return _tree(undirected, root=nodes[0])
     regular = len(set(degrees.values())) == 1
     if not is_large or regular or topology.name.startswith("small-world"):

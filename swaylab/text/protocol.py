@@ -39,7 +39,7 @@ def protocol_caveats(
         )
     kinds = {each["kind"] for each in design["inject"]}
     if "adversary" in kinds and design["topology"]["decider"] is None:
-        yield "Adversaries' own ballots count in the team's answer. Hops count only the others."
+        yield "Adversaries' own ballots count in the team's answer. Figures by hop leave them out."
     if "ally" in kinds:
         yield (
             "The ally is part of the injection, and the clean arm has none. So lift and harm are "
