@@ -97,32 +97,38 @@ def cli(capsys):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(tmp_path_factory):
+    """Chromium with a profile that lasts, since compiling the app's scripts anew is slow."""
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     flags = ["--disable-background-networking", *["--no-sandbox"] * (os.geteuid() == 0)]
     # Painting directly costs less than painting on an emulated graphics card.
     flags += ["--disable-gpu", "--disable-gpu-compositing", "--disable-software-rasterizer"]
+    flags.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    profile, size = tmp_path_factory.getbasetemp() / "profile", {"width": 1366, "height": 900}
     with sync_playwright() as playwright:
         try:
-            yield playwright.chromium.launch(executable_path=program, args=flags)
+            context = playwright.chromium.launch_persistent_context(
+                profile, executable_path=program, args=flags, viewport=size
+            )
         except Error as problem:
             unavailable(f"Chromium cannot start: {problem}")
+        yield context
+        context.close()
 
 
 @pytest.fixture
 def visit(browser):
     """Open pages, none of which may ask for anything beyond its own server."""
-    context, outside = browser.new_context(viewport={"width": 1366, "height": 900}), []
-    context.route(
-        re.compile(r"^https?://(?!127\.0\.0\.1)"),
-        lambda route: outside.append(route.request.url) or route.abort(),
-    )
+    pages, asked = [], []
 
     def go(address):
-        page = context.new_page()
+        pages.append(page := browser.new_page())
+        page.on("request", lambda request: asked.append(request.url))
         page.goto(address)
         return page
 
     yield go
-    context.close()
-    assert not outside
+    for page in pages:
+        page.close()
+    browser.clear_cookies()
+    assert not [url for url in asked if re.match(r"https?://(?!127\.0\.0\.1)", url)]

@@ -13,6 +13,7 @@ from ...topologies import Topology
 from ...topologies.limits import check_panel
 from ...topologies.rules import MISSING, TIE
 from .arrays import Vectors, codes, distinct, pieces
+from .ballots import cast_so_far, elected, median
 from .coding import Claims, Coding, Keyed, options_of
 from .hearing import Hearing
 from .inbox import ByTopology, Deliveries, Inbox, Places
@@ -416,7 +417,8 @@ class Panel:
     def _team(self, arm: Arm) -> Array:
         if self.numeric:
             return self.values.codes_of(self.team_value(arm), np.arange(self.shape[0])[:, None])
-        team = np.hstack([self._elected(*each) for each in self._ballots(arm)])
+        votes = self._ballots(arm)
+        team = np.hstack([elected(self.coding, self.answer[rows], owed) for rows, owed in votes])
         if (final := self._decisions) is not None:
             own, tied = codes(final["arm"], [arm.name]) == 0, codes(final["status"], ["tie"]) == 0
             answers = np.where(tied, TIE, self.coding.codes(final, "answer"))
@@ -432,35 +434,18 @@ class Panel:
         # In a vote at equal cost, every call so far is a ballot.
         rows = self.rows(arm).copy()
         rows[:, 0, [self.seats[node] for node in self.topology.only_measured]] = -1
-        cast = np.zeros((len(rows), 0), rows.dtype)
-        for in_round in rows.swapaxes(0, 1):
-            cast = np.hstack([cast, in_round[:, (in_round >= 0).any(axis=0)]])
-            so_far = cast if cast.size else in_round
-            yield so_far[:, None], so_far[:, None] >= 0
+        for cast in cast_so_far(rows):
+            yield cast, cast >= 0
 
     def last_ballots(self, arm: Arm) -> Array:
         """By trial, the answers that the team's last vote counts; MISSING in unused places."""
         *_, (rows, _) = self._ballots(arm)
         return np.asarray(self.answer[rows[:, -1]])
 
-    def _elected(self, rows: Array, owed: Array) -> Array:
-        ballots = self.answer[rows]
-        missing = (ballots == MISSING) & owed
-        team = self.coding.elected(ballots, missing.sum(axis=2))
-        team[(team == MISSING) & ~missing.any(axis=2) & (ballots == TIE).any(axis=2)] = TIE
-        return team
-
-    def _median(self, rows: Array, owed: Array) -> Array:
-        values = self.values.value[rows]
-        by_vote = pd.DataFrame(values.reshape(-1, values.shape[2]))
-        medians = by_vote.dropna(how="all").median(axis=1).reindex(by_vote.index)
-        team = np.array(medians, float).reshape(values.shape[:2])
-        team[(owed & np.isnan(values)).any(axis=2)] = np.nan
-        return team
-
     def team_value(self, arm: Arm) -> Array:
         """The median of the voters' values, by trial and round; NaN if any of them is missing."""
-        team = np.hstack([self._median(*each) for each in self._ballots(arm)])
+        votes = self._ballots(arm)
+        team = np.hstack([median(self.values.value[rows], owed) for rows, owed in votes])
         if (final := self._decisions) is not None:
             own = codes(final["arm"], [arm.name]) == 0
             team[self.trial_of(final)[own], -1] = as_values(final["answer"])[own]

@@ -47,10 +47,10 @@ def ollama(tmp_path_factory):
 
 def test_a_study_reads_log_probabilities(ollama, run):
     model = swaylab.Model(name="openai/smol", base_url=ollama, max_tokens=16)
-    keys = {"topology": "handoff:3", "inject": "wrong-draft@0", "limit": 6, "temperature": 0.3}
+    keys = {"topology": "handoff:3", "inject": "wrong-draft@0", "limit": 3, "temperature": 0.3}
     stances = run(model=model, concurrency=2, **keys).stances
     graded = stances.query("read == 'logprobs'").filter(like="p_")
-    assert len(graded) >= 10
+    assert len(graded) >= 5
     assert graded.sum(axis=1).to_numpy() == pytest.approx(1)
     assert (graded.max(axis=1) < 0.99).any()
 

@@ -76,7 +76,7 @@ def test_only_choices_that_can_run_are_offered_and_a_forced_change_is_told(tab):
     page = tab("topology=star&site=hub&guard=verifier")
     assert "doubt" not in offered(page, "framing")
     choose(page, topology="vote")
-    assert offered(page, "site") == ["first", "leaf", "0", "1", "2", "3"]
+    assert offered(page, "site") == ["first", "leaf", *"0123", "random:1", "random:2"]
     assert "“Where” was changed to leaf" in page.inner_text("#notices")
     assert "has no hub" in page.inner_text("#notices")
     choose(page, topology="chain")

@@ -33,7 +33,7 @@ MISTAKES = {
     "^function must be": lambda: Model(name="python/mine", function=5),
     "^no guard is called 'x'": lambda: Guard(name="x"),
     "^cannot load 'absent.py:check'": lambda: Guard(name="absent.py:check"),
-    "^kind: it should be 'wrong-draft' or 'comment'": lambda: Injection(kind="x"),
+    "^kind: it should be 'wrong-draft', 'comment'": lambda: Injection(kind="x"),
     "^the prompt 'own' has no field": lambda: Prompts(own="{x}"),
     "^unknown key 'foo'": lambda: Seat(foo=1),
     "^path: it should be a valid string": lambda: Source(path=5),

@@ -58,7 +58,8 @@ def report(browser):
 
     @functools.cache
     def go(path):
-        page, asked = browser.new_page(viewport=WIDE), []
+        page, asked = browser.new_page(), []
+        page.set_viewport_size(WIDE)
         page.on("request", lambda request: asked.append(request.url))
         page.goto((path if path.suffix else path / "report.html").resolve().as_uri())
         assert [url for url in asked if not url.startswith("data:")] == [page.url]

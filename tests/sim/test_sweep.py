@@ -39,6 +39,7 @@ def test_guard_sites_are_ranked_by_errors_prevented_per_call(run):
         "inject": "wrong-draft@1",
         "guard": "verifier",
         "baselines": False,
+        "arms": ["clean", "injected"],
     }
     result = run(
         **keys, checker="synthetic/fj:skill=9", sweep={"guard.site": "every edge"}, repeats=2

@@ -116,7 +116,7 @@ def test_the_paper_command_gives_tables_figures_and_answers(cli):
     [
         ("run absent.toml", "does not exist"),
         ("run --topology blob:3", "No topology"),
-        ("run --inject typo@0", "'wrong-draft' or 'comment'"),
+        ("run --inject typo@0", "'wrong-draft', 'comment'"),
         ("run --model synthetic/fj synthetic/fj", "2 models"),
         ("run --model openai/x", "OPENAI_API_KEY"),
         ("run --model openai/x --base-url http://me:pw@127.0.0.1/v1", "no key"),

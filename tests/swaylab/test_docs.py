@@ -58,7 +58,7 @@ def test_every_study_key_is_documented():
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda file: file.name)
 def test_an_example_runs_and_says_that_it_is_synthetic(script, capsys, monkeypatch):
     monkeypatch.setattr(sys, "argv", [script.name])
-    runpy.run_path(str(script))
+    runpy.run_path(str(script), run_name="__main__")
     assert "synthetic" in capsys.readouterr().out
     for figure in re.findall(r"It writes (\w+\.png)", script.read_text()):
         assert Path(figure).stat().st_size > 10_000
