@@ -101,7 +101,7 @@ def _edges_in(
     teams = stances[_TEAM].drop_duplicates().astype(object)
     edges = teams.merge(written[[*keys, *_ENDS]], on=keys)
     without = len(teams) - len(edges[_TEAM].drop_duplicates())
-    unmatched = len(written[keys].drop_duplicates()) - len(edges[keys].drop_duplicates())
+    unmatched = sorted(_values(written, keys) - _values(edges, keys), key=str)
     if 2 * without > len(teams) or (without and unmatched):
         raise InputError(
             f"{path} has no edges for {without:,} of the log's {len(teams):,} teams. "
@@ -109,7 +109,17 @@ def _edges_in(
         )
     if without:
         notes.append(f"{path} has no edges for {without:,} teams, whose agents hear nobody.")
+    if unmatched:
+        first = ", ".join(
+            f"{key} '{value!s:.40}'" for key, value in zip(keys, unmatched[0], strict=True)
+        )
+        more = f" and {len(unmatched) - 1:,} more" if len(unmatched) > 1 else ""
+        notes.append(f"{path} has edges for {first}{more}, not in the log. They are not used.")
     strangers = set(edges[_ENDS].to_numpy().ravel()) - set(stances["agent"].unique())
     if strangers:
         raise InputError(f"{path}: '{min(strangers)}' is no agent of the log. Spell them alike.")
     return edges
+
+
+def _values(table: pd.DataFrame, keys: list[str]) -> set[tuple[Any, ...]]:
+    return set(table[keys].drop_duplicates().itertuples(index=False, name=None))

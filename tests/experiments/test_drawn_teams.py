@@ -160,6 +160,15 @@ def test_a_hop_follows_edges_in_the_order_in_which_they_come(run):
     ]
 
 
+def test_an_agent_that_revises_before_it_meets_the_source_is_not_reached_yet(run):
+    def late(graph, number, rng):
+        return {1: [(2, 1)], 2: [(0, 1)]}[number]
+
+    result = run(topology=nx.empty_graph(3), schedule=late, rounds=2, inject="wrong-draft@0")
+    lifts = result.spread.query("measure == 'lift' and hop == '1'")
+    assert list(lifts.note == "not reached yet") == [True, True, False]
+
+
 def test_a_guard_checks_edges_that_a_schedule_adds_and_follows_a_drawn_hub(run):
     keys = {"limit": 4, "baselines": False, "inject": "wrong-draft@0"}
     added = run(topology=nx.empty_graph(4), schedule=reshuffled, guard="block-all", **keys)
@@ -233,6 +242,21 @@ def test_an_export_with_its_edges_or_messages_is_a_log_with_the_same_weights(run
         assert found[list(LAW)].to_dict() == pytest.approx(LAW, abs=1e-4)
     with pytest.raises(InputError, match="change by round"):
         swaylab.read_log("timed/stances.csv", "timed/edges.csv")
+
+
+def test_each_teams_edges_are_found_however_saved_and_spare_ones_are_reported(run):
+    run(topology="random:5", limit=4, repeats=2).export("tables")
+    clean = swaylab.read_log("tables/stances.csv", "tables/edges.csv")
+    edges = pd.read_csv("tables/edges.csv")
+    edges.astype({"repeat": float}).to_csv("floats.csv", index=False)
+    pd.testing.assert_frame_equal(
+        swaylab.read_log("tables/stances.csv", "floats.csv").fit(), clean.fit()
+    )
+    edges.loc[0, "question"] = "mistyped"
+    edges.to_csv("typo.csv", index=False)
+    said = " ".join(str(swaylab.read_log("tables/stances.csv", "typo.csv")).split())
+    assert "typo.csv has edges for question 'mistyped', repeat '0'" in said
+    assert "not in the log" in said and "not in the log" not in " ".join(str(clean).split())
 
 
 def test_unnamed_graphs_schedules_and_their_keywords_can_be_swept(run):

@@ -253,7 +253,8 @@ def test_batch_runs_traps_are_named():
 
 
 def test_mesas_own_scenario_is_kept_apart_from_the_studys():
-    scenario = getattr(TeamModel(STUDY), "scenario", object())
+    kind = type(getattr(TeamModel(STUDY), "scenario", object()))  # Older Mesa has none.
+    scenario = kind()
     assert TeamModel(STUDY, scenario=scenario).scenario is scenario
     assert TeamModel(STUDY, scenario="mine").setup.study.scenario == "mine"
 

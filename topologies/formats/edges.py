@@ -52,8 +52,8 @@ def _below(titles: list[Row], found: GraphFile) -> GraphFile:
     return replace(found, ignored=(*lines, *found.ignored))
 
 
-def _node_name(cell: str) -> str:
-    """A node's number in plain digits, however it was saved; any other name as it is."""
+def _plain_number(cell: str) -> str:
+    """A whole number in plain digits, however it was saved; any other text as it is."""
     number = number_in(cell) if _SAVED_NUMBER.fullmatch(cell) else None
     return str(int(number)) if number is not None and number.is_integer() else cell
 
@@ -97,7 +97,8 @@ class _Table:
             edges = self._edges(number, cells)
             graph.add_edges_from(edges)
             question = self._cell(cells, "question") or self._cell(cells, "question_id") or ""
-            team = question, self._cell(cells, "repeat")
+            repeat = self._cell(cells, "repeat")
+            team = question, repeat and _plain_number(repeat)
             teams.setdefault(team, set()).update(edges)
             if apart:
                 which = tuple(self._cell(cells, name) or "" for name in apart)
@@ -136,7 +137,7 @@ class _Table:
 
     def _edges(self, number: int, cells: list[str]) -> list[Edge]:
         place = f"{self._path}, line {number}"
-        sender, receiver = (_node_name(cells[at]) for at in self._ends)
+        sender, receiver = (_plain_number(cells[at]) for at in self._ends)
         if _NO_VALUE.fullmatch(sender) or _NO_VALUE.fullmatch(receiver):
             raise InputError(f"{place}: expected a sender and a receiver, as in 'a,b'.")
         # A number there is a weight, unless the nodes are numbered too.
@@ -183,7 +184,7 @@ def _bare_list(rows: list[Row], path: Path) -> GraphFile:
                     "or 'a -> b, c'."
                 )
             continue
-        cells = [_node_name(cell) for cell in cells]
+        cells = [_plain_number(cell) for cell in cells]
         pairs.append((number, cells))
         _check_pair(cells, len(pairs[0][1]), f"{path}, line {number}")
         graph.add_edge(*cells[:2])
