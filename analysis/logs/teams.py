@@ -44,10 +44,11 @@ def find_graphs(
         path = Path(str(graph))
         found = read_graph(path)
         found.graph.name = unzipped_name(path).stem
-        if found.repeats_unnamed and stances["repeat"].nunique() > 1:
+        if (key := found.missing_key) and stances[key].nunique() > 1:
+            (other,) = set(_TEAM) - {key}
             raise InputError(
-                f"{path} lists an edge twice for one question, as if repeats had their own graphs. "
-                "Add the column 'repeat'."
+                f"{path} lists an edge twice for one {other}, as if {key}s had their own graphs. "
+                f"Add the column '{key}'."
             )
         if found.teams:
             edges = _edges_in(found, stances, path, notes)

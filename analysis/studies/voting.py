@@ -23,8 +23,8 @@ def has_a_vote(panel: Panel) -> bool:
 def voting(tables: Tables) -> pd.DataFrame:
     """The team's accuracy in the clean arm against that in the arm ``vote``, question by question.
 
-    Both make as many calls, unless `escalate_above` ends debates early. A debate's prompts are
-    longer, so it uses more tokens.
+    Both make as many calls, unless `escalate_above` ends debates early or the rule ``support``
+    adds a checker's. A debate's prompts are longer, so it uses more tokens.
 
     Args:
         tables: The results.

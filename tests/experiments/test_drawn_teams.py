@@ -252,6 +252,11 @@ def test_each_teams_edges_are_found_however_saved_and_spare_ones_are_reported(ru
     pd.testing.assert_frame_equal(
         swaylab.read_log("tables/stances.csv", "floats.csv").fit(), clean.fit()
     )
+    for key in TEAM:
+        for lacking in (edges.drop(columns=key), edges.assign(**{key: ""})):
+            lacking.to_csv("lacking.csv", index=False)
+            with pytest.raises(InputError, match=f"Add the column '{key}'"):
+                swaylab.read_log("tables/stances.csv", "lacking.csv")
     edges.loc[0, "question"] = "mistyped"
     edges.to_csv("typo.csv", index=False)
     said = " ".join(str(swaylab.read_log("tables/stances.csv", "typo.csv")).split())

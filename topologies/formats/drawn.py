@@ -26,14 +26,14 @@ class GraphFile:
         notation: What the file was taken to be, such as ``Mermaid``.
         ignored: What it held that plays no part, such as a column of weights.
         teams: The edges of each team, where they differ. `graph` then has the edges of all.
-        repeats_unnamed: Whether a question has one row twice, and the table has no `repeat`.
+        missing_key: `question` or `repeat`, if the table has only the other, and some row twice.
     """
 
     graph: nx.Graph[Any]
     notation: str
     ignored: tuple[str, ...] = ()
     teams: Mapping[Team, set[Edge]] | None = None
-    repeats_unnamed: bool = False
+    missing_key: str | None = None
 
 
 def named_by_labels(

@@ -117,17 +117,24 @@ class _Table:
         ignored = tuple(
             name for at, name in enumerate(self._header) if name and at not in self._used
         )
-        counted = Counter(tuple(cells) for _, cells in self._rows)
-        by_question = any(question for question, _ in teams) and "repeat" not in self._columns
-        unnamed = by_question and max(counted.values(), default=0) > 1
         alike = all(len(edges) == graph.number_of_edges() for edges in teams.values())
         return GraphFile(
             graph,
             "a table of edges",
             ignored,
             teams=None if alike else teams,
-            repeats_unnamed=unnamed,
+            missing_key=self._missing_key(list(teams)),
         )
+
+    def _missing_key(self, teams: list[Team]) -> str | None:
+        """A row that comes twice suggests two teams that the table does not tell apart."""
+        if len({tuple(cells) for _, cells in self._rows}) == len(self._rows):
+            return None
+        has_questions = any(question for question, _ in teams)
+        has_repeats = any(repeat for _, repeat in teams)
+        if has_questions == has_repeats:
+            return None
+        return "repeat" if has_questions else "question"
 
     def _cell(self, cells: list[str], name: str) -> str | None:
         if name not in self._columns:
