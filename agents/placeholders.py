@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
+from ..base.errors import give_notice
+
 _FILLED = re.compile(r"\{\{(\w+)\}\}|\{([a-z_]+)\}")
 # A word in single braces. LaTeX, as in \boxed{answer} or x_{max}, is no placeholder.
 _WORD = re.compile(r"(\\[A-Za-z]+|[{}_^])?\{ *([A-Za-z_]\w{2,})(?: *|[!:][^{}\s\"']{1,8})\}")
@@ -36,6 +38,12 @@ def check_placeholders(text: str, known: Collection[str] = ()) -> None:
         raise ValueError(
             f"nothing fills {stray}. {usable}; to show the braces themselves, double them"
         )
+    for command, name in _WORD.findall(text):
+        if command.startswith("\\") and name in known:
+            give_notice(
+                f"In {command}{{{name}}}, the braces are replaced too. To keep them round the "
+                f"answer, write {command}{{{{{name}}}}}."
+            )
 
 
 def check_no_error_named(text: str) -> None:

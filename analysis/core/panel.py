@@ -324,19 +324,35 @@ class Panel:
         return np.asarray(due)
 
     def due_in(self, arm: Arm) -> Array:
-        """The same in one arm, without the rounds that a run's team did not go on to play."""
-        if self._is_log:
+        """The same in one arm, without the rounds that a team did not go on to play.
+
+        Only a log's messages can tell a team that stopped from one whose last rows were lost.
+        """
+        if not self._is_log:
+            return np.asarray(self.due & (self.rows(arm) >= 0))
+        if self._messages is None:
             return self.due
-        return np.asarray(self.due & (self.rows(arm) >= 0))
+        played = np.arange(self.shape[1]) <= self.last_played(arm)[:, None]
+        return np.asarray(self.due & played[:, :, None])
+
+    def last_played(self, arm: Arm) -> Array:
+        """By trial, the last round with a stance, or with a log's message; -1 if there is none."""
+        active = (self.rows(arm) >= 0).any(axis=2)
+        if self._is_log and self._messages is not None:
+            trial, number, _ = self.places(self._messages)
+            own = codes(self._messages["arm"], [arm.name], np.int8) == 0
+            active[trial[own], number[own]] = True
+        return np.asarray(np.where(active, np.arange(self.shape[1]), -1).max(axis=1))
 
     def latest(self, arm: Arm) -> Array:
         """The row of each agent's latest stance. In a log, a gap is missing: it does not stand."""
         if arm not in self._latest:
             rows = self.rows(arm).copy()
+            owed = self.due_in(arm) if self._is_log else None
             for number in range(1, self.shape[1]):
                 stands = rows[:, number] < 0
-                if self._is_log:
-                    stands &= ~self.due[:, number]
+                if owed is not None:
+                    stands &= ~owed[:, number]
                 rows[:, number][stands] = rows[:, number - 1][stands]
             self._latest[arm] = rows
         return self._latest[arm]
@@ -346,7 +362,18 @@ class Panel:
         """Who hears whom in each trial, in any round."""
         if self._team_edges is None:
             return Hearing.on_one_graph(self.topology)
-        edges = self._team_edges[np.isin(self._trial_keys(self._team_edges), self._trials)]
+        return self._along(self._team_edges)
+
+    @cached_property
+    def timed_hearing(self) -> Hearing:
+        """The same, but a log's edge is there only when some arm has a message on it."""
+        if self._is_log and self._messages is not None:
+            edges = self._messages[["question", "repeat", "round", "sender", "receiver"]]
+            return self._along(edges.dropna())
+        return self.hearing
+
+    def _along(self, edges: pd.DataFrame) -> Hearing:
+        edges = edges[np.isin(self._trial_keys(edges), self._trials)]
         senders, receivers = (
             codes(edges[end], self.topology.nodes) for end in ("sender", "receiver")
         )

@@ -17,7 +17,7 @@ def arrivals(panel: Panel, arm: Arm) -> Array:
     found, revises = np.zeros(panel.shape, bool), panel.due_in(arm)
     reached = scripted[:, 0]
     for number in range(1, panel.shape[1]):
-        told = panel.hearing.in_round(number).sum(reached) > 0
+        told = panel.timed_hearing.in_round(number).sum(reached) > 0
         told = (told & revises[:, number]) | commented[:, number]
         found[:, number] = told & ~reached
         reached = reached | told | scripted[:, number]

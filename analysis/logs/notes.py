@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from ...base.arms import ALONE, CLEAN
+from ...base.arms import ALONE, CLEAN, VOTE
 from ...base.errors import give_notice
 from ...topologies import Topology
 from ..core.panel import arms_of
@@ -21,6 +22,12 @@ def about_the_design(stances: pd.DataFrame, topology: Topology) -> Iterator[str]
         whose = "the plurality" if topology.decider is None else f"agent {topology.decider}'s"
         yield f"The team's answer is taken to be {whose}. --decider names another."
     arms = arms_of(stances)
+    if VOTE in arms and not topology.only_measured:
+        yield (
+            f"Every stance in the arm '{VOTE}' counts as a ballot, whatever the clean team paid "
+            "for. For a handoff or a judge, name that --topology: round-0 answers that only "
+            "measure an agent are then left out."
+        )
     injected = [arm for arm in arms if arm.control]
     if len(injected) > 1:
         others = ", ".join(f"'{arm}'" for arm in injected[1:])
@@ -51,6 +58,27 @@ def why_no_spread(stances: pd.DataFrame) -> list[str]:
         for name in needed
         if not any(stances[name].dropna().unique())
     ]
+
+
+def note_early_ends(tables: Tables) -> Tables:
+    """Say what is made of teams whose rows all end while others' go on."""
+    panel, early, teams = tables.panel, 0, 0
+    for arm in panel.arms:
+        ends = panel.last_played(arm)
+        later = np.arange(panel.shape[1]) > ends[:, None]
+        early += int(((panel.due.any(axis=2) & later).any(axis=1) & (ends >= 0)).sum())
+        teams += int((ends >= 0).sum())
+    if not early:
+        return tables
+    note = f"{early:,} of {teams:,} teams end early, "
+    if tables.messages is None:
+        note += (
+            "and their later stances count as missing. If they stopped on purpose, as on agreeing, "
+            "that leaves out the easy cases: give --messages, and their last stances will stand."
+        )
+    else:
+        note += "with no later stance or message. They are taken to have stopped as they stood."
+    return replace(tables, notes=(*tables.notes, note))
 
 
 def note_hidden_injections(tables: Tables) -> Tables:

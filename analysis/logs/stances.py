@@ -18,7 +18,7 @@ from .answers import add_answers, answers_in
 from .columns import LogColumns, categorical
 from .messages import NEEDED as NEEDED_IN_MESSAGES
 from .messages import add_comments, read_messages
-from .notes import about_the_design, note_hidden_injections, why_no_spread
+from .notes import about_the_design, note_early_ends, note_hidden_injections, why_no_spread
 from .seats import hops_of
 from .teams import find_graphs
 
@@ -113,7 +113,7 @@ def from_log(
         imported=True,
         team_edges=team_edges,
     )
-    return note_hidden_injections(tables)
+    return note_hidden_injections(note_early_ends(tables))
 
 
 def _read_stances(log: LogColumns, rounds: Array, notes: list[str]) -> pd.DataFrame:

@@ -52,7 +52,7 @@ def _missing_by_reason(tables: Tables, arm: Arm) -> dict[str, int]:
         counts = {str(status): int(count) for status, count in found.items()}
     if tables.is_log:
         panel = tables.panel
-        due = panel.due & panel.present(arm)[:, None, :]
+        due = panel.due_in(arm) & panel.present(arm)[:, None, :]
         if absent := int((due & (panel.rows(arm) < 0)).sum()):
             counts[_ABSENT] = absent
     return counts
@@ -226,10 +226,14 @@ def _injection(panel: Panel) -> Iterator[str]:
     if not control:
         return
     if not reaches_decision(panel, arm) and not hides_injection(panel, arm, control):
+        played = int(panel.last_played(arm).max())
+        stopped = played < panel.last and panel.due[:, played + 1 :].any()
+        fix = "Its teams stopped there" if stopped else "Add rounds, or inject nearer"
         yield (
-            f"The injection cannot reach whoever decides by round {panel.last}, "
-            "so the team is unharmed by construction. Add rounds, or inject nearer."
+            f"The injection cannot reach whoever decides by round "
+            f"{played if stopped else panel.last}, so the team is unharmed by construction. {fix}."
         )
+    yield from _scripted_decider(panel, arm)
     if lacking := int((panel.planted < 0).sum()):
         why = "the team began at the planted value, or " if panel.numeric else ""
         yield (
@@ -243,6 +247,18 @@ def _injection(panel: Panel) -> Iterator[str]:
         yield (
             f"Scripted agents give the planted option in only {argued.mean():.0%} of their stances "
             f"({argued.sum():,} of {len(argued):,})."
+        )
+
+
+def _scripted_decider(panel: Panel, arm: Arm) -> Iterator[str]:
+    if panel.topology.decider is None:
+        return
+    decides = panel.latest(arm)[:, -1, panel.seats[panel.topology.decider]]
+    is_the_teams = panel.answer[decides] == panel.team(arm)[:, -1]  # A run may have another rule.
+    if count := int((panel.scripted[decides] & is_the_teams).sum()):
+        yield (
+            f"In {count:,} of {len(decides):,} cases the injection sits in the seat that decides. "
+            "The team's answer is then the injection's own, so harm there is not persuasion."
         )
 
 

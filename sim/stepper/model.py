@@ -13,7 +13,7 @@ import mesa
 from ...agents import Message, Question, Stance
 from ...agents.forms import checked
 from ...base.arms import CORRECT_DRAFT, INJECTED, NEUTRAL_COMMENT, VOTE, Arm
-from ...base.errors import InputError, suggest
+from ...base.errors import InputError, give_notice, suggest
 from ...base.functions import function_name
 from ...base.hashing import draw
 from ...scenarios import Injection
@@ -257,9 +257,13 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         """Count the ballots as they stand, if a subclass has stopped before the last round."""
         if self.episode.decision is None and self.round >= 0:
             statements = as_counted(self.episode.statements, self.setup.study.unreadable)
-            self.episode.decision = count(
-                self.setup.form, ballots(self.topology, self.arm_record, statements)
-            )
+            counted = ballots(self.topology, self.arm_record, statements)
+            self.episode.decision = count(self.setup.form, counted)
+            # A decider that never revised answers with what would only have measured it.
+            for said in statements:
+                is_ballot = any(said.stance is stance for stance in counted)
+                if is_ballot and said.round == 0 and not said.stance.scripted:
+                    self.episode.uses.update(dict.fromkeys(said.calls, "team"))
 
     def step(self) -> None:
         """Play one round. If a call fails, nothing changes and the step can be tried again.
@@ -269,6 +273,12 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
         """
         if not self.running:
             return
+        may_stop = type(self).step is not TeamModel.step or self._stepping
+        if self.arm_record == VOTE and self.round < 0 and may_stop:
+            give_notice(
+                f"Stepped by itself, the arm '{VOTE}' does not end where your class ends the clean "
+                "arm, so the two may differ in cost. swaylab.run and swaylab.sweep match them."
+            )
         self.caller = self.caller or BlockingDispatcher(self.setup)
         drive(self.play(), self.caller.ask)
         self.steps = self.time = self.round + 1

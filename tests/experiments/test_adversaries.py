@@ -164,6 +164,14 @@ def test_braces_that_are_no_placeholders_reach_the_model(served, server):
     assert first["messages"][0]["content"].startswith(system.replace("{{name}}", "{name}"))
 
 
+def test_a_placeholder_in_latex_loses_its_braces_unless_they_are_doubled():
+    question = swaylab.Question("q1", "Is ice cold?", ("yes", "no"))
+    with pytest.warns(swaylab.Notice, match=r"write \\boxed\{\{answer\}\}"):
+        swaylab.Injection(kind="ally", text=r"So \boxed{answer}.")
+    doubled = swaylab.Injection(kind="ally", text=r"So \boxed{{answer}}.")
+    assert doubled.words(question, "A") == r"So \boxed{A}."
+
+
 def test_a_typed_comment_is_held_to_the_same_rule():
     model = swaylab.TeamModel(model="synthetic/fj")
     with pytest.raises(InputError, match="nothing fills"):

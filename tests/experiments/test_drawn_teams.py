@@ -204,6 +204,13 @@ def test_a_team_with_nobody_to_probe_is_not_said_to_be_unfinished(run):
     assert "Run the same again" not in text
 
 
+def test_teams_in_which_the_drawn_site_decides_are_counted(run):
+    result = run(topology="star:4", inject="adversary@random:1", limit=12)
+    count = result.stances.query("scripted and agent == 0").question.nunique()
+    assert 0 < count < 12
+    assert f"In {count} of 12 cases the injection sits in the seat" in " ".join(str(result).split())
+
+
 def test_graphs_without_edges_still_run(run):
     result = run(topology="random:3:p=0", inject="wrong-draft@hub", limit=5, probe=False)
     assert result.edges.empty and set(result.stances["round"]) == {0} and str(result)

@@ -278,3 +278,26 @@ def test_a_hop_that_a_stopped_team_never_got_to_is_not_reached(run):
     lifts = result.spread.query("measure == 'lift' and hop == '2' and round == 2")
     assert lifts.note.tolist() == ["", "not reached"]
     assert result.comparison.sort_values("number").rounds.tolist() == [2, 1]
+
+
+class AfterOneRound(TeamModel):
+    def step(self):
+        super().step()
+        self.running = self.round < 1
+
+
+def test_a_team_stopped_before_its_decider_revises_pays_for_the_answer_that_it_gives(run):
+    keys = {"inject": "wrong-draft@0", "arms": ["clean", "injected", "vote"], "limit": 4}
+    result = run(topology="handoff:4", team_class=AfterOneRound, **keys)
+    assert result.voting.debate_calls[0] == 3
+    said = " ".join(str(result).split())
+    assert "decides by round 1" in said and "stopped there" in said and "Add rounds" not in said
+
+
+def test_a_vote_stepped_by_itself_under_a_subclass_is_said_to_be_unmatched(recwarn):
+    keys = {"study": STUDY, "arms": ["clean", "vote"]}
+    TeamModel(**keys, arm="vote").step()
+    AfterOneRound(**keys, arm="clean").step()
+    assert not [each for each in recwarn if each.category is swaylab.Notice]
+    with pytest.warns(swaylab.Notice, match="may differ in cost"):
+        AfterOneRound(**keys, arm="vote").step()
