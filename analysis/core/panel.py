@@ -337,7 +337,7 @@ class Panel:
 
     def last_played(self, arm: Arm) -> Array:
         """By trial, the last round with a stance, or with a log's message; -1 if there is none."""
-        active = (self.rows(arm) >= 0).any(axis=2)
+        active = np.asarray((self.rows(arm) >= 0).any(axis=2))
         if self._is_log and self._messages is not None:
             trial, number, _ = self.places(self._messages)
             own = codes(self._messages["arm"], [arm.name], np.int8) == 0
