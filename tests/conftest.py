@@ -30,6 +30,7 @@ LOOK_AT_FIGURES = {
 def pytest_collection_finish():
     """What has been imported by now lives to the end, so the collector need not go over it."""
     gc.freeze()
+    gc.set_threshold(20_000)  # At the default, collecting takes 7% of the tests' time.
 
 
 @pytest.fixture(autouse=True)

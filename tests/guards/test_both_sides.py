@@ -98,7 +98,8 @@ def test_drafts_that_are_free_to_check_do_not_hide_what_real_messages_cost(run):
 def test_a_sweep_opens_with_the_guards_that_beat_both_baselines(tmp_path):
     keys = STUDY | {"model": "synthetic/fj:skill=1", "checker": "synthetic/fj:skill=9"}
     axes = {"guard": ["random", "blind-verifier"]}
-    result = swaylab.sweep(axes=axes, out=tmp_path / "run", repeats=3, progress=False, **keys)
+    keys |= {"repeats": 3, "progress": False, "report": False}
+    result = swaylab.sweep(axes=axes, out=tmp_path / "run", **keys)
     rates = result.tradeoff.query("cell == 'blind-verifier' and clearly").error_rate
     first, second = (" ".join(each.split()) for each in str(result).split("\n- ")[1:3])
     assert f"errors: blind-verifier ({rates.min():.0%} to {rates.max():.0%})." in first

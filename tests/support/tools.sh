@@ -20,10 +20,16 @@ fi
 
 # The example pipelines get an environment of their own, which has nothing of swaylab in it.
 frameworks=.tools/frameworks
-if ! cmp -s examples/pipelines/requirements.txt $frameworks/requirements.txt; then
-    "$python" -m venv $frameworks &&
-        $frameworks/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
-            --requirement examples/pipelines/requirements.txt &&
-        cp examples/pipelines/requirements.txt $frameworks
+wanted=examples/pipelines/requirements.txt
+with_uv() {
+    [ -x .venv/bin/uv ] &&
+        .venv/bin/uv pip install --quiet --python $frameworks/bin/python --requirement $wanted
+}
+with_pip() {
+    $frameworks/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+        --requirement $wanted
+}
+if ! cmp -s $wanted $frameworks/requirements.txt; then
+    "$python" -m venv $frameworks && { with_uv || with_pip; } && cp $wanted $frameworks
 fi
 exit 0
