@@ -125,6 +125,7 @@ class Panel:
 
         self._rows: dict[Arm, Array] = {}
         self._latest: dict[Arm, Array] = {}
+        self._last_played: dict[Arm, Array] = {}
         self._inboxes: dict[Arm, Inbox] = {}
         self._teams: dict[Arm, Array] = {}
 
@@ -337,12 +338,14 @@ class Panel:
 
     def last_played(self, arm: Arm) -> Array:
         """By trial, the last round with a stance, or with a log's message; -1 if there is none."""
-        active = np.asarray((self.rows(arm) >= 0).any(axis=2))
-        if self._is_log and self._messages is not None:
-            trial, number, _ = self.places(self._messages)
-            own = codes(self._messages["arm"], [arm.name], np.int8) == 0
-            active[trial[own], number[own]] = True
-        return np.asarray(np.where(active, np.arange(self.shape[1]), -1).max(axis=1))
+        if arm not in self._last_played:
+            active = np.asarray((self.rows(arm) >= 0).any(axis=2))
+            if self._is_log and self._messages is not None:
+                trial, number, _ = self.places(self._messages)
+                own = codes(self._messages["arm"], [arm.name], np.int8) == 0
+                active[trial[own], number[own]] = True
+            self._last_played[arm] = np.where(active, np.arange(self.shape[1]), -1).max(axis=1)
+        return self._last_played[arm]
 
     def latest(self, arm: Arm) -> Array:
         """The row of each agent's latest stance. In a log, a gap is missing: it does not stand."""

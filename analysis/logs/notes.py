@@ -63,11 +63,12 @@ def why_no_spread(stances: pd.DataFrame) -> list[str]:
 def note_early_ends(tables: Tables) -> Tables:
     """Say what is made of teams whose rows all end while others' go on."""
     panel, early, teams = tables.panel, 0, 0
+    last_due = np.where(panel.due.any(axis=2), np.arange(panel.shape[1]), -1).max(axis=1)
     for arm in panel.arms:
         ends = panel.last_played(arm)
-        later = np.arange(panel.shape[1]) > ends[:, None]
-        early += int(((panel.due.any(axis=2) & later).any(axis=1) & (ends >= 0)).sum())
-        teams += int((ends >= 0).sum())
+        took_part = ends >= 0
+        early += int((took_part & (ends < last_due)).sum())
+        teams += int(took_part.sum())
     if not early:
         return tables
     note = f"{early:,} of {teams:,} teams end early, "

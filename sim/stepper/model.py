@@ -260,9 +260,9 @@ class TeamModel(mesa.Model):  # type: ignore[misc]
             counted = ballots(self.topology, self.arm_record, statements)
             self.episode.decision = count(self.setup.form, counted)
             # A decider that never revised answers with what would only have measured it.
+            own_ballots = {id(stance) for stance in counted if not stance.scripted}
             for said in statements:
-                is_ballot = any(said.stance is stance for stance in counted)
-                if is_ballot and said.round == 0 and not said.stance.scripted:
+                if said.round == 0 and id(said.stance) in own_ballots:
                     self.episode.uses.update(dict.fromkeys(said.calls, "team"))
 
     def step(self) -> None:

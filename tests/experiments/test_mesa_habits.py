@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import one
+from stopping import AfterOneRound
 
 import swaylab
 from swaylab import InputError, TeamAgent, TeamModel
@@ -268,22 +269,11 @@ def test_processes_of_a_batch_pay_for_a_shared_call_once(server, monkeypatch, tm
 
 
 def test_a_hop_that_a_stopped_team_never_got_to_is_not_reached(run):
-    class Stopping(TeamModel):
-        def step(self):
-            super().step()
-            self.running = self.round < 1
-
-    axes = {"team_class": [TeamModel, Stopping]}
+    axes = {"team_class": [TeamModel, AfterOneRound]}
     result = run(sweep=axes, topology="chain:3", inject="wrong-draft@0", limit=5)
     lifts = result.spread.query("measure == 'lift' and hop == '2' and round == 2")
     assert lifts.note.tolist() == ["", "not reached"]
     assert result.comparison.sort_values("number").rounds.tolist() == [2, 1]
-
-
-class AfterOneRound(TeamModel):
-    def step(self):
-        super().step()
-        self.running = self.round < 1
 
 
 def test_a_team_stopped_before_its_decider_revises_pays_for_the_answer_that_it_gives(run):

@@ -2,17 +2,11 @@
 
 import pandas as pd
 import pytest
+from stopping import UntilAgreed
 
 import swaylab
 
 pytestmark = pytest.mark.filterwarnings("ignore::swaylab.Notice")
-
-
-class UntilAgreed(swaylab.TeamModel):
-    def step(self):
-        super().step()
-        if len({agent.answer for agent in self.agents}) == 1:
-            self.running = False
 
 
 def words(result):

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 from helpers import one
+from stopping import UntilAgreed
 
 import swaylab
 
@@ -61,15 +62,9 @@ def test_a_sweep_gives_each_cells_gain(run):
     assert "voting.csv" in {path.name for path in result.export("csv")}
 
 
-class Hasty(swaylab.TeamModel):
-    def step(self):
-        super().step()
-        if len({agent.answer for agent in self.agents}) == 1:
-            self.running = False
-
-
 def test_where_a_class_ends_the_debate_the_vote_ends_too(run):
-    result = run(topology="vote:3", rounds=4, arms=["clean", "vote"], limit=20, team_class=Hasty)
+    keys = {"topology": "vote:3", "rounds": 4, "arms": ["clean", "vote"], "limit": 20}
+    result = run(team_class=UntilAgreed, **keys)
     calls = result.stances.groupby(["question", "arm"]).size().unstack()
     assert calls.clean.equals(calls.vote) and calls.clean.nunique() > 2
     assert result.outcome.spent.calls == 2 * calls.clean.sum() - 3 * 20
