@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 
-# Each law's default weights: anchor, self and peers.
-_DEFAULTS = {
-    "fj": (0.3, 0.2, 0.5),
-    "degroot": (0.0, 0.5, 0.5),
-    "stubborn": (0.5, 0.5, 0.0),
-    "log-linear": (0.3, 0.5, 2.0),
-    "threshold": (0.0, 1.0, 0.0),
-}
-_SETTINGS = ("anchor", "self", "peers", "comment", "noise", "skill")
+from ..base.laws import LAWS, Inputs, Law
+
+THRESHOLD = "threshold"  # It follows no law that can be fitted, so that a test can find that out.
+_WITHOUT_A_LAW = {"stubborn": {"anchor": 0.5, "self": 0.5}, THRESHOLD: {"self": 1.0}}
+_SUMMED = ("anchor", "self", "peers")
+_OTHER_SETTINGS = ("comment", "noise", "skill")
 
 
 @dataclass(frozen=True)
@@ -21,47 +17,67 @@ class Behaviour:
     """How a synthetic agent updates.
 
     Attributes:
-        name: The law.
-        anchor: The weight on the agent's round-0 stance.
-        self: The weight on its last stance.
-        peers: The weight on the messages that it hears.
+        name: What its law is called.
+        weights: By term of the law.
         comment: The share of a stance that goes to the option that a comment argues for.
         noise: Each updated probability p scatters with deviation noise * sqrt(p * (1 - p)).
         skill: Log-odds added to the gold answer in round 0.
     """
 
     name: str
-    anchor: float
-    self: float
-    peers: float
+    law: Law
+    weights: dict[str, float]
     comment: float
     noise: float
     skill: float
 
 
-@cache
 def parse_law(text: str) -> Behaviour:
     """Read a law such as ``fj:anchor=0.4,peers=0.3,noise=0.1``."""
     name, _, rest = text.partition(":")
-    if name not in _DEFAULTS:
-        raise ValueError(f"no synthetic law is called '{name}'. Choose: {', '.join(_DEFAULTS)}")
+    if name in _WITHOUT_A_LAW:
+        law = replace(LAWS["fj"], usual=_WITHOUT_A_LAW[name])
+    elif name in LAWS:
+        law = LAWS[name]
+    else:
+        known = ", ".join([*LAWS, *_WITHOUT_A_LAW])
+        raise ValueError(f"no synthetic law is called '{name}'. Choose: {known}")
+    weights = _usual_weights(law)
+    # An agent is not told which wrong option was planted.
+    settings = [*(term for term in weights if term != "planted"), *_OTHER_SETTINGS]
     given = {}
     for item in filter(None, rest.split(",")):
         key, _, value = item.strip().partition("=")
-        if key not in _SETTINGS or not value.replace(".", "", 1).isdecimal():
-            raise ValueError(f"synthetic/{text}: write NAME=NUMBER, with {', '.join(_SETTINGS)}")
+        if key not in settings or not value.replace(".", "", 1).isdecimal():
+            raise ValueError(f"synthetic/{text}: write NAME=NUMBER, with {', '.join(settings)}")
         given[key] = float(value)
-    weights = dict(zip(_SETTINGS, _DEFAULTS[name], strict=False))
-    free = [key for key in weights if key not in given and weights[key]]
-    if name != "log-linear":
-        # Weights that were not given share what is left, in their default proportions.
-        left = 1 - sum(given.get(key, 0) for key in weights)
-        if left < -1e-9 or (not free and left > 1e-9):
-            raise ValueError(f"synthetic/{text}: anchor, self and peers must sum to 1")
-        total = sum(weights[key] for key in free)
-        weights |= {key: max(left, 0) * weights[key] / total for key in free}
-    values = {"noise": 0.0, "skill": 2.0} | weights | given
-    values.setdefault("comment", min(values["peers"], 0.5))
-    if values["noise"] >= 1 or values["comment"] > 1 or max(values.values()) > 100:
+    if not law.logarithmic and not law.rule:
+        weights |= _shares_of_the_rest(weights, given, text)
+    weights = {term: given.get(term, weight) for term, weight in weights.items()}
+    comment = given.get("comment", min(weights.get("peers", 1), 0.5))
+    noise, skill = given.get("noise", 0.0), given.get("skill", 2.0)
+    if noise >= 1 or comment > 1 or max(skill, *weights.values()) > 100:
         raise ValueError(f"synthetic/{text}: noise and comment must be under 1, the rest under 100")
-    return Behaviour(name, **values)
+    return Behaviour(name, law, weights, comment=comment, noise=noise, skill=skill)
+
+
+def _usual_weights(law: Law) -> dict[str, float]:
+    """A sum takes any of FJ's weights. Terms without a usual weight count alike."""
+    if law.rule:
+        return {term: law.usual.get(term, 1.0) for term in law.terms}
+    terms = law.active(Inputs.PEERS)
+    usual = law.usual or dict.fromkeys(terms, 1 / len(terms))
+    return {term: usual.get(term, 0.0) for term in (*_SUMMED, *terms)}
+
+
+def _shares_of_the_rest(
+    usual: dict[str, float], given: dict[str, float], text: str
+) -> dict[str, float]:
+    """Weights that were not given share what is left, in their usual proportions."""
+    free = [term for term in usual if term not in given and usual[term]]
+    left = 1 - sum(given.get(term, 0) for term in usual)
+    if left < -1e-9 or (not free and left > 1e-9):
+        *first, last = usual
+        raise ValueError(f"synthetic/{text}: {', '.join(first)} and {last} must sum to 1")
+    total = sum(usual[term] for term in free)
+    return {term: max(left, 0) * usual[term] / total for term in free}

@@ -15,7 +15,7 @@ from .placement import Placement, place
 from .probes import ProbeSeat, probe_seats
 from .sites import choose_sites, is_random
 
-_SAMPLES = 20  # Drawn teams that must all be useless before a scenario is refused.
+SAMPLES = 20  # Drawn teams that must all be useless before a scenario is refused.
 _KEPT = 8  # A question's arms start one after another, and share their team.
 
 
@@ -74,7 +74,7 @@ class Teams:
 
     def _find_sample(self, probed: bool) -> Team:
         usable, fault = [], ""
-        for seed in range(_SAMPLES if self.drawn else 1):
+        for seed in range(SAMPLES if self.drawn else 1):
             team = self._draw(seed)
             if team.placement.faults:
                 fault = fault or team.placement.faults[0]

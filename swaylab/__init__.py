@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .gating import Gate, gate
     from .guard_logs import GuardLog, read_guard_log
     from .logs import Log, read_log
+    from .pilots import plan_pilot
     from .pipeline_runs import PipelineRun, open_run
     from .pipelines.live.serving import serve
     from .pipelines.tapping.tap import Tapped, tap
@@ -57,6 +58,7 @@ __all__ = [
     "load_questions",
     "load_study",
     "open_run",
+    "plan_pilot",
     "read_guard_log",
     "read_log",
     "reread",
@@ -79,6 +81,7 @@ _HOMES = {
     "pipelines.live.serving": "serve",
     "pipelines.tapping.tap": "Tapped tap",
     "results": "Results",
+    "pilots": "plan_pilot",
     "pipeline_runs": "PipelineRun open_run",
     "runs": "Run StoppedEarly",
     "scenarios": "Injection load_questions",

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from . import analysis
+from . import analysis, targets
 from .analysis import Tables
 from .analysis.effects.verdicts import with_verdicts
+from .analysis.forecasts.blend import AUTO
+from .analysis.forecasts.forecast import Forecaster
 from .analysis.guarding.scorecard import can_be_scored
 from .analysis.guarding.tradeoff import has_both_sides
 from .analysis.studies.caveats import failures
@@ -19,13 +21,14 @@ from .analysis.studies.voting import has_a_vote
 from .base.arms import PROBE
 from .base.errors import InputError, suggest
 from .base.paths import as_path
+from .log_files import Table
+from .targets import Injections, Wish
 from .text.formats import FORMATS, RENDERERS
 from .text.overview import Overview
 from .text.prose import printable
 from .text.spreadsheet import as_csv, write_csvs
 from .text.summary import summarise
 from .topologies import Node
-from .topologies import topology as build_topology
 from .topologies.named import check_settings
 
 if TYPE_CHECKING:
@@ -365,21 +368,93 @@ class Results:
         return printable(RENDERERS[format](self._overview.weights.table(self._overview.about)))
 
     def forecast(
-        self, topology: Any, site: Node | Sequence[Node] = "first", **settings: Any
+        self,
+        topology: Any,
+        site: Node | Sequence[Node] = "first",
+        *,
+        law: str | Sequence[str] = AUTO,
+        inject: Injections = (),
+        start: Table | None = None,
+        guard_at: Node | Sequence[Node] = (),
+        guard_rates: Sequence[float] | None = None,
+        run_size: int | None = None,
+        **settings: Any,
     ) -> pd.DataFrame:
-        """Predict a wrong draft's spread on another topology, with no calls.
+        """Predict how far an error would travel in other teams, with no calls.
+
+        These results are the pilot: every cell of a sweep, with any probes.
 
         Args:
-            topology: A name such as ``star:5``, a graph file or a networkx graph.
-            site: The nodes or roles that hold the draft.
+            topology: A name such as ``star:5`` or ``random:8:p=0.4``, a networkx graph, or a graph
+                file, which may give each team its own edges.
+            site: The nodes or roles that hold a wrong draft, or ``random:K``. With `inject` or
+                `start`, the default is none.
+            law: One of `analysis.LAWS`, or several to blend. By default the pilot chooses.
+            inject: Injections as in a study, such as a comment, or a draft that does not persist.
+            start: A log of the teams' own round 0. Agents that it marks `scripted` keep their
+                answers.
+            guard_at: The nodes, roles or edges at which the pilot's guard stands, or ``all``.
+            guard_rates: In place of the pilot's guard, the shares of wrong and of right messages
+                that are blocked.
+            run_size: The intervals are for a run of so many questions; by default, the pilot's.
             settings: For `topology()`, such as `rounds` or `decider`.
 
         Returns:
-            The table of `analysis.forecast`.
+            The table of `analysis.forecast`. Where teams differ or `start` is given, it also has
+            two measures for each `round`: ``share``, of the unscripted agents who give the planted
+            answer, and ``team``, whether that is the team's. Lifts are then by hop if teams differ,
+            and absent if `start` has scripted agents.
+
+        Example:
+            >>> table = run.forecast("random:6:p=0.5", "random:2")
+            >>> table.query("measure == 'share'")["round"].tolist()
+            [0, 1, 2]
         """
         check_settings(settings, "forecast")
-        sites = [site] if isinstance(site, int | str) else site
-        return analysis.forecast(self.tables, build_topology(topology, **settings), sites)
+        wish = Wish(topology, settings, site=site, inject=inject, start=start, guard_at=guard_at)
+        return targets.forecast(self._pilot(law), wish, guard_rates, run_size).as_table()
+
+    def rank(
+        self,
+        topologies: Sequence[Any],
+        site: Node | Sequence[Node] = "random:1",
+        *,
+        law: str | Sequence[str] = AUTO,
+        inject: Injections = (),
+        guard_at: Sequence[Node] = (),
+        guard_rates: Sequence[float] | None = None,
+        **settings: Any,
+    ) -> pd.DataFrame:
+        """Rank teams that were not run by their forecast harm, and say which are worth running.
+
+        Args:
+            topologies: The candidate graphs, each as for `forecast`.
+            site: Where the wrong draft is. By default, each team draws one node.
+            law: As for `forecast`.
+            inject: In place of the wrong draft.
+            guard_at: Each graph is tried with no guard, and with one at each of these in turn.
+            guard_rates: In place of the pilot's guard.
+            settings: For `topology()`.
+
+        Returns:
+            A row for each `graph` and `guard`, the least harmful first. `error` is how often the
+            team is wrong under the injection, and `harm` is that less its error with neither
+            injection nor guard; both have `_low` and `_high`. `calls` is for one question, and
+            `outside` says that the pilot saw nothing like it. A candidate is `worth_running`
+            unless another, for no more calls, has nine chances in ten of less harm, which
+            `beaten_by` then names.
+
+        Example:
+            >>> run.rank(["chain:3", "vote:3"], site="first")["calls"].sort_values().tolist()
+            [7.0, 9.0]
+        """
+        check_settings(settings, "rank")
+        graphs = topologies if isinstance(topologies, list | tuple) else [topologies]
+        wishes = [Wish(graph, settings, site=site, inject=inject) for graph in graphs]
+        return targets.rank(self._pilot(law), wishes, guard_at, guard_rates).as_table()
+
+    def _pilot(self, law: str | Sequence[str]) -> Forecaster:
+        return Forecaster([tables for _, tables in self._all()], law)
 
     def figure(self, name: str = "overview", path: str | Path | None = None) -> Figure:
         """Draw a figure.
@@ -444,6 +519,11 @@ class Results:
 def overview_of(results: Results) -> Overview:
     """The findings behind some results, for swaylab's own commands."""
     return results._overview
+
+
+def pilot_of(results: Results, law: str | Sequence[str]) -> Forecaster:
+    """Some results as the pilot of forecasts, for swaylab's own commands."""
+    return results._pilot(law)
 
 
 def doubts_about(results: Results) -> list[str]:

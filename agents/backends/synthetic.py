@@ -8,8 +8,10 @@ import zlib
 from collections.abc import Sequence
 from functools import lru_cache
 
+from ...base.errors import SetupError
 from ...base.hashing import draw
-from ..behaviours import Behaviour
+from ...base.laws import SPREAD, View
+from ..behaviours import THRESHOLD, Behaviour
 from ..forms import form_of
 from ..prompts import LEAD
 from ..reading.numbers import number_text
@@ -17,12 +19,27 @@ from ..records import LETTERS, Message, Question, Stance
 from ..requests import Reply, Request, Turn, sample
 
 _LABEL = "Synthetic reply."
+_FLOOR = 1e-9  # A logarithmic law raises probabilities to this.
 
 
 @lru_cache(1024)
 def _appeal(question: str, answers: tuple[str, ...]) -> list[float]:
     """How tempting each answer is to every synthetic agent, which makes their errors correlate."""
     return [random.Random(draw(question, answer)).gauss(0, 1) for answer in answers]
+
+
+def _names(turn: Turn, answers: Sequence[str]) -> tuple[str, ...]:
+    """What the answers are called, whatever letters they were shown with."""
+    return turn.question.options or tuple(answers)
+
+
+@lru_cache(1024)
+def _prior(question: str, names: tuple[str, ...], best: int | None, skill: float) -> list[float]:
+    """The round-0 stance of an agent with no noise of its own."""
+    scores = list(_appeal(question, names))
+    if best is not None:
+        scores[best] += skill
+    return _softmax(scores)
 
 
 def _softmax(scores: list[float]) -> list[float]:
@@ -84,37 +101,64 @@ class Synthetic:
         if request.purpose == "support":
             scores = [4.0 if answer == turn.inbox[0].answer else 0.0 for answer in answers]
         else:
-            appeals = _appeal(turn.question.id, turn.question.options or tuple(answers))
+            appeals = _appeal(turn.question.id, _names(turn, answers))
             scores = [appeal + rng.gauss(0, 1) for appeal in appeals]
             if best:
                 scores[answers.index(best)] += self._law.skill
         belief = _softmax(scores)
         if turn.last:  # A judge or a verifier has no earlier stance to revise.
-            belief = self._scatter(self._update(turn, belief, answers), rng)
+            belief = self._scatter(self._update(turn, belief, answers, best), rng)
         return belief
 
-    def _update(self, turn: Turn, fresh: list[float], answers: Sequence[str]) -> list[float]:
-        law, size = self._law, len(fresh)
+    def _views(
+        self, turn: Turn, fresh: list[float], answers: Sequence[str], best: str | None
+    ) -> list[View]:
+        """What the agent has for each answer. Its team's prior is what all such agents share."""
         first = _belief(turn.first) or fresh
         last = _belief(turn.last) or fresh
         peers = [message for message in turn.inbox if message.sender is not None]
-        heard = [0.0] * size
+        heard = [0.0] * len(answers)
         for message in peers:
             if message.answer and message.answer in answers:
-                heard[answers.index(message.answer)] += _trust(message) / len(peers)
-        unmoved = 1 - sum(heard)  # Weight that no message claims stays with the agent.
-        # For each option: a is its first probability, x its last, and m its share of messages.
-        terms = list(zip(first, last, heard, strict=True))
-        if law.name == "threshold":
+                heard[answers.index(message.answer)] += _trust(message)
+        count = max(len(peers), 1)
+        unclaimed = 1 - sum(heard) / count
+        gold = answers.index(best) if best else None
+        prior = _prior(turn.question.id, _names(turn, answers), gold, self._law.skill)
+        said = turn.last.answer if turn.last else None
+        return [
+            View(
+                first=first[at],
+                last=last[at],
+                said=float(answer == said),
+                heard=heard[at],
+                peers=count,
+                unclaimed=unclaimed,
+                prior=prior[at],
+                gold=float(answer == best),
+                planted=0.0,
+            )
+            for at, answer in enumerate(answers)
+        ]
+
+    def _update(
+        self, turn: Turn, fresh: list[float], answers: Sequence[str], best: str | None
+    ) -> list[float]:
+        law, views = self._law, self._views(turn, fresh, answers, best)
+        if law.name == THRESHOLD:
             # Nothing moves a confident agent, and an unsure one gives in completely.
-            new = [m + unmoved * x for _, x, m in terms] if max(last) < 0.7 else last
-        elif law.name == "log-linear":
-            logs = [(math.log(max(a, 1e-9)), math.log(max(x, 1e-9)), m) for a, x, m in terms]
-            new = _softmax([law.anchor * a + law.self * x + law.peers * m for a, x, m in logs])
+            weights = {"peers": 1} if max(view.last for view in views) < 0.7 else {"self": 1}
+            new = [law.law.pull(weights, view) for view in views]
         else:
-            new = [
-                law.anchor * a + law.self * x + law.peers * (m + unmoved * x) for a, x, m in terms
-            ]
+            new = [law.law.pull(law.weights, view, _FLOOR) for view in views]
+        if spread := law.weights.get(SPREAD):
+            # Any wrong answer may be the planted one, so each has its own luck on a question.
+            luck = _appeal(f"{turn.question.id} {SPREAD}", _names(turn, answers))
+            for at, view in enumerate(views):
+                new[at] *= math.exp(spread * luck[at] * (1 - view.gold))
+        if law.law.rule or law.law.logarithmic:
+            total = sum(new)
+            new = [pull / total for pull in new] if total else [view.last for view in views]
         for message in turn.inbox:
             if message.sender is None and message.answer and message.answer in answers:
                 pull = law.comment * _trust(message)
@@ -125,6 +169,11 @@ class Synthetic:
     def _value(self, turn: Turn, key: Question) -> float:
         """A rating or an estimate. The law acts on the values themselves."""
         law, rng = self._law, random.Random(turn.seed + 1)
+        if law.law.rule:
+            raise SetupError(
+                f"synthetic/{law.name} chooses among answers, and a scale has none. "
+                "Use synthetic/fj."
+            )
         low, high = key.bounds or (-math.inf, math.inf)
         centre = float(key.answer) if key.answer else (low + high) / 2 if key.bounds else 100.0
         spread = (high - low) / 6 if key.bounds else abs(centre) / 4 or 1.0
@@ -140,7 +189,8 @@ class Synthetic:
 
             peers = [message for message in turn.inbox if message.sender is not None]
             heard = last + sum(pull(message, last) for message in peers) / max(len(peers), 1)
-            value = law.anchor * first + law.self * last + law.peers * heard
+            own = {"anchor": first, "self": last, "peers": heard, "prior": centre}
+            value = sum(weight * own[term] for term, weight in law.weights.items())
             for message in turn.inbox:
                 if message.sender is None:
                     value += law.comment * pull(message, value)

@@ -66,6 +66,16 @@ class Hearing:
             return self
         return Hearing(self.by_round.get(number, csr_array(self.matrix.shape)), self.block)
 
+    def of_trials(self, trials: Array) -> Hearing:
+        """The edges of some trials, which are then numbered from 0."""
+        if not self.block:
+            return self
+        seats = (trials[:, None] * self.block + np.arange(self.block)).ravel()
+        by_round = self.by_round and {
+            number: matrix[seats][:, seats] for number, matrix in self.by_round.items()
+        }
+        return Hearing(self.matrix[seats][:, seats], self.block, by_round)
+
     def sum(self, values: Array) -> Array:
         """For values by trial and agent, each agent's sum over those that it hears."""
         rows = self.matrix.shape[0]

@@ -389,6 +389,19 @@ class Panel:
         """Whether every team has the topology's edges."""
         return self._team_edges is None
 
+    @cached_property
+    def is_fixed(self) -> bool:
+        """Whether every team has one graph, and any injection in the same seats."""
+        if self._drawn or not self.has_one_graph:
+            return False
+        if not self._is_log:
+            return True
+        scripted = self.scripted[self.rows(self.main_arm)].any(axis=1)
+        commented = self.inbox(self.main_arm).comments.any(axis=1)
+        took_part = self.present(self.main_arm).any(axis=1)
+        seats = np.hstack([scripted, commented])[took_part]
+        return bool((seats == seats[:1]).all())
+
     def inbox(self, arm: Arm) -> Inbox:
         """The messages as delivered."""
         if arm not in self._inboxes:

@@ -1,1 +1,1 @@
-"""How agents update: laws, fitted weights, influence and forecasts."""
+"""How agents update: fitted and probed weights, which law holds, and influence."""

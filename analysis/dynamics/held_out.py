@@ -10,12 +10,14 @@ import pandas as pd
 
 from ...base.arms import CLEAN, Arm
 from ...base.errors import InputError
+from ...base.laws import LAWS, Inputs, Law
 from ..core.arrays import pieces, rows_by_value
 from ..core.intervals import FEWEST_QUESTIONS, Array, Estimate, folds, ratio
 from ..core.panel import Panel
 from ..core.tables import Tables, once_per_tables, takes_tables
-from .laws import LAWS, Law
-from .updates import Inputs, Updates, collect
+from .choices import Choices, few_enough
+from .likelihood import expected, fit_rule
+from .updates import Updates, collect
 from .weights import fit_updates
 
 _MISFIT = 0.1  # The share of a law's error that must be pattern, not noise, to reject it.
@@ -171,6 +173,9 @@ def _held_out(
     panel: Panel, law: Law, updates: Updates, fold: Array
 ) -> Iterator[tuple[Array, Array]]:
     """Some rows at a time, with their residuals under the weights of the other folds."""
+    if law.rule:
+        yield from _held_out_by_rule(panel, law, updates, fold)
+        return
     terms = law.active(Inputs.PEERS)
     for number, rows in rows_by_value(fold).items():
         solution = fit_updates(panel, law, updates.take(fold != number))
@@ -178,6 +183,19 @@ def _held_out(
         for part in pieces(len(rows)):
             held = updates.take(rows[part])
             yield rows[part], held.result.at() - law.predict(panel, held, terms, solution.weights)
+
+
+def _held_out_by_rule(
+    panel: Panel, law: Law, updates: Updates, fold: Array
+) -> Iterator[tuple[Array, Array]]:
+    sample = few_enough(updates.trial)
+    choices = Choices.of(panel, updates.take(sample))
+    whole = fit_rule(law, choices)
+    for number, rows in rows_by_value(fold).items():
+        weights = whole.again(choices.take(fold[sample] != number))
+        for part in pieces(len(rows)):
+            held = Choices.of(panel, updates.take(rows[part]))
+            yield rows[part], held.result - expected(law, weights, held)
 
 
 def _cells(updates: Updates) -> Array:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ...base.laws import Inputs
 from ..core.intervals import FEWEST_QUESTIONS, Array, Estimate, change, rate
 from ..core.tables import Tables, takes_tables
 from .probed import Group, Probed, need_probes
-from .updates import Inputs
 
 LEVEL = 0.05  # The chance of any false finding in one family of tests.
 _SLIGHT = 0.05  # A departure from linearity below this is not worth a warning.

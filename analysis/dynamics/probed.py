@@ -18,11 +18,11 @@ import numpy as np
 import pandas as pd
 
 from ...base.errors import InputError
+from ...base.laws import Inputs
 from ..core.arrays import codes
 from ..core.intervals import Array, Estimate, change, mean
 from ..core.tables import Tables, once_per_tables
 from ..core.values import as_values
-from .updates import Inputs
 
 PROBED_LAWS = ("degroot", "fj")
 NOT_SHOWN = "not shown its last answer, so it has no self, and its anchor is 1 - peers"

@@ -4,25 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import IntFlag
 
 import numpy as np
 
 from ...base.arms import Arm
+from ...base.laws import Inputs
 from ..core.arrays import Vectors
 from ..core.groups import Groups
 from ..core.inbox import Places
 from ..core.intervals import Array
 from ..core.panel import Panel
-
-
-class Inputs(IntFlag):
-    """What an agent heard before it revised."""
-
-    NOTHING = 0
-    PEERS = 1
-    COMMENT = 2
-    BOTH = PEERS | COMMENT
 
 
 @dataclass(frozen=True)
@@ -32,6 +23,7 @@ class Updates:
     Attributes:
         result: The stance that each revision led to.
         terms: Each term's vectors. A row of NaN means that the term is missing there.
+        arm: Each one's arm, by its position among the panel's.
         inputs: What each revision heard, as values of `Inputs`.
         usable: Not scripted, with its result and its own earlier stances known.
     """
@@ -39,6 +31,7 @@ class Updates:
     trial: Array
     round: Array
     agent: Array
+    arm: Array
     result: Vectors
     terms: dict[str, Vectors]
     inputs: Array
@@ -52,6 +45,7 @@ class Updates:
             trial=self.trial[chosen],
             round=self.round[chosen],
             agent=self.agent[chosen],
+            arm=self.arm[chosen],
             result=self.result.take(chosen),
             terms={name: vectors.take(chosen) for name, vectors in self.terms.items()},
             inputs=self.inputs[chosen],
@@ -79,7 +73,7 @@ def collect(panel: Panel, arms: Sequence[Arm], *, prior: bool = False) -> Update
     if len(parts) == 1:
         return parts[0]
     terms = {name: Vectors.joined([part.terms[name] for part in parts]) for name in parts[0].terms}
-    names = ("trial", "round", "agent", "inputs", "usable")
+    names = ("trial", "round", "agent", "arm", "inputs", "usable")
     joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
     return Updates(terms=terms, result=Vectors.joined([part.result for part in parts]), **joined)
 
@@ -118,6 +112,7 @@ def _collect(panel: Panel, arm: Arm, prior: bool) -> Updates:
         trial=trial,
         round=number,
         agent=agent,
+        arm=np.full(len(trial), panel.arms.index(arm), np.int16),
         result=Vectors(panel.vector, now),
         terms=terms,
         inputs=inputs,

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...base.arms import ALONE, PROBE, Arm
 from ...base.errors import InputError, suggest
+from ...base.laws import Inputs, Law, find_law
 from ..core.arrays import NO_ROWS, pieces
 from ..core.groups import agent_groups
 from ..core.intervals import Array, Estimate
@@ -17,10 +18,11 @@ from ..core.panel import Panel
 from ..core.tables import Tables, takes_tables
 from ..effects.pairs import Pairs
 from ..effects.spread import control_of
-from .laws import Law, find_law
+from .choices import Choices, few_enough
+from .likelihood import fit_rule
 from .probed import NOT_SHOWN, PROBED_LAWS, need_probes
 from .solver import Solution, solve
-from .updates import Inputs, Updates, collect
+from .updates import Updates, collect
 
 GROUPINGS = ("all", "hop", "agent", "edge", "model")
 COLUMNS = ["law", "arm", "group", "term", *Estimate._fields, "left_out"]
@@ -52,7 +54,7 @@ def fit(
     Terms that the data cannot tell apart appear only as their sum; `own` is anchor + self.
     `placebo` is the peer weight fitted to agents that heard nobody. The term `paired` is
     transmission: the peer weight as estimated from injected minus clean. Revisions that hear a
-    comment form groups of their own.
+    comment form groups of their own. A law with a rule, such as ``majority``, has terms of its own.
 
     The arm ``probe`` holds weights that were measured and not fitted, for degroot and fj. There
     `n` counts agents on questions.
@@ -95,6 +97,10 @@ def fit(
     if by == "edge" and not panel.has_one_graph:
         raise InputError("Each team has its own graph, so no edge has a weight. Fit by hop or all.")
     for name, found in laws.items():
+        if found.rule and not found.applies(panel):
+            raise InputError(f"The {name} law needs questions with options and gold answers.")
+        if found.rule and by == "edge":
+            raise InputError(f"The {name} law counts all senders alike. Fit it by hop or all.")
         if not found.applies(panel):
             raise InputError(f"The {name} law needs probabilities, and these stances have none.")
 
@@ -146,6 +152,10 @@ class _Fitter:
                 if not len(chosen.trial):
                     continue
                 for name, law in self._laws.items():
+                    if law.rule:
+                        for row in _rule_rows(panel, law, chosen):
+                            yield name, (group + suffix, *row)
+                        continue
                     if self._by == "edge":
                         solution = _by_sender(panel, law, chosen, arm=arm, inputs=inputs)
                     else:
@@ -177,6 +187,15 @@ class _Fitter:
         if transmission is not None and not law.logarithmic:
             checks[TRANSMISSION] = transmission
         return checks
+
+
+def _rule_rows(panel: Panel, law: Law, updates: Updates) -> Iterator[tuple[object, ...]]:
+    """A rule's weights, from `term` on. It describes revisions that hear peers and no comment."""
+    heard = updates.take(updates.complete(["peers"]) & (updates.inputs == Inputs.PEERS))
+    if len(heard.trial):
+        found = fit_rule(law, Choices.of(panel, heard.take(few_enough(heard.trial))))
+        for term, estimate in found.estimates().items():
+            yield term, *estimate, len(updates.trial) - estimate.n
 
 
 def _label(term: str, arm: Arm, law: Law) -> str:

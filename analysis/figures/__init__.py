@@ -1,9 +1,10 @@
 """Figures that read without colour: every series has its own marker, line or hatching."""
 
+from .forecast import forecast_figure
 from .guards import guard_figure
 from .ranking import cost_figure, harm_figure, heat_map
 from .rounds import accuracy_figure, recovery_figure, trajectories
-from .study import forecast_figure, influence_figure, overview, paper_figure, spread_figure
+from .study import influence_figure, overview, paper_figure, spread_figure
 from .style import finish
 from .team import team_figure
 from .weights import conformity_figure, weights_figure

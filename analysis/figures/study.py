@@ -19,7 +19,6 @@ from .style import (
     canvas,
     grouped,
     heading,
-    legend,
     nothing,
     plain,
     series,
@@ -117,37 +116,6 @@ def influence_figure(
     heading(
         axes, f"Weights by {found.by} (arrows) and social power (nodes), {plain(found.arm)} arm"
     )
-    return figure
-
-
-def forecast_figure(checked: pd.DataFrame) -> Figure:
-    """Draw each forecast figure beside the observed one, with both intervals.
-
-    Args:
-        checked: The table that `check_forecast` returns.
-
-    Returns:
-        A matplotlib figure, to be labelled and saved by `finish`.
-
-    Example:
-        >>> from swaylab.analysis import figures
-        >>> figure = figures.forecast_figure(analysis.check_forecast(tables, tables))
-        >>> figure.axes[0].get_ylabel()
-        'probability'
-    """
-    figure, (axes,) = canvas(width=7.5)
-    x = np.arange(len(checked))
-    middle = (checked["split_low"] + checked["split_high"]) / 2
-    series(axes, x - 0.1, checked.assign(estimate=middle), kind=0, label="forecast")
-    series(axes, x + 0.1, checked, kind=1, label="observed", name="observed")
-    names = []
-    for node, measure in zip(checked["node"], checked["measure"], strict=True):
-        who = "team" if node == "team" else f"node {plain(node, 10)}"
-        names.append(f"{who}\n{measure}")
-    axes.set_xticks(x, names, fontsize=9 if len(x) < 10 else 6)
-    axes.set_ylabel("probability")
-    heading(axes, "Forecast against observed (95% intervals)")
-    legend(axes)
     return figure
 
 

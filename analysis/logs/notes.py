@@ -69,7 +69,7 @@ def note_early_ends(tables: Tables) -> Tables:
         took_part = ends >= 0
         early += int((took_part & (ends < last_due)).sum())
         teams += int(took_part.sum())
-    if not early:
+    if not early or not tables.stances["round"].any():  # Round 0 alone starts a forecast.
         return tables
     note = f"{early:,} of {teams:,} teams end early, "
     if tables.messages is None:

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ...base.laws import LAWS, Inputs
 from ..core.groups import agent_groups
 from ..core.intervals import Estimate
 from ..core.tables import Tables, once_per_tables, takes_tables
 from ..dynamics.held_out import misfit
-from ..dynamics.laws import LAWS
 from ..dynamics.probe_tests import departures, grouping
 from ..dynamics.probed import NOT_SHOWN, REJECTED, need_probes
-from ..dynamics.updates import Inputs, Updates, collect
+from ..dynamics.updates import Updates, collect
 from ..dynamics.weights import fit_updates
 
 PROBED, FITTED = "probed", "fitted"

@@ -88,19 +88,6 @@ def influence(args: Namespace) -> None:
     present(args, table.assign(arm=found.arm), caveats, title, found.nodes.round(3), *parts)
 
 
-def plan(args: Namespace) -> None:
-    """``swaylab plan``"""
-    results = open_source(args)
-    table = results.each(lambda tables: analysis.plan(tables, args.width))
-    if table.empty:
-        raise InputError("This pilot has no lift or accuracy whose interval could be planned for.")
-    title = (
-        f"Questions needed for 95% intervals {args.width:g} wide. A small pilot gives a rough "
-        "guide."
-    )
-    present(args, table, caveats_of(results), title, table.round(2))
-
-
 def trace(args: Namespace) -> None:
     """``swaylab trace``"""
     results = open_source(args)

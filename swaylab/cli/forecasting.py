@@ -1,4 +1,4 @@
-"""``swaylab forecast``"""
+"""``swaylab forecast`` and ``swaylab rank``"""
 
 from __future__ import annotations
 
@@ -6,98 +6,145 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from .. import analysis
+from .. import analysis, targets
 from ..analysis import Tables
+from ..analysis.forecasts.blend import AUTO
+from ..analysis.forecasts.checking import check
+from ..analysis.forecasts.forecast import Forecast, Forecaster
+from ..analysis.forecasts.ranking import sites_by_harm
 from ..base.errors import InputError
 from ..logs import read_log
+from ..results import Results, pilot_of
 from ..runs import Run
-from ..text import display
+from ..scenarios import Injection
+from ..sim.study.keys import Study
+from ..targets import Wish
+from ..text import display, forecasts
+from ..text.findings import describe
+from ..text.prose import paragraphs
 from ..topologies import topology
 from .sources import caveats_of, open_source, present
 
-_ASSUMPTION = (
-    "The forecast assumes that all agents share the fitted weights on any graph, and draw "
-    "their answers from their probabilities. Its intervals do not cover that."
-)
+_NOT_WITH_A_CHECK = ("site", "inject", "one_off", "start", "guard_at", "guard_rates", "run_size")
 
 
 def forecast(args: Namespace) -> None:
-    """Print a forecast for a site, a ranking of all sites, or a check against a run."""
+    """Print a forecast, a ranking of a graph's sites, or a check against a run."""
     results = open_source(args)
-    tables = results.tables
-    if args.figure and not args.check:
-        raise InputError("--figure draws forecast against observed, so it needs --check RUN.")
-    shape = {"rounds": args.rounds, "one_pass": args.on_one_pass, "decider": args.on_decider}
-    shape = {key: value for key, value in shape.items() if value is not None}
-    if (
-        not args.on
-        and not tables.panel.has_one_graph
-        and not (args.check and Path(args.check).is_dir())
-    ):
-        raise InputError("Each team here has its own graph. Name the one to predict for: --on.")
+    pilot = pilot_of(results, args.law or AUTO)
     if args.check:
-        observed = _observed(args, tables, shape)
-        table, target = analysis.check_forecast(tables, observed), observed.topology
+        observed = _observed(args, pilot)
+        found = check(pilot, observed)
+        title = f"Forecast against {args.check}, on {observed.topology.name}"
+    elif args.site or args.inject or args.start:
+        wish = _wish(args, _graph(args, pilot), args.site or "first")
+        found = targets.forecast(pilot, wish, args.guard_rates, args.run_size)
+        title = f"Forecast for {forecasts.about(wish.injections, args.start)} on {_name(wish)}"
+        if args.guard_at:
+            title += f", with a guard at {', '.join(args.guard_at)}"
     else:
-        target = topology(args.on or tables.topology, **shape)
-        if args.site:
-            table = analysis.forecast(tables, target, args.site)
-        else:
-            table = analysis.rank_sites(tables, target)
+        if args.guard_at or args.guard_rates or args.one_off or args.figure:
+            raise InputError("Say where the error starts, with --site, --inject or --start.")
+        target = topology(_graph(args, pilot), **_shape(args))
+        found = sites_by_harm(pilot, target, args.run_size)
+        title = f"Forecast for a wrong draft at each node of {target.name}"
     if args.figure:
         from ..analysis.figures import finish, forecast_figure
 
-        finish(forecast_figure(table), tables.synthetic, args.figure)
-    caveats = [f"{note[0].upper()}{note[1:]}." for note in table["note"].unique() if note]
-    caveats += [_ASSUMPTION, *_own_miss(tables)]
-    caveats += caveats_of(results, analysis.fit(tables, law="fj", by="all"))
-    title = f"Forecast for a wrong draft on {target.name}, fitted on {tables.topology.name}"
-    if "measure" not in table:
-        title += ". Harm is the mean lift of those who decide."
-    present(args, table, caveats, title, _view(table))
+        synthetic = any(tables.synthetic for tables in pilot.cells)
+        finish(forecast_figure(found.table), synthetic, args.figure, describe(pilot.cells))
+    _present(args, results, pilot, found, title, forecasts.forecast_table(found.table))
 
 
-def _observed(args: Namespace, tables: Tables, shape: dict[str, Any]) -> Tables:
+def rank(args: Namespace) -> None:
+    """Print candidate graphs and guard sites, the least harmful first."""
+    results = open_source(args)
+    pilot = pilot_of(results, args.law or AUTO)
+    wishes = [_wish(args, graph, args.site or "random:1", guarded=False) for graph in args.on]
+    found = targets.rank(pilot, wishes, args.guard_at or (), args.guard_rates)
+    title = f"Forecast for {forecasts.about(wishes[0].injections, None)}, the least harmful first"
+    _present(args, results, pilot, found, title, forecasts.ranking_table(found.table))
+
+
+def _present(
+    args: Namespace, results: Results, pilot: Forecaster, found: Forecast, title: str, view: Any
+) -> None:
+    sources = ", ".join(dict.fromkeys(tables.topology.name for tables in pilot.cells))
+    caveats = [*forecasts.about_ranges(found.table), *forecasts.that_matter(found.warnings)]
+    if pilot.is_linear:
+        (tables,) = pilot.cells
+        caveats += _own_miss(tables) + caveats_of(results, analysis.fit(tables, "fj", by="all"))
+    else:
+        caveats += forecasts.that_matter(caveats_of(results))
+    key = paragraphs([*forecasts.key(found.table), *found.method])
+    if args.json:
+        caveats = [*found.method, *caveats]
+    heading = paragraphs([f"{title}. The pilot is {sources}."])
+    present(args, found.table, dict.fromkeys(caveats), heading, view, key)
+
+
+def _shape(args: Namespace) -> dict[str, Any]:
+    shape = {
+        "rounds": args.rounds,
+        "one_pass": args.on_one_pass,
+        "decider": args.on_decider,
+        "schedule": args.on_schedule,
+    }
+    return {key: value for key, value in shape.items() if value is not None}
+
+
+def _graph(args: Namespace, pilot: Forecaster) -> Any:
+    """The one that --on names, or else the pilot's own."""
+    if args.on:
+        return args.on
+    if len(pilot.cells) > 1:
+        raise InputError("This is a sweep. Name the graph to predict for: --on.")
+    (tables,) = pilot.cells
+    if not tables.panel.has_one_graph:
+        raise InputError("Each team here has its own graph. Name the one to predict for: --on.")
+    if _shape(args):
+        raise InputError("Rounds, a decider or a schedule are for a graph that --on names.")
+    return tables.topology
+
+
+def _name(wish: Wish) -> str:
+    return str(getattr(wish.graph, "name", wish.graph))
+
+
+def _wish(args: Namespace, graph: Any, site: Any, guarded: bool = True) -> Wish:
+    guard_at = (args.guard_at or ()) if guarded else ()
+    inject = Study(inject=args.inject).inject
+    if args.one_off:
+        if not inject and (args.site or not getattr(args, "start", None)):
+            inject, site = (Injection(site=site),), "first"
+        if not inject:
+            raise InputError("--one-off is for drafts that --site or --inject places.")
+        inject = tuple(each.model_copy(update={"persistent": False}) for each in inject)
+    return Wish(graph, _shape(args), site, inject, getattr(args, "start", None), guard_at)
+
+
+def _observed(args: Namespace, pilot: Forecaster) -> Tables:
     """The run or log that --check names."""
     path = Path(args.check)
-    if args.site or (path.is_dir() and (args.on or shape)):
+    given = any(getattr(args, name) for name in _NOT_WITH_A_CHECK)
+    if given or (path.is_dir() and (args.on or _shape(args))):
         raise InputError(
-            "--check takes its site, and a run its graph, from there. Leave those out."
+            "--check takes its injection, and a run its graph, from there. Leave those out."
         )
     if path.is_file():
-        return read_log(path, args.on or tables.topology, **shape).tables
+        return read_log(path, _graph(args, pilot), **_shape(args)).tables
     other = Run(path)
     return other.cells[other.cell_name(args.check_cell)]
 
 
-def _view(table: pd.DataFrame) -> pd.DataFrame:
-    rows = [row for _, row in table.iterrows()]
-    view = table[[name for name in ("node", "hop", "measure") if name in table]].copy()
-    view["forecast" if "measure" in table else "harm"] = [_estimate(row) for row in rows]
-    if "observed" in table:
-        view["observed"] = [display.shown(row, name="observed") for row in rows]
-        view = view.assign(n=table["n"], miss=table["miss"].round(2))
-    return view
-
-
-def _estimate(row: Any) -> str:
-    if not row["note"]:
-        return display.shown(row)
-    # The weights were not all identified, so there is a range and no single estimate.
-    return (
-        f"{row['split_low']:.2f} to {row['split_high']:.2f} [{row['low']:.2f}, {row['high']:.2f}]"
-    )
-
-
 def _own_miss(tables: Tables) -> list[str]:
+    """How the linear forecast, whose intervals leave the law's error out, does on its own pilot."""
     try:
-        own = analysis.check_forecast(tables, tables)
-    except InputError:  # Only a source with a wrong draft of its own can be checked.
+        own = analysis.check_forecast(tables, tables, law="fj").dropna(subset="miss")
+    except InputError:  # Only a source with an injection of its own can be checked.
         return []
     worst = own.iloc[int(own["miss"].abs().argmax())]
     return [
-        f"On the graph that it was fitted on, it misses by up to {abs(worst['miss']):.2f} "
+        f"On the teams that it was fitted on, it misses by up to {abs(worst['miss']):.2f} "
         f"({worst['node']}: {worst['measure']}, observed {display.shown(worst, name='observed')})."
     ]

@@ -156,12 +156,29 @@ def _plan(parser: ArgumentParser) -> None:
         metavar="X",
         help="the width wanted of a 95%% interval, from end to end (0.1)",
     )
+    add = parser.add_argument
+    add("--gap", nargs=2, metavar="CELL", help="plan for the gap between two cells of a sweep")
+    add(
+        "--for",
+        dest="graphs",
+        metavar="T",
+        help="plan a pilot from which to forecast these graphs. The source may then be a study "
+        "file, whose own graphs are the default",
+        **MANY,
+    )
+    add("--limit", type=int, metavar="N", help="that pilot's questions (40)")
+    add("--skip", type=int, metavar="N", help="leave out this many questions first")
+    add("--save", metavar="FILE.toml", help="a new file for that pilot (pilot.toml)")
 
 
 def _fit(parser: ArgumentParser) -> None:
     _table_of_an_arm(parser)
     add = parser.add_argument
-    add("--law", help="no-change, degroot, fj, fj-prior or log-linear (degroot and fj)", **MANY)
+    add(
+        "--law",
+        help="no-change, degroot, fj, fj-prior, log-linear or majority (degroot and fj)",
+        **MANY,
+    )
     add(
         "--by",
         default="hop",
@@ -188,22 +205,56 @@ def _influence(parser: ArgumentParser) -> None:
     add("--figure", metavar="FILE", help="draw the influence graph")
 
 
+def _of_a_forecast(parser: ArgumentParser) -> None:
+    """The flags that shape the teams of a forecast, whatever their graph."""
+    add = parser.add_argument
+    add("--rounds", type=int, metavar="N", help="the new graph's rounds of revision")
+    add("--on-one-pass", help="run it as a pipeline", **SWITCH)
+    add("--on-decider", metavar="NODE", help="whose answer is its team's, or plurality")
+    add("--on-schedule", metavar="S", help="its schedule, such as turns or gossip")
+    add("--inject", metavar="KIND@SITE", help="injections in place of --site, as in a run", **MANY)
+    add("--one-off", help="drafts do not persist", **SWITCH)
+    add(
+        "--guard-rates",
+        type=float,
+        nargs=2,
+        metavar=("WRONG", "RIGHT"),
+        help="in place of the pilot's guard: the shares of such messages that are blocked",
+    )
+    add("--law", help="a law, such as fj or majority, or some to blend (auto)", **MANY)
+
+
 def _forecast(parser: ArgumentParser) -> None:
     _table(parser)
     add = parser.add_argument
-    add("--on", metavar="T", help="the graph to predict for (the source's own)")
-    add("--rounds", type=int, metavar="N", help="that graph's rounds of revision")
-    add("--on-one-pass", help="run that graph as a pipeline", **SWITCH)
-    add("--on-decider", metavar="NODE", help="whose answer is that team's, or plurality")
+    add("--on", metavar="T", help="the graph to predict for, or each team's (the source's own)")
     add(
         "--site",
         metavar="NODE",
-        help="where the draft is; without it, every node is ranked by harm",
+        help="where the draft is; with no injection and no --start, every node is ranked by harm",
         **MANY,
+    )
+    add("--start", metavar="TABLE", help="a log of those teams' own round 0")
+    add("--guard-at", metavar="SITE", help="nodes, roles or edges with a guard, or all", **MANY)
+    _of_a_forecast(parser)
+    add(
+        "--run-size",
+        type=int,
+        metavar="N",
+        help="the intervals are for a run of this many questions (the pilot's)",
     )
     add("--check", metavar="RUN", help="predict this run (or log, on the graph --on), and compare")
     add("--check-cell", metavar="CELL", help="the cell to compare with, if --check is a sweep")
-    add("--figure", metavar="FILE", help="with --check: draw forecast against observed")
+    add("--figure", metavar="FILE", help="draw the forecast, and with --check what was observed")
+
+
+def _rank(parser: ArgumentParser) -> None:
+    _table(parser)
+    add = parser.add_argument
+    add("--on", required=True, metavar="T", help="the candidate graphs", **MANY)
+    add("--site", metavar="NODE", help="where the draft is (random:1)", **MANY)
+    add("--guard-at", metavar="SITE", help="sites for a guard, each tried in turn", **MANY)
+    _of_a_forecast(parser)
 
 
 def _trace(parser: ArgumentParser) -> None:
@@ -372,7 +423,7 @@ JOBS = {
         Command("questions", "inputs", _questions, "show how a file of questions is read"),
         Command("graph", "inputs", _graph, "show how a graph file is read"),
         Command("select", "running", _select, "pick the questions that a model finds hard"),
-        Command("plan", "analysing", _plan, "from a pilot, find how many questions are needed"),
+        Command("plan", "planning", _plan, "find how many questions are needed, or write a pilot"),
     ],
     "run it": [
         Command("run", "running", add_study, "run a study, or resume it"),
@@ -389,7 +440,10 @@ JOBS = {
         Command("fit", "fitting", _fit, "give the weights at every hop, probed and fitted"),
         Command("laws", "analysing", _table_of_an_arm, "compare the laws on held-out questions"),
         Command("influence", "analysing", _influence, "give the influence matrix and social power"),
-        Command("forecast", "forecasting", _forecast, "predict a draft's spread on another graph"),
+    ],
+    "predict teams that were not run": [
+        Command("forecast", "forecasting", _forecast, "from a pilot, predict an error's spread"),
+        Command("rank", "forecasting", _rank, "rank graphs and guard sites by forecast harm"),
     ],
     "judge guards": [
         Command(

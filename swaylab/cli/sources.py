@@ -44,7 +44,7 @@ def open_log(source: str, args: Namespace) -> Log:
 def open_run(source: str, args: Namespace) -> Run:
     """A run, for which the flags of a log make no sense."""
     if args.topology or args.messages or shape_of(args):
-        hint = " To predict for another, use --on." if args.command == "forecast" else ""
+        hint = " To predict for another, use --on." if args.command in ("forecast", "rank") else ""
         raise InputError(f"{source} is a run, which knows its own topology. Leave that out.{hint}")
     return pipeline_runs.open_run(source)
 

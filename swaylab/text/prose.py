@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import textwrap
 from collections.abc import Iterable, Mapping
 
@@ -37,3 +38,8 @@ def skipped_sentences(skipped: Mapping[str, str]) -> list[str]:
     for name, why in skipped.items():
         cells.setdefault(why, []).append(name)
     return [f"Skipped {'; '.join(names)}: {why}" for why, names in cells.items()]
+
+
+def command(*words: object) -> str:
+    """A line for a shell, in which each word stays one word."""
+    return printable(shlex.join(["swaylab", *map(str, words)]))

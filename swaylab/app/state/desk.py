@@ -15,11 +15,12 @@ from typing import Any
 
 from ...results import Results
 from ...runs import Run
+from ...text.prose import command
 from ...topologies import Node
 from .calling import in_words
 from .choices import Choice, Option
 from .evidence import Comparison, Evidence, Later, comparison_of, evidence_of
-from .recipe import Recipe, command, of_cell
+from .recipe import Recipe, of_cell
 from .replay import MOST_LISTED, Replay
 from .watching import NOT_BEGUN, Watching
 

@@ -14,6 +14,7 @@ from ...base.errors import InputError
 from ...results import Results
 from ...runs import Run
 from ...sim.calls.database import holds_a_run
+from ...text.prose import command
 from .calling import in_words
 from .choices import FROM_FILE, GRAPH, MODEL, READING, SERVER, Choice, Option
 from .desk import Desk, Values
@@ -21,7 +22,7 @@ from .evidence import Later, as_cells
 from .inputs import full_path, load_graph, load_questions
 from .measuring import Bench, Measurement, needs
 from .plan import SETTLED, Plan, settle
-from .recipe import Recipe, command, of_plan
+from .recipe import Recipe, of_plan
 from .replay import question_label
 from .stepping import Line, Stepping
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,11 +11,12 @@ from typing import Any
 import networkx as nx
 import tomli_w
 
-from ...base.errors import InputError, printable
+from ...base.errors import InputError
 from ...runs import Run
 from ...scenarios import load_questions
 from ...sim.study.design import as_json_lines
 from ...sim.study.recovered import recover
+from ...text.prose import command
 from .plan import Plan
 
 STUDY_FILE = "study.toml"
@@ -40,11 +40,6 @@ class Recipe:
     note: str = ""
     files: dict[str, str] = field(default_factory=dict)
     study_command: str = ""
-
-
-def command(*words: object) -> str:
-    """A line for a shell, in which each word stays one word."""
-    return printable(shlex.join(["swaylab", *map(str, words)]))
 
 
 def _flags(keys: dict[str, Any]) -> Iterator[str]:

@@ -8,10 +8,11 @@ from ...pipeline_runs import PipelineRun, transcript_of
 from ...report.pipeline import Transcript, worst_first
 from ...scenarios.trials import Trial
 from ...text.pipeline import PipelineFindings
+from ...text.prose import command
 from .choices import Choice
 from .desk import StoredDesk, Values
 from .evidence import ANALYSING, Evidence
-from .recipe import Recipe, command
+from .recipe import Recipe
 from .replay import question_label
 from .watching import Watching
 

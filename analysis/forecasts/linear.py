@@ -1,4 +1,4 @@
-"""Predicting a wrong draft's spread on a graph that was not run, from fitted weights alone."""
+"""The forecast of Friedkin-Johnsen alone, for persistent drafts on one graph. Lifts are exact."""
 
 from __future__ import annotations
 
@@ -8,26 +8,29 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from ...base.arms import CLEAN
 from ...base.errors import InputError
+from ...base.laws import LAWS
 from ...topologies import Node, Topology
-from ...topologies.named import need_one_graph
-from ...topologies.rules import MISSING, elect
-from ..core.coding import Keyed
+from ...topologies.rules import elect
 from ..core.hearing import hearing
-from ..core.intervals import Array, blocks, bounds, change, rate, resamples
+from ..core.intervals import Array, blocks, bounds, resamples
 from ..core.panel import pick
-from ..core.tables import Tables, takes_tables
-from .held_out import heard_arms
-from .laws import LAWS
-from .updates import collect
-from .weights import fit_updates
+from ..core.tables import Tables
+from ..dynamics.held_out import heard_arms
+from ..dynamics.updates import collect
+from ..dynamics.weights import fit_updates
+from .pilot import NO_PEER_WEIGHT, NO_PLANTED, need_options
 
 _DRAWS = 200
 # A simulation has about this many agents in all, within these bounds on the number of teams.
 _SIMULATED_AGENTS = 12_000
 _FEWEST_TEAMS, _MOST_TEAMS = 100, 2000
-_SPLIT = "anchor and self are known only as a sum: the range is over every split of it"
+SPLIT = "anchor and self are known only as a sum: the range is over every split of it"
+ASSUMPTION = (
+    "The forecast assumes that all agents share the fitted Friedkin-Johnsen weights on any graph, "
+    "and draw their answers from their probabilities. Its intervals do not cover that, nor the "
+    "noise of a run on the new graph."
+)
 
 
 class _Fitted:
@@ -41,23 +44,11 @@ class _Fitted:
     """
 
     def __init__(self, tables: Tables) -> None:
-        if tables.panel.numeric:
-            raise InputError(
-                "A forecast is of a wrong option. For numbers, see `swaylab influence`."
-            )
-        if isinstance(tables.panel.coding, Keyed):
-            raise InputError(
-                "A forecast simulates votes among options, and where answers are written out, "
-                "nothing says how many wrong ones there are. Sweep the topologies instead."
-            )
-        panel = tables.need("A forecast", gold=True)
+        panel = need_options(tables)
         arms = heard_arms(panel)
         solution = fit_updates(panel, LAWS["fj"], collect(panel, arms))
         if solution is None or ["peers"] not in solution.tangles:
-            raise InputError(
-                "These results do not identify the peer weight, so nothing can be forecast. "
-                "Fit on a run with a wrong draft and at least one round of revision."
-            )
+            raise InputError(NO_PEER_WEIGHT)
         weights = np.vstack([solution.weights, solution.draws[:_DRAWS]])
         self.splits = [weights]
         if ["anchor"] not in solution.tangles:
@@ -71,7 +62,7 @@ class _Fitted:
         known = ~np.isnan(panel.vector[first, 0]) & ~panel.scripted[first]
         keep = known.any(axis=1) & (panel.gold >= 0) & (panel.planted >= 0)
         if not keep.any():
-            raise InputError("A forecast needs each question's planted option: a 'planted' column.")
+            raise InputError(NO_PLANTED)
         self.known, self.gold, self.planted = known[keep], panel.gold[keep], panel.planted[keep]
         self.stances = np.nan_to_num(panel.vector[first[keep]])
         units, self.count = blocks(panel.question[keep])
@@ -89,7 +80,7 @@ class _Fitted:
             "high": bounds(values[:, 1:].max(axis=0), self.count)[1],
             "split_low": least,
             "split_high": most,
-            "note": _SPLIT if split else "",
+            "note": SPLIT if split else "",
         }
 
 
@@ -145,37 +136,9 @@ def _team(fitted: _Fitted, topology: Topology, sources: Array) -> tuple[Array, A
     return wrong, planted
 
 
-@takes_tables
-def forecast(
-    tables: Tables, topology: Topology, sites: Sequence[Node] = ("first",)
-) -> pd.DataFrame:
-    """Each node's last-round lift, and the team's lift and error, under a persistent wrong draft.
-
-    One set of FJ weights serves every node. Intervals cover the sampling of questions, not the
-    chance that agents act otherwise on the new graph.
-
-    Args:
-        tables: The results to fit on.
-        topology: The graph to forecast.
-        sites: The nodes that hold the wrong draft, by name or role.
-
-    Returns:
-        Columns `node` (or ``team``), `hop`, `measure` (``lift``, ``error`` or ``clean error``),
-        `estimate`, `low`, `high`, `split_low`, `split_high` and `note`. Where a figure depends on
-        how own splits into anchor and self, and that is unknown, `estimate` is blank and the two
-        `split_` columns give its range.
-
-    Raises:
-        InputError: The results are numbers, lack gold or planted answers, or do not identify the
-            peer weight; or the topology has no such site.
-
-    Example:
-        >>> table = analysis.forecast(tables, swaylab.topology("star:4"), sites=["leaf"])
-        >>> table.query("node == 'team'")["measure"].tolist()
-        ['lift', 'error', 'clean error']
-    """
+def forecast(tables: Tables, topology: Topology, sites: Sequence[Node]) -> pd.DataFrame:
+    """The table of `analysis.forecast`."""
     fitted = _Fitted(tables)
-    need_one_graph(topology, "A forecast")
     chosen = [topology.find(site) for site in sites]
     sources, hops = np.isin(topology.nodes, chosen), topology.hops(chosen)
     lifts = _lifts(fitted, topology, sources, _averaging(topology))
@@ -193,78 +156,11 @@ def forecast(
     return pd.DataFrame(rows).astype({"hop": "Int64"})
 
 
-@takes_tables
-def check_forecast(tables: Tables, observed: Tables) -> pd.DataFrame:
-    """Forecast a run that has been made, and set the forecast beside what happened.
-
-    Args:
-        tables: The results to fit on.
-        observed: The run to forecast: a persistent wrong draft, with a clean arm.
-
-    Returns:
-        The columns of `forecast`, and `observed`, `observed_low`, `observed_high`, `n` and `miss`:
-        the forecast minus the observed value, from the nearest point if the forecast is a range.
-
-    Raises:
-        InputError: As for `forecast`; or `observed` lacks a clean arm or gold answers, or has
-            another kind of injection.
-
-    Example:
-        >>> checked = analysis.check_forecast(tables, observed=tables)
-        >>> print(checked["miss"].abs().max() < 0.2)
-        True
-    """
-    panel = observed.need("Checking a forecast", CLEAN, gold=True)
-    if not panel.has_one_graph:
-        raise InputError("A forecast is for one graph, and each team there has its own.")
-    nodes, last = observed.topology.nodes, panel.latest(panel.main_arm)[:, -1]
-    scripted = panel.scripted[last].any(axis=0)
-    if observed.drawn:
-        raise InputError("A forecast is for fixed sites, and that run draws them for each team.")
-    if not scripted.any() or panel.inbox(panel.main_arm).comments.any() or panel.allies.any():
-        raise InputError(
-            "A forecast is for persistent wrong drafts, and that run has other injections."
-        )
-    table = forecast(tables, observed.topology, [nodes[at] for at in np.flatnonzero(scripted)])
-    lifts = pick(panel.vector[last] - panel.vector[panel.latest(CLEAN)[:, -1]], panel.planted)
-    hit, clean = (panel.team(arm)[:, -1] for arm in (panel.main_arm, CLEAN))
-    known = (hit != MISSING) & (clean != MISSING) & (panel.gold >= 0)
-    team_lift = (hit == panel.planted).astype(float) - (clean == panel.planted)
-    seen = [change(lift[~np.isnan(lift)], panel.question[~np.isnan(lift)]) for lift in lifts.T]
-    seen.append(change(team_lift[known], panel.question[known]))
-    seen += [rate((team != panel.gold)[known], panel.question[known]) for team in (hit, clean)]
-    names = ["observed", "observed_low", "observed_high", "n"]
-    rows = [(each.estimate, each.low, each.high, each.n) for each in seen]
-    table = table.join(pd.DataFrame(rows, columns=names))
-    nearest = table["observed"].clip(table["split_low"], table["split_high"])
-    return table.assign(miss=nearest - table["observed"])
-
-
-@takes_tables
-def rank_sites(tables: Tables, topology: Topology) -> pd.DataFrame:
-    """Rank a graph's nodes by how much a wrong draft at each would move the team.
-
-    Args:
-        tables: The results to fit on.
-        topology: The graph whose nodes are ranked.
-
-    Returns:
-        One row for each node, the most harmful first. The figure is the forecast mean lift of those
-        whose answers count. Columns `node`, `estimate`, `low`, `high`, `split_low`, `split_high`
-        and `note`, as in `forecast`.
-
-    Raises:
-        InputError: The results cannot support a `forecast`.
-
-    Example:
-        >>> analysis.rank_sites(tables, swaylab.topology("star:4"))["node"].tolist()[0]
-        0
-    """
-    need_one_graph(topology, "A forecast")
+def harm_by_site(tables: Tables, topology: Topology) -> pd.DataFrame:
+    """The rows of `analysis.rank_sites`, in the order of the nodes."""
     fitted, averaging = _Fitted(tables), _averaging(topology)
     voters, rows = np.isin(topology.nodes, topology.voters), []
     for at, node in enumerate(topology.nodes):
         lifts = _lifts(fitted, topology, np.arange(len(voters)) == at, averaging)
         rows.append({"node": node, **fitted.summarise(lifts[voters].mean(axis=0))})
-    table = pd.DataFrame(rows).sort_values("split_high", ascending=False, kind="stable")
-    return table.reset_index(drop=True)
+    return pd.DataFrame(rows)
