@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from ...base.errors import InputError, suggest
-from ...base.laws import LAWS
+from ...base.laws import LAWS, SPREAD
 from ..core.intervals import FEWEST_QUESTIONS, Array
 from ..dynamics.solver import solve
 from .fitted import Fitted
@@ -19,6 +19,7 @@ AUTO = "auto"
 _CANDIDATES = ("fj", "majority", "log-linear")
 _FAR_WORSE = 2  # A law with this many times the best one's error on single revisions is left out.
 _LEAST_WEIGHT = 0.05
+_CLEARLY = 0.1  # The share of resamples in which a law may get less than it is said to earn.
 # Pilots are too small to show a law's error below this, so it is taken to be no less. Like every
 # such error here, it is a standard deviation for a share of one half, and less for other shares.
 _LEAST_LAW_ERROR = 0.03
@@ -57,9 +58,11 @@ class Blend:
         self.held_out, self._outcomes = rehearsal.held_out, rehearsal.outcomes
         errors = ((rehearsal.steps - pilot.plain.result) ** 2).mean(axis=(1, 2, 3))
         (close,) = np.nonzero(errors <= _FAR_WORSE * errors.min() + 1e-12)
+        varies = np.array([SPREAD in fitted.law.terms for fitted in laws.values()])
         self._shares = {measure: np.zeros(len(laws)) for measure in (SHARE, TEAM)}
         for measure, shares in self._shares.items():
-            shares[close] = _stack(rehearsal, pilot, measure, close)
+            draws = _stack(rehearsal, pilot, measure, close)
+            shares[close] = _settled(draws, favoured=varies[close] & (measure == TEAM))
         used = sum(self._shares.values()) > 0
         self.laws = {
             name: laws[name] for name, keep in zip(laws, np.asarray(used), strict=True) if keep
@@ -142,12 +145,12 @@ def _miss(
 
 
 def _stack(rehearsal: Rehearsal, pilot: Pilot, measure: str, laws: Array) -> Array:
-    """The weights that best predict what was held out, averaged over resamples of questions.
+    """The weights that best predict what was held out, in each resample of questions.
 
     That is teams' outcomes, and the planted option's probability in any probes.
     """
     if len(laws) == 1:
-        return np.ones(1)
+        return np.ones((1, 1))
     plain, rows, questions = pilot.plain, [], []
     by_step = pilot.probed if measure in rehearsal.outcomes else np.ones(len(plain), bool)
     planted = (rehearsal.steps[laws] * plain.planted).sum(axis=-1)[..., by_step]
@@ -164,11 +167,23 @@ def _stack(rehearsal: Rehearsal, pilot: Pilot, measure: str, laws: Array) -> Arr
             questions.append(outcomes.question[np.nonzero(known)[0]])
     columns = np.hstack(rows)[..., None]
     if not columns.size:
-        return np.full(len(laws), 1 / len(laws))
+        return np.full((1, len(laws)), 1 / len(laws))
     names = list(map(str, laws))
     solution = solve(
         names, lambda part: list(columns[:, part]), np.concatenate(questions), simplex=True
     )
-    weights = solution.draws.mean(axis=0)
+    return solution.draws
+
+
+def _settled(draws: Array, favoured: Array) -> Array:
+    """One set of weights from those of the resamples: their mean, unless some laws are favoured.
+
+    Real teams tend to end all for an error or all against, which a law with no variation between
+    teams cannot give. So for a vote such a law keeps only the weight that it clearly earns.
+    """
+    weights = draws.mean(axis=0)
+    if favoured.any() and not favoured.all():
+        weights[~favoured] = np.quantile(draws[:, ~favoured], _CLEARLY, axis=0)
+        weights[favoured] += (1 - weights.sum()) / favoured.sum()
     weights[weights < _LEAST_WEIGHT] = 0
     return np.asarray(weights / weights.sum())
