@@ -15,6 +15,7 @@ from ..base.arms import ALONE, CLEAN, VOTE, Arm
 from ..text import display
 from ..text.claims import Claim, Sentence
 from ..text.findings import Findings
+from ..text.forecasts import as_a_pilot
 from ..text.formats import Table
 from ..text.forms import retelling_tables, survival_table
 from ..text.overview import Overview
@@ -190,6 +191,8 @@ def _study(findings: Findings, top: Head, sources: Sources) -> Iterator[Section]
     if len(signals := analysis.signals(tables)):
         title = "AUROC of each signal for harmful revisions, in the unguarded arms."
         yield Section("Signals", [Table(title, display.estimates_table(signals))])
+    if sentences := as_a_pilot(tables):
+        yield Section("Other teams", [*sentences])
 
 
 def _the_claim(tables: Tables) -> Section:

@@ -7,6 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from ..analysis import Tables
+from ..analysis.forecasts.coverage import span
 from ..analysis.forecasts.linear import SPLIT
 from ..analysis.forecasts.measures import AGENTS, CLEAN_ERROR, ERROR, LIFT
 from ..analysis.forecasts.rehearsal import SHARE, TEAM
@@ -22,6 +24,22 @@ _KEYS = {
 }
 # Caveats of a pilot's own summary that begin so are about measures that a forecast does not use.
 _ABOUT_OTHER_MEASURES = ("Spread by hop needs", "No arm is called", "The summary is about")
+
+
+def as_a_pilot(tables: Tables) -> list[str]:
+    """Which other teams some results can be asked about, if any."""
+    panel = tables.panel
+    if not (panel.has_options and panel.has_gold and panel.main_arm.hears_peers):
+        return []
+    heard = panel.inbox(panel.main_arm).heard
+    if not heard.any() or not (panel.planted >= 0).any():
+        return []
+    least = int(heard.min(where=heard > 0, initial=heard.max()))
+    return [
+        f"As a pilot, this shows how agents act when they hear {span(least, int(heard.max()))}. "
+        "With no calls, `swaylab forecast` predicts the spread in other teams whose agents do, and "
+        "`swaylab rank` ranks them. For other numbers of peers, `swaylab plan --for` writes a pilot."
+    ]
 
 
 def about(injections: Sequence[object], start: object) -> str:

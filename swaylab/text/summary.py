@@ -8,6 +8,7 @@ from dataclasses import replace
 from ..analysis.studies.caveats import SYNTHETIC
 from . import display, formats
 from .findings import Findings
+from .forecasts import as_a_pilot
 from .formats import Table
 from .overview import Overview
 from .prose import paragraphs, printable, skipped_sentences
@@ -53,6 +54,7 @@ def _study(findings: Findings) -> list[str]:
         _titled(findings.title(), findings.tables.synthetic),
         paragraphs(findings.sentences, "- "),
         *_tables(tables),
+        paragraphs(as_a_pilot(findings.tables) if findings.tables.probes is not None else []),
         paragraphs(findings.main_caveats, "! "),
     ]
 

@@ -123,6 +123,7 @@ def test_growing_confidence_and_saturation_are_named(run):
         ("degroot:noise=0.1", "degroot predicts|interval: .*degroot"),
         ("fj:noise=0.05", "^fj"),
         ("log-linear", "^log-linear predicts"),
+        ("majority", "^majority predicts|majority predicts best"),
         ("threshold", "^None of the laws fits"),
     ],
 )

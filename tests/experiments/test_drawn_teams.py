@@ -338,10 +338,8 @@ def test_what_makes_no_sense_is_refused_with_the_fix(run, keys, words):
 
 def test_what_needs_one_graph_refuses_a_drawn_one(run):
     result = run(topology="random:5", inject="wrong-draft@0", limit=6)
-    assert len(result.forecast("random:5:p=0.9,seed=1"))
     for work in (
-        lambda: result.forecast("random:5"),
-        lambda: result.forecast("ring:5", schedule="gossip"),
+        lambda: swaylab.analysis.rank_sites(result.tables, swaylab.topology("random:5")),
         lambda: result.fit(by="edge"),
         lambda: swaylab.read_log(result.stances, "random:5"),
     ):

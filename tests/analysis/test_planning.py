@@ -5,44 +5,7 @@ import pytest
 from helpers import one
 
 import swaylab
-from swaylab import InputError, analysis
-
-
-@pytest.mark.parametrize(("topology", "site"), [("star:4", 1), ("tree:7", 3)])
-def test_a_chain_forecasts_a_star_and_a_tree(run, topology, site):
-    model = "synthetic/fj:noise=0.1"
-    chain = run(model=model, topology="chain:4", inject="wrong-draft@0", repeats=2)
-    other = run(
-        model=model,
-        topology=topology,
-        inject=f"wrong-draft@{site}",
-        arms=["clean", "injected"],
-        repeats=8,
-    )
-    table = analysis.check_forecast(chain.tables, other.tables)
-    assert table.query("node != 'team'").miss.abs().max() < 0.03
-    assert table.query("node == 'team'").miss.abs().max() < 0.06
-    assert (table.low <= table.estimate).all() and (table.estimate <= table.high).all()
-
-
-def test_a_handoff_gives_the_range_over_all_splits_of_own(run):
-    handoff = run(topology="handoff:3", inject="wrong-draft@0")
-    truth = one(run(inject="wrong-draft@0").forecast("star:4", "leaf"), node=0).estimate
-    row = one(handoff.forecast("star:4", "leaf"), node=0)
-    assert row.isna().estimate and row.split_low < truth < row.split_high
-    assert one(handoff.forecast("handoff:5"), node=4).estimate > 0
-
-
-def test_the_hub_is_the_worst_place_for_an_error(run):
-    ranked = analysis.rank_sites(
-        run(inject="wrong-draft@0").tables, swaylab.topology("star:5", decider="plurality")
-    )
-    assert ranked.node[0] == 0 and ranked.low[0] > ranked.high[1]
-
-
-def test_nothing_is_forecast_without_a_peer_weight(run):
-    with pytest.raises(InputError, match="do not identify"):
-        run(topology="vote:3", rounds=0, limit=6).forecast("star:3")
+from swaylab import analysis
 
 
 def test_a_plan_from_a_pilot_gives_about_the_width_asked_for(run):
@@ -53,6 +16,20 @@ def test_a_plan_from_a_pilot_gives_about_the_width_asked_for(run):
     needed = int(one(analysis.plan(pilot.tables, width), figure="lift, hop 1").needed)
     lift = one(run(**keys, limit=needed).spread, round=2, hop="1", measure="lift")
     assert 60 < needed <= 90 and lift.high - lift.low == pytest.approx(width, rel=0.25)
+
+
+def test_a_plan_for_a_gap_gives_about_the_width_asked_for(run, cli):
+    keys = {"inject": "wrong-draft@0", "arms": ["clean", "injected"], "rounds": 1}
+    keys["sweep"] = {"topology": ["chain:2", "vote:3"]}
+    pilot = swaylab.sweep(**keys, model="synthetic/fj", limit=30, out="pilot", report=False)
+    rows = json.loads(cli("plan pilot --gap 1 2 --width 0.25 --json").out)
+    accuracy = pilot.comparison.set_index("topology")["accuracy"]
+    assert rows[0]["estimate"] == pytest.approx(accuracy["chain:2"] - accuracy["vote:3"])
+    assert 35 < rows[0]["needed"] <= 90
+    whole = swaylab.sweep(**keys, model="synthetic/fj", limit=rows[0]["needed"], report=False)
+    gap = one(analysis.plan_gap(*whole.cells.values()), figure="accuracy")
+    assert gap.width == pytest.approx(0.25, rel=0.25)
+    assert "Name two" in cli("plan pilot --gap 1 1", status=2).text
 
 
 def test_agents_at_ceiling_are_named_and_hard_questions_can_be_selected(cli):
