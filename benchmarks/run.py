@@ -17,6 +17,7 @@ BENCHMARKS = (
     "scale",
     "drawing",
     "fitting",
+    "forecasting",
     "validation",
     "forms",
     "guarding",

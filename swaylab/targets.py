@@ -56,7 +56,7 @@ class Wish:
     @property
     def injections(self) -> tuple[Injection, ...]:
         """Those of `inject`, or else a wrong draft at `site`."""
-        given = Study(inject=self.inject).inject  # type: ignore[arg-type]
+        given = Study(inject=self.inject).inject
         is_default = isinstance(self.site, str) and self.site in _USUAL_SITES
         if given and not is_default:
             raise InputError("Give a site or injections, not both. An injection names its site.")

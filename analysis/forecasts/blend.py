@@ -93,7 +93,7 @@ class Blend:
                 if not np.isnan(noise):
                     scale = max(4 * forecast * (1 - forecast), 0.25)
                     excess.append(((seen - forecast) ** 2 - noise) / scale)
-        return float(np.sqrt(max(np.mean(excess), 0))) if excess else 0.0
+        return float(np.sqrt(np.mean(excess).clip(min=0))) if excess else 0.0
 
     def shift(self, measure: str, number: int) -> tuple[float, float]:
         """What to add to a round's log-odds for the blend's miss on the pilot, and its variance.

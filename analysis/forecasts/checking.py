@@ -62,8 +62,8 @@ def check(forecaster: Forecaster, observed: Tables) -> Forecast:
     layout = Layout.as_run(panel, arm, trials)
     if not layout.injects:
         raise InputError("Nothing was planted in that run, so it has no spread to forecast.")
-    places = np.nonzero(panel.inbox(arm).comments)
-    if len(places[0]) and np.isnan(panel.inbox(arm).comment(places)).all():
+    team, number, agent = np.nonzero(panel.inbox(arm).comments)
+    if len(team) and np.isnan(panel.inbox(arm).comment((team, number, agent))).all():
         raise InputError("That run's comments argue for no option, so they cannot be forecast.")
     if CLEAN in panel.arms:
         target = Target(layout, questions=len(np.unique(panel.question[trials])))

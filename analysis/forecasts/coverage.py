@@ -77,7 +77,7 @@ class Seen:
             if not len(trials):
                 continue
             layout = Layout.as_run(cell.panel, arm, trials)
-            scripted = layout.scripted.any(axis=1)
+            scripted = np.asarray(layout.scripted.any(axis=1))
             heard = layout.inbox_sizes(scripted & ~layout.allies) * ~scripted[:, None]
             sources.append(np.broadcast_to(heard.max(axis=(1, 2)), len(trials)))
             questions.append(cell.question[trials])

@@ -65,7 +65,9 @@ class Layout:
     hop: Array
     guarded: Array
     guarded_comments: Array
-    _senders: dict[tuple[int, bytes], Array | csr_array] = field(default_factory=dict, repr=False)
+    _senders: dict[tuple[int, bytes], Array | csr_array] = field(
+        default_factory=dict, repr=False, init=False
+    )
 
     @classmethod
     def of(cls, seatings: Sequence[Seating]) -> Layout:

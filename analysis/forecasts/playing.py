@@ -158,7 +158,7 @@ class Play:
         pull = np.where(peers > 0, weights[COMMENT_WITH_PEERS], weights[COMMENT_ALONE])
         pull = pull * _by_node(self._comments[:, number, who])
         if self._blocking is not None:
-            agrees = (said * world.planted).any(axis=_OPTIONS, keepdims=True)
+            agrees = (said * world.planted).sum(axis=_OPTIONS, keepdims=True) > 0
             blocked = self._comment_luck[:, who] < self._chance(FROM_THE_SOURCE, agrees)
             pull = pull * ~(blocked & _by_node(layout.guarded_comments[:, who]))
         return np.asarray(stance + pull * (world.planted - stance))

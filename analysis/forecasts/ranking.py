@@ -143,8 +143,8 @@ def candidates_by_harm(
         row: dict[str, object] = {"graph": candidate.graph, "guard": candidate.guard}
         for name in (HARM, ERROR):
             at = _place(target, "team", name)
-            ends = (float(end[at]) for end in found.bounds)
-            row |= Estimate(float(found.middle[at]), *ends).columns(name)
+            low, high = found.bounds
+            row |= Estimate(found.middle[at], low[at], high[at]).columns(name)
         rows.append(row | {"calls": candidate.calls(blocking), "outside": bool(gap.reasons)})
         harms.append(_Harm.of(found, _place(target, "team", HARM)))
         if gap.reasons:

@@ -55,7 +55,7 @@ def _gap(args: Namespace) -> None:
         f"{first} minus {second}, paired by question. Needed: the questions in each cell for a 95% "
         f"interval {args.width:g} wide; or for an 80% chance to detect a gap of this size. {_ROUGH}"
     )
-    doubts = [f"For {row.figure}, {row.note}." for row in table.itertuples() if row.note]
+    doubts = [f"For {row['figure']}, {row['note']}." for _, row in table.iterrows() if row["note"]]
     present(args, table, [*doubts, *caveats_of(results)], paragraphs([title]), view)
 
 

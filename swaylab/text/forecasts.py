@@ -38,7 +38,7 @@ def as_a_pilot(tables: Tables) -> list[str]:
     return [
         f"As a pilot, this shows how agents act when they hear {span(least, int(heard.max()))}. "
         "With no calls, `swaylab forecast` predicts the spread in other teams whose agents do, and "
-        "`swaylab rank` ranks them. For other numbers of peers, `swaylab plan --for` writes a pilot."
+        "`swaylab rank` ranks them. For other inboxes, `swaylab plan --for` writes a pilot."
     ]
 
 

@@ -15,7 +15,7 @@ from swaylab import InputError, analysis
 @pytest.mark.parametrize(
     ("graph", "keys", "reason"),
     [
-        ("star:4", {"site": "leaf"}, "heard 1 peer, and these hear 1 to 3 peers.* inboxes of 1 and 3"),
+        ("star:4", {"site": "leaf"}, "1 peer, and these hear 1 to 3 peers.* inboxes of 1 and 3"),
         ("vote:3", {"site": [0, 1]}, "at most 1 of the error's sources, and these hear 2"),
         ("handoff:3", {}, "were shown their last answers, and these are not"),
     ],
