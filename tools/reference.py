@@ -58,6 +58,8 @@ def flags_of(command):
     flags = {}
     for action in parser._actions:
         value = action.metavar or "|".join(action.choices or [action.dest.upper()])
+        if isinstance(action.nargs, int) and action.nargs > 1:
+            value = " ".join(value if isinstance(value, tuple) else [value] * action.nargs)
         if action.nargs == "+":
             value += "..."
         if action.nargs == "?":

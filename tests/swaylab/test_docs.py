@@ -12,7 +12,7 @@ from helpers import ROOT
 import swaylab
 from swaylab.cli import main
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 SCRIPTS = sorted(set((ROOT / "examples").glob("*.py")) - set(ROOT.glob("examples/*_page.py")))
 BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.M | re.S)
 
@@ -39,6 +39,10 @@ def test_a_pages_examples_run(page, capsys):
             del swaylab.analysis.LAWS[name]
 
 
+def anchor_of(heading):
+    return re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_links_lead_somewhere(page):
     prose = BLOCK.sub("", page.read_text())
@@ -47,7 +51,31 @@ def test_a_pages_links_lead_somewhere(page):
         assert (page.parent / target).exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.M)
-            assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+            assert anchor in map(anchor_of, headings)
+
+
+def results_section(anchor):
+    sections = re.split(r"^## ", (ROOT / "docs/results.md").read_text(), flags=re.M)
+    (section,) = [each for each in sections if anchor_of(each.partition("\n")[0]) == anchor]
+    return section
+
+
+def figures_in(text):
+    """Numbers as they are printed, with any per cent sign or denominator."""
+    text = " ".join(re.sub(r"\]\(.*?\)|SmolLM[\w.-]+", "", text).split())
+    numbers = re.findall(r"(?<![\w.])\d+(?:[.,]\d+)*%?", text)
+    return {*numbers, *re.findall(r"\d+ of (?:the )?\d+", text)}
+
+
+def test_the_readmes_findings_are_those_of_the_results():
+    findings = PAGES[0].read_text().partition("## Findings")[2].partition("\n## ")[0]
+    table, *bullets = re.split(r"^- ", findings, flags=re.M)
+    assert len(bullets) >= 8
+    for finding in (table, *bullets):
+        (anchor,) = set(re.findall(r"results\.md#([\w-]+)", finding))
+        assert figures_in(finding) - figures_in(results_section(anchor)) == set(), anchor
+    rows = re.findall(r"^\|.*", table, re.M)
+    assert rows and "\n".join(rows) in results_section("the-weights-at-every-hop")
 
 
 def test_every_study_key_is_documented():
