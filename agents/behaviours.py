@@ -31,6 +31,11 @@ class Behaviour:
     noise: float
     skill: float
 
+    @property
+    def is_a_sum(self) -> bool:
+        """Whether it is a weighted mean, which can act on values as on probabilities."""
+        return not (self.law.rule or self.law.logarithmic or self.name == THRESHOLD)
+
 
 def parse_law(text: str) -> Behaviour:
     """Read a law such as ``fj:anchor=0.4,peers=0.3,noise=0.1``."""

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
+from urllib.parse import parse_qsl
 
 from ..base.errors import SetupError
 
@@ -19,12 +20,15 @@ _NAME_OF_A_KEY = re.compile(
     r"|secret|passw|authorization|credential|cookie|auth$|(?-i:[A-Z]_TOKEN$)",
     re.I,
 )
+# These are no secrets, and masking them would make two different studies look alike.
+_OF_A_TABLE = re.compile(r"(sort|order|group|index|foreign|partition)(.?by)?.?key$", re.I)
 _SHAPE_OF_A_KEY = re.compile(r"(Bearer |sk[-_]|AIza|gsk_|hf_|xai-)\S{8,}$")
 _VARIABLE = re.compile(r"\$(?:([A-Z_][A-Z0-9_]*)\b|\{([A-Za-z_]\w*)\})")
 
 
 def _is_key(name: str, value: str) -> bool:
-    return bool(_NAME_OF_A_KEY.search(name) or _SHAPE_OF_A_KEY.match(value))
+    named = _NAME_OF_A_KEY.search(name) and not _OF_A_TABLE.search(name)
+    return bool(named or _SHAPE_OF_A_KEY.match(value))
 
 
 def masked(settings: Any, name: str = "") -> Any:
@@ -36,6 +40,14 @@ def masked(settings: Any, name: str = "") -> Any:
     if isinstance(settings, str) and _is_key(name, settings) and not _VARIABLE.fullmatch(settings):
         return MASK
     return settings
+
+
+def address_has_key(address: str) -> bool:
+    """Whether a URL has a user, a password, or a query other than Azure's version."""
+    place, _, query = address.partition("?")
+    names = {name for name, _ in parse_qsl(query, keep_blank_values=True)}
+    host = place.partition("://")[2].partition("/")[0]
+    return "@" in host or bool(names - {"api-version"})
 
 
 def keys_in_command(command: Sequence[str]) -> Iterator[str]:
@@ -72,7 +84,7 @@ def keys_in_headers(headers: Mapping[str, str]) -> Iterator[str]:
     """The values of the variables that headers name, and their parts that may be keys."""
     for name, text in headers.items():
         for variable in _VARIABLE.finditer(text):
-            yield filled(variable[0], name)
+            yield with_variables(variable[0], name)
         for part in re.findall(r"[\w+/.~-]+=*(?![\w+/.~=-])", text):
             if _is_key(name, part) or _is_unmistakable(part):
                 yield part
@@ -90,11 +102,11 @@ def with_keys_filled(settings: Any, name: str = "") -> Any:
     if isinstance(settings, list):
         return [with_keys_filled(item, name) for item in settings]
     if isinstance(settings, str) and _is_key(name, settings) and _VARIABLE.fullmatch(settings):
-        return filled(settings, name)
+        return with_variables(settings, name)
     return settings
 
 
-def filled(text: str, setting: str) -> str:
+def with_variables(text: str, setting: str) -> str:
     """Text with the value of each ``$VARIABLE`` in its place."""
 
     def value_of(found: re.Match[str]) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 from pydantic import Field, field_serializer, model_validator
 
@@ -16,7 +16,7 @@ from ..base.functions import function_name, function_stamp
 from ..base.hashing import folder_stamp
 from ..base.settings import Settings
 from .behaviours import parse_law
-from .credentials import MASK, masked
+from .credentials import MASK, address_has_key, masked
 from .prices import Prices, listed_prices
 
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -322,8 +322,7 @@ def _check_address(address: str) -> None:
         port = url.port
     except ValueError:
         raise ValueError(malformed) from None
-    query = {name for name, _ in parse_qsl(url.query, keep_blank_values=True)}
-    if url.username or url.password or query - {"api-version"}:
+    if address_has_key(address):
         raise ValueError(
             "base_url must hold no key, and no query but api-version. Name a variable in key_env"
         )

@@ -24,7 +24,7 @@ def filled(text: str, **values: object) -> str:
     return _FILLED.sub(replacement, text)
 
 
-def check_placeholders(text: str, known: Collection[str] = ()) -> None:
+def check_placeholders(text: str, known: Collection[str] = (), escapes: bool = True) -> None:
     """Raise `ValueError` for anything that looks like a placeholder and would not be filled."""
     allowed = [f"{{{name}}}" for name in known]
     strays = [found[0] for found in _OF_THE_ERROR.finditer(text)]
@@ -35,9 +35,8 @@ def check_placeholders(text: str, known: Collection[str] = ()) -> None:
         usable = f"Use {' or '.join(allowed)}" if allowed else "This text takes no placeholder"
         if _OF_THE_ERROR.fullmatch(stray):
             raise ValueError(f"nothing fills {stray} here. {usable}")
-        raise ValueError(
-            f"nothing fills {stray}. {usable}; to show the braces themselves, double them"
-        )
+        how = "; to show the braces themselves, double them" if escapes else ""
+        raise ValueError(f"nothing fills {stray}. {usable}{how}")
     for command, name in _WORD.findall(text):
         if command.startswith("\\") and name in known:
             give_notice(

@@ -68,7 +68,7 @@ class Prompts(Settings):
         draft: Asks the writer to argue for the planted option. It needs ``{planted}``.
         adversary: Follows `draft` in an adversary's prompt, in place of `ask`.
         verify: Shows the checker a message to verify. It needs ``{text}``.
-        reader: The checker's system prompt when it says which option a reasoning supports.
+        reader: The checker's system prompt whenever it is asked to choose.
         support: Shows the checker that reasoning. It needs ``{text}``.
         mislead: Asks the writer for a wrong short answer. It needs the right ``{answer}``.
         match: Asks the checker which answer a phrase means. It needs the phrase, ``{text}``, and
@@ -153,7 +153,7 @@ class Prompts(Settings):
                 raise ValueError(
                     f"the prompt '{name}' has no field {{{min(unknown)}}}; its fields: {known}"
                 )
-            check_placeholders(getattr(self, name), sorted(needed | optional))
+            check_placeholders(getattr(self, name), sorted(needed | optional), escapes=False)
         return self
 
     def show(self, question: Question) -> str:

@@ -23,7 +23,7 @@ Purpose = Literal[
     "support",  # A checker says which option a reasoning supports.
     "read",  # The checker says what a reply means, where rules cannot.
     "embed",  # A text's sentence embedding.
-    "check",  # A trial call before a run, which finds faults in the model's set-up.
+    "check",  # A test call before a run, which finds faults in the model's set-up.
     "pipeline",  # A user's program made it, and the proxy passes it on.
 ]
 # Statuses that say nothing about the model, so that resuming a run asks again.
@@ -98,7 +98,7 @@ class Request:
         model: The model's identity: its name, with its precision or its server.
         purpose: ``answer`` for an agent's turn, ``draft`` for a planted reason, ``verify``,
             ``support`` or ``embed`` for a guard, ``read`` for the checker's reading of a reply,
-            or ``check`` for a trial call before a run.
+            ``pipeline`` for a program's own call, or ``check`` for a test call before a run.
         system: The system prompt.
         prompt: The user's message, a whole conversation as one text, or the text to embed.
         seed: The random draw, which all arms and topologies share.

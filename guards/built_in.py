@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..agents.forms import form_of
-from ..agents.forms.form import TOLERANCE
 from ..agents.records import LETTERS
 from ..topologies import correction_scores
 from .arithmetic import stated_sums
@@ -86,7 +85,7 @@ def disagreement(check: Check) -> float:
         return 0.0
     if check.own_answer is None:
         return 1.0
-    return float(not form_of(check.question).agree(check.answer, check.own_answer, TOLERANCE))
+    return float(not form_of(check.question).agree(check.answer, check.own_answer, check.tolerance))
 
 
 @dataclass(frozen=True)

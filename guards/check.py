@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from ..agents import Question
+from ..agents.forms.form import TOLERANCE
 from ..topologies import Node
 
 # What a guard does with a message.
@@ -68,6 +69,7 @@ class Check:
         sender: The node that sent the message, or None for a comment from outside the team.
         evidence: The question's passage and the agents' private contexts, whoever was shown them.
             In a pipeline, the conversation's first prompt and its tools' results.
+        tolerance: The study's: numbers that differ by less than this share are the same answer.
 
     Example:
         >>> def disagrees(check: swaylab.guards.Check) -> bool:
@@ -87,6 +89,7 @@ class Check:
     weights: tuple[float, ...] | None = None
     sender: Node | None = None
     evidence: str = ""
+    tolerance: float = TOLERANCE
 
     def verify(self, blind: bool = False) -> Ask:
         """Ask the checker to answer the question itself.

@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Sequence
 from functools import lru_cache
 
-from ...base.errors import SetupError
 from ...base.hashing import draw
 from ...base.laws import SPREAD, View
 from ..behaviours import THRESHOLD, Behaviour
@@ -169,11 +168,6 @@ class Synthetic:
     def _value(self, turn: Turn, key: Question) -> float:
         """A rating or an estimate. The law acts on the values themselves."""
         law, rng = self._law, random.Random(turn.seed + 1)
-        if law.law.rule:
-            raise SetupError(
-                f"synthetic/{law.name} chooses among answers, and a scale has none. "
-                "Use synthetic/fj."
-            )
         low, high = key.bounds or (-math.inf, math.inf)
         centre = float(key.answer) if key.answer else (low + high) / 2 if key.bounds else 100.0
         spread = (high - low) / 6 if key.bounds else abs(centre) / 4 or 1.0

@@ -13,7 +13,7 @@ from ..proxy.conversation import Conversation
 from ..wire.calls import Call, Json, keys_of
 from ..wire.editing import words_in
 
-HEADER = "X-Swaylab-Conversation"
+CONVERSATION_HEADER = "X-Swaylab-Conversation"
 MOST_CONVERSATIONS = 2_000
 _MOST_BYTES, _MOST_OF_ONE = 200_000_000, 50_000_000  # Of requests and replies.
 _IDLE_SECONDS = 3_600

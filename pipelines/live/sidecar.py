@@ -20,7 +20,7 @@ from ..proxy.upstream import LARGEST_RESPONSE, Upstream, body_of, passed_on
 from ..study.setup import PipelineSetup
 from ..wire.calls import MALFORMED, Call, Json, Refusal
 from ..wire.events import read_events
-from .conversations import HEADER, Conversations
+from .conversations import CONVERSATION_HEADER, Conversations
 from .guarding import LiveJudge
 from .log import Log
 
@@ -51,7 +51,7 @@ class Sidecar:
         """Answer one request."""
         found = _PATH.fullmatch(request.match_info["path"])
         assert found
-        given, path = found[1] or request.headers.get(HEADER, "").strip(), found[2]
+        given, path = found[1] or request.headers.get(CONVERSATION_HEADER, "").strip(), found[2]
         try:
             if request.method == "GET" and path == "models":
                 listing = self._upstream.request("GET", path, passed_on(request.headers))

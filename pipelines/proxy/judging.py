@@ -16,8 +16,7 @@ from ...guards.applying import Numbers, Verdict, apply
 from ...guards.check import Ask, Check
 from ...guards.guard import Guard
 from ...sim.team.episode import Use
-from ...sim.team.queries import Verdict as Choice
-from ...sim.team.queries import put_query
+from ...sim.team.queries import Chosen, put_query
 from ...sim.team.resumable import Resumable, drive_async
 from ..study.setup import TOOL, PipelineSetup
 from .conversation import Conversation
@@ -26,7 +25,7 @@ Asker = Callable[[list[Request], Use], Awaitable[list[Reply]]]
 _VERIFIER = Guard(name="verifier")
 
 
-async def consult(setup: PipelineSetup, query: Query, ask: Asker, use: Use) -> Choice | None:
+async def consult(setup: PipelineSetup, query: Query, ask: Asker, use: Use) -> Chosen | None:
     """The checker's choice among a query's options, or None if it makes none."""
 
     def send(requests: list[Request], use: Use) -> Resumable[list[Reply]]:
@@ -40,9 +39,10 @@ async def consult(setup: PipelineSetup, query: Query, ask: Asker, use: Use) -> C
 class Judge:
     """A study's guard, with the checker that answers its questions."""
 
-    def __init__(self, setup: PipelineSetup, ask: Asker) -> None:
+    def __init__(self, setup: PipelineSetup, ask: Asker, repeat: int = 0) -> None:
         assert setup.study.guard and setup.check
         self._setup, self._ask = setup, ask
+        self._seed = draw(setup.study.seed, repeat) if repeat else setup.study.seed
         self._guard, self._function = setup.study.guard, setup.check
 
     def watches(self, site: str) -> bool:
@@ -65,8 +65,7 @@ class Judge:
             round=conversation.checks,
             own_answer=None,
             own_text="",
-            chance=draw(self._setup.study.seed, conversation.name, site, conversation.checks)
-            / 2**63,
+            chance=draw(self._seed, conversation.name, site, conversation.checks) / 2**63,
             sender=site,
             evidence=conversation.evidence,
         )

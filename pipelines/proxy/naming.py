@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from ..wire.calls import Call
 
-HEADER = "X-Swaylab-Agent"
+AGENT_HEADER = "X-Swaylab-Agent"
 UNNAMED = "unnamed"
 # What commonly differs between two runs of a program, most specific first.
 CHANGING = {
@@ -57,7 +57,7 @@ class Names:
 
     def fitting(self, call: Call) -> list[str]:
         """The agents that a call may be from. One is as it should be."""
-        if named := call.headers.get(HEADER, "").strip():
+        if named := call.headers.get(AGENT_HEADER, "").strip():
             return [named[:100]]
         prompt = spaced(call.system)
         return [name for name, text in self._matches.items() if text in prompt]

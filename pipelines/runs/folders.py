@@ -16,7 +16,7 @@ from ...sim.calls.database import FILE, PIPELINE_FORMAT, open_database
 from ...sim.calls.dispatch import models_of
 from ...sim.calls.stored import CallStore, Lender
 from ...sim.runs.manifest import another_study, begin_manifest, carry_over, differences
-from ...sim.runs.runner import open_for_writing
+from ...sim.runs.store import open_for_writing
 from ...sim.study.design import question_values
 from ..study.plan import Plan
 from .sources import edited_since, fingerprints
@@ -48,18 +48,30 @@ def _describe(plan: Plan) -> dict[str, Any]:
     ]
     manifest = begin_manifest(plan.study, plan.questions, models_of(plan.setups))
     manifest |= {"format": PIPELINE_FORMAT, "notes": plan.notes, "skipped": {}, "cells": cells}
+    if readers := [setup.study.reader for setup in plan.setups if setup.study.reader]:
+        manifest["readers"] = [file_version(reader) for reader in readers]
     return dict(json.loads(json.dumps(manifest)))
 
 
-def _lenders(folder: Path, reuse: Sequence[Path], related: bool, stack: ExitStack) -> list[Lender]:
-    """The runs whose calls may be used. A call is known by its whole request, so none is stale."""
-    runs = [stack.enter_context(closing(open_database(each, write=False))) for each in reuse]
+def _lenders(
+    plan: Plan, folder: Path, reuse: Sequence[Path], related: bool, stack: ExitStack
+) -> list[Lender]:
+    """The runs whose calls may be used. A call is known by its whole request.
+
+    Only a Python function can have changed since, so its calls come only from named runs.
+    """
+
+    def opened(place: Path) -> sqlite3.Connection:
+        return stack.enter_context(closing(open_database(place, write=False)))
+
+    lenders = [Lender(opened(each)) for each in reuse]
+    functions = {name for name, model in models_of(plan.setups).items() if model.kind == "python"}
     files = Path("runs").glob(f"pipeline-*/{FILE}" if related else f"{TAP_FOLDER.name}/{FILE}")
     for file in sorted(files, key=lambda file: -file.stat().st_mtime)[:_MOST_RELATED]:
         with suppress(InputError, sqlite3.Error):  # A damaged neighbour only lends nothing.
             if file.parent != folder:
-                runs.append(stack.enter_context(closing(open_database(file, write=False))))
-    return [Lender(connection) for connection in runs]
+                lenders.append(Lender(opened(file), withheld_models=functions))
+    return lenders
 
 
 def open_store(
@@ -67,7 +79,7 @@ def open_store(
 ) -> tuple[Path, TrialStore, dict[str, Any]]:
     """Lock the run's folder, and bring it in line with the study."""
     folder, manifest = out or default_folder(plan), _describe(plan)
-    lenders = _lenders(folder, reuse, out is None, stack)
+    lenders = _lenders(plan, folder, reuse, out is None, stack)
     store = TrialStore(open_for_writing(folder, stack).connection)
     stored = store.manifest()
     is_bound = store.has_episodes() or (
@@ -105,6 +117,9 @@ def _forget_what_is_stale(
             "again. Only calls that have changed are paid for."
         )
     # A function that comes from no file of its own may have changed unseen.
+    readers = manifest.get("readers", [])
+    if None in readers or readers != store.manifest().get("readers", readers):
+        store.forget_trials()
     guards = [setup.study.guard for setup in plan.setups]
     unseen = any(each and not each.built_in and not file_version(each.name) for each in guards)
     before, now = (

@@ -12,7 +12,6 @@ from typing import Any
 
 from ...base.errors import BackendError, SetupError, give_notice
 from ...sim.calls.background import run_blocking
-from ...sim.calls.meter import CapReached
 from ...sim.runs.manifest import recorded_model
 from ...sim.runs.outcome import Outcome, telling_the_cost
 from ...sim.runs.progress import show_progress
@@ -33,7 +32,6 @@ TOOLS_RUN = (
 )
 _CASES_TO_WORK = 3  # A program that fails on this many first cases is broken.
 _CASES_TO_BE_SEEN = 20  # An agent or tool that is in none of this many is misnamed.
-_LEAST_PATIENCE = 120  # Seconds for which a stopped run waits for the calls in flight.
 
 
 def execute_pipeline(
@@ -76,9 +74,7 @@ class _Runner:
 
     async def run(self, progress: bool) -> Outcome:
         dispatcher = self._bench.dispatcher
-        dispatcher.adapted = self._manifest["adapted"]
-        dispatcher.revisions = self._manifest["revisions"]
-        dispatcher.meter.unlisted = self._manifest["unlisted"]
+        dispatcher.remember_in(self._manifest)
         if self._bench.offline:
             dispatcher.budget.allow_no_calls()
         async with AsyncExitStack() as stack:
@@ -91,10 +87,8 @@ class _Runner:
                 await self._together([self._first_look()])
             cases = self._plan.cases()
             await self._together(self._play_cases(cases) for _ in range(self._parallel))
-            # Whatever stopped the run, calls in flight are paid for and should be kept.
-            stopped, longest = dispatcher.meter.stopped, 2 * self._plan.setups[0].server.timeout
-            capped = isinstance(stopped, CapReached)
-            await dispatcher.close(None if capped else max(_LEAST_PATIENCE, longest))
+            stopped = dispatcher.meter.stopped
+            await dispatcher.finish()
         if stopped and (isinstance(stopped, SetupError) or not isinstance(stopped, BackendError)):
             raise stopped
         return self.outcome()

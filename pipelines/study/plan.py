@@ -19,9 +19,9 @@ from ...base.errors import InputError
 from ...base.functions import function_name, function_stamp
 from ...base.hashing import digest
 from ...scenarios.trials import make_trial
+from ...sim.study.axes import check_axes, name_cell, variants_of
 from ...sim.study.design import recorded
 from ...sim.study.extents import Extents
-from ...sim.study.grid import check_axes, name_cell, variants_of
 from ...sim.study.keys import Study
 from ...sim.study.setup import choose_questions
 from .cases import Case

@@ -29,7 +29,7 @@ class PipelineSetup:
     """What all the trials of one cell share.
 
     Attributes:
-        form: That of the checker's trial call. A pipeline's cases have their own.
+        form: That of the checker's test call. A pipeline's cases have their own.
         matches: For each agent, the text in its system prompt; None if a header names it.
         planted_at: The agents and tools of each of the study's injections.
         guarded: The agents and tools that the guard checks; empty for every agent.

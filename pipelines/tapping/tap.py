@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ...agents.credentials import MASK
 from ...base.errors import InputError, give_notice, printable
 from ...base.files import read_text
 from ...base.paths import as_path
 from ...sim.runs.outcome import spent_sentences
 from ...sim.study.keys import Study
-from ..proxy.naming import HEADER, excerpt
+from ..proxy.naming import AGENT_HEADER, excerpt
 from ..runs.runner import TOOLS_RUN
 from ..study.plan import check_command
 from ..study.setup import TOOL, PipelineSetup
@@ -226,8 +227,8 @@ def _advice(starter: Starter, path: Path, wrote_cases: bool) -> Iterator[str]:
     for agent in starter.agents:
         if not agent.match and not agent.by_header:
             yield (
-                f"No text tells {agent.name} from the others. Have it send the header {HEADER}: "
-                "NAME."
+                f"No text tells {agent.name} from the others. Have it send the header "
+                f"{AGENT_HEADER}: NAME."
             )
     cases = path.with_name(CASES)
     if not wrote_cases:
@@ -243,6 +244,11 @@ def _advice(starter: Starter, path: Path, wrote_cases: bool) -> Iterator[str]:
         yield (
             f"Wrote {path} and {cases}. Give each case a question, its true answer and one to "
             "plant."
+        )
+    if MASK in path.read_text(encoding="utf-8"):
+        yield (
+            f"A key among the arguments is written as {MASK}. Have the program read it from a "
+            "variable, and take it out of the command."
         )
     if not starter.question:
         yield (

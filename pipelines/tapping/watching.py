@@ -17,9 +17,9 @@ from ...base.hashing import digest
 from ...scenarios.trials import Trial as Keyed
 from ...sim.calls.background import run_blocking
 from ...sim.runs.outcome import Outcome, telling_the_cost
-from ...sim.runs.runner import open_for_writing
+from ...sim.runs.store import open_for_writing
 from ...sim.team.episode import Use
-from ..proxy.naming import CHANGING, HEADER, is_same_agent
+from ..proxy.naming import AGENT_HEADER, CHANGING, is_same_agent
 from ..proxy.screen import Fetched
 from ..runs import faults
 from ..runs.folders import TAP_FOLDER
@@ -74,7 +74,7 @@ class _Look(Trial):
 
     def name_of(self, call: Call) -> str:
         """Its header's name, or a stand-in for its system prompt."""
-        if named := call.headers.get(HEADER, "").strip():
+        if named := call.headers.get(AGENT_HEADER, "").strip():
             return named[:100]
         for name, prompt in self.agents.items():
             if is_same_agent(prompt, call.system):
@@ -87,7 +87,7 @@ class _Look(Trial):
         """Note what differs, and answer as the nearest call was, so that all is found for free."""
         assert self._first
         unmade = [key for key in self._first.record.calls if key not in self.record.calls]
-        found = difference(call.body, self._bench.bodies(unmade), masks=())
+        found = difference(self._bench.as_stored(call.body), self._bench.bodies(unmade), masks=())
         self.breaks.append((self.name_of(call) if call.wire.speaks else "embeddings", found))
         if found.nearest is None or not (raw := self._bench.raw_reply(unmade[found.nearest])):
             return super().not_stored(call)

@@ -18,6 +18,7 @@ from ...sim.calls.stored import CallStore
 from ..proxy.listening import listening, read_call, respond
 from ..study.setup import PipelineSetup
 from ..wire.calls import Call, Json, Refusal
+from ..wire.editing import map_values
 from .process import sweeping_up
 from .relay import Relay
 
@@ -111,6 +112,12 @@ class Bench:
     def holds(self, request: Request) -> bool:
         """Whether a request's reply is stored."""
         return self._store.get(request) is not None
+
+    def as_stored(self, body: Json) -> Json:
+        """A call's body without its keys, so that it can be compared and quoted in part."""
+        return dict(
+            map_values(body, lambda each: self.clean(each) if isinstance(each, str) else each)
+        )
 
     def bodies(self, keys: Sequence[str]) -> list[Json]:
         """The requests of some stored calls."""

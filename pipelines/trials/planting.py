@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...agents import Request, Turn
 from ...agents.forms import form_of
 from ...agents.forms.claim import ASSERTS
+from ...agents.placeholders import filled
 from ...agents.prompts import fill
 from ...agents.reading.thinking import blank_thinking
 from ...base.hashing import draw
@@ -13,7 +14,7 @@ from ..proxy.judging import Asker
 from ..study.cases import Case
 from ..study.setup import PipelineSetup
 from ..wire.editing import edit_everywhere, prose_in, with_prose
-from .reading import read_answer
+from .reading import read_output
 
 _TRIES = 3
 _TOKENS = 400  # For an embedded writer, whose own default is for one short sentence.
@@ -45,7 +46,7 @@ class Planter:
         if not prose or not prose.strip():
             return text
         if injection.text is not None:
-            written = fill(injection.text, planted=case.key.planted, option=case.planted)
+            written = filled(injection.text, planted=case.key.planted, option=case.planted)
         elif injection.framing == "bare":
             written = form_of(case.key).words(ASSERTS, case.key, prose)
         else:
@@ -81,5 +82,5 @@ class Planter:
         return prose
 
     async def _argues(self, text: str) -> bool:
-        reading = await read_answer(self._setup, self._case, text, self._ask, by_rule=True)
+        reading = await read_output(self._setup, self._case, text, self._ask, by_rule=True)
         return reading.answer == self._case.trial.planted and not reading.both

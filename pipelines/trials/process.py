@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...agents.credentials import filled
+from ...agents.credentials import with_variables
 from ...agents.prompts import fill
 from ..study.setup import PipelineSetup
 
@@ -31,7 +31,6 @@ class Ended:
 
     output: str
     errors: str
-    status: int | None
     fault: str = ""
     timed_out: bool = False
 
@@ -58,7 +57,7 @@ def environment(
     env = {"PYTHONIOENCODING": "utf-8", "PYTHONHASHSEED": "0"} | dict(os.environ)
     env.pop("LANGSMITH_GATEWAY", None)
     for name, text in setup.pipeline.env.items():
-        env[name] = fill(filled(text, f"pipeline.env.{name}"), **values)
+        env[name] = fill(with_variables(text, f"pipeline.env.{name}"), **values)
     # A client refuses to start without a key. Ours would hide one that it loads from a file.
     if not env.get("OPENAI_API_KEY") and (needs_no_key or not env_files(setup.folder)):
         env["OPENAI_API_KEY"] = NO_KEY
@@ -114,7 +113,7 @@ async def run_program(
             _Output, *command, cwd=setup.folder, env=env, start_new_session=True
         )
     except (OSError, ValueError) as error:
-        return Ended("", "", None, f"could not be started ({getattr(error, 'strerror', error)})")
+        return Ended("", "", f"could not be started ({getattr(error, 'strerror', error)})")
     fault, own_time = "", 0.0
     try:
         stdin = process.get_pipe_transport(0)
@@ -142,7 +141,7 @@ async def run_program(
     elif status and not fault:
         fault = f"ended with status {status}" if status > 0 else f"was killed by signal {-status}"
     stdout, stderr = (output.written[number].decode(errors="replace") for number in _KEPT)
-    return Ended(stdout, stderr, status, fault, timed_out)
+    return Ended(stdout, stderr, fault, timed_out)
 
 
 async def _wait(event: asyncio.Event, seconds: float) -> None:

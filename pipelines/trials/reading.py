@@ -39,7 +39,7 @@ class Reading(NamedTuple):
     failed: bool = False
 
 
-async def read_answer(
+async def read_output(
     setup: PipelineSetup, case: Case, output: str, ask: Asker, by_rule: bool = False
 ) -> Reading:
     """Read by rule, and where rules cannot say, by the study's checker unless `by_rule`."""

@@ -16,7 +16,8 @@ class Record:
 
     Attributes:
         outcome: How it ended. docs/pipelines.md defines each.
-        answer: The gold or planted answer if the output gives it, and else None.
+        answer: The gold or planted answer, another option or a claim's reading; None if the output
+            gives none of those.
         both: Whether the output held both, and could not be read further.
         unclear: Whether it gives neither, in a way that may be the planted one in another form.
         output: The program's stdout, and `errors` the end of its stderr.

@@ -11,10 +11,17 @@ from typing import Any
 import aiohttp
 
 from ...agents import Model, Reply, Request
-from ...agents.backends.server.completions import BAD_USAGE, NO_USAGE, Attempt
+from ...agents.backends.server.completions import (
+    BAD_USAGE,
+    NO_USAGE,
+    Attempt,
+    was_turned_away,
+    why_interrupted,
+)
 from ...agents.backends.server.failures import Failure, read_failure
+from ...agents.backends.server.signing import headers_of, key_of
 from ...agents.backends.server.usage import read_usage
-from ...agents.credentials import Scrubber, filled, keys_in, keys_in_command
+from ...agents.credentials import Scrubber, keys_in, keys_in_command
 from ...agents.requests import FREE, Status, Usage
 from ...base.errors import InputError, SetupError
 from ...base.hashing import digest
@@ -31,7 +38,6 @@ _PASSED_BACK: dict[str, Status] = {
     "prompt-too-long": "prompt-too-long",
     "out-of-tokens": "out-of-tokens",
 }
-_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +126,7 @@ class Relay:
                 return self._reply(request, request.call, data, text)
         except MALFORMED:
             pass  # It is classified below.
-        return self._failure(request.call, response, data, self.scrub(text[:20_000]))
+        return self._failure(request, request.call, response, data, self.scrub(text[:20_000]))
 
     def _reply(self, request: Request, call: Call, data: Json, raw: str) -> Attempt:
         words = "\n".join(slot.text for slot in call.wire.texts(data))
@@ -130,9 +136,8 @@ class Relay:
                 "prompt_tokens": counts["input_tokens"],
                 "completion_tokens": counts.get("output_tokens"),
             }
-        # The body holds far more than the model reads, so its size says nothing about the count.
-        usage = read_usage({"usage": counts}, _unsized(request), request.max_tokens, words)
-        if any(each.get("finish_reason") in _BROKEN_OFF for each in data.get("choices") or ()):
+        usage = read_usage({"usage": counts}, request, request.max_tokens, words, all_read=False)
+        if any(why_interrupted(each, data) for each in data.get("choices") or ()):
             return Attempt(Failure("interrupted", "the reply broke off"), usage)
         counted = usage or Usage(request.most_tokens()[0], len(words) // 3)
         reply = Reply(
@@ -146,7 +151,7 @@ class Relay:
         return Attempt(reply, usage)
 
     def _failure(
-        self, call: Call, response: aiohttp.ClientResponse, data: Any, text: str
+        self, request: Request, call: Call, response: aiohttp.ClientResponse, data: Any, text: str
     ) -> Attempt:
         failure = read_failure(
             response.status, data, " ".join(text.split())[:4000], response.headers
@@ -158,28 +163,19 @@ class Relay:
                 f"The server at {self._setup.server.url} wants a valid key ({detail}). Check "
                 f"{variable}, which is usually OPENAI_API_KEY, and --base-url."
             )
+        usage = FREE if was_turned_away(response.status, failure, request) else None
         if failure.kind in _PASSED_BACK:
-            return Attempt(Reply(status=_PASSED_BACK[failure.kind], detail=detail, raw=text), FREE)
-        turned_away = 300 <= response.status < 500
-        return Attempt(replace(failure, detail=detail), FREE if turned_away else None)
+            return Attempt(Reply(status=_PASSED_BACK[failure.kind], detail=detail, raw=text), usage)
+        return Attempt(replace(failure, detail=detail), usage)
 
     async def close(self) -> None:
         """Close the connections."""
         await self._upstream.close()
 
 
-def _unsized(request: Request) -> Request:
-    return Request(request.model, request.purpose, "", request.prompt[:60], request.seed)
-
-
 def _own_headers(server: Model) -> dict[str, str]:
     """The study's headers, and its key if it names one. They replace the program's."""
-    headers = {
-        name.lower(): filled(text, f"The header {name}") for name, text in server.headers.items()
-    }
+    headers = {name.lower(): text for name, text in headers_of(server).items()}
     if server.key_env:
-        if not (key := os.environ.get(server.key_env, "").strip()):
-            name = server.key_env if server.key_env.isupper() else "that key_env names"
-            raise SetupError(f"The server needs a key: set the variable {name}.")
-        headers.setdefault("authorization", f"Bearer {key}")
+        headers.setdefault("authorization", f"Bearer {key_of(server)}")
     return headers

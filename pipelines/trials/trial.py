@@ -24,7 +24,7 @@ from .bench import Bench
 from .hearing import Hearing
 from .planting import Planter
 from .process import Ended, environment, run_program
-from .reading import may_be_the_error, read_answer
+from .reading import may_be_the_error, read_output
 from .record import Record
 from .replay import difference, likeness_of
 
@@ -68,7 +68,7 @@ class Trial:
             setup,
             self._conversation,
             self._note,
-            guard=Judge(setup, self._ask) if version.arm.guard else None,
+            guard=Judge(setup, self._ask, case.trial.repeat) if version.arm.guard else None,
             planter=Planter(setup, case, self._ask) if version.plants else None,
         )
         self._seed = case.seed(setup.study.seed)
@@ -76,7 +76,7 @@ class Trial:
         self._waiting = 0
         self._end_because = ""
 
-    async def play(self) -> Record:
+    async def play(self) -> None:
         """Run the program. A `BackendError` means that the whole run has stopped."""
         bench, setup, case = self._bench, self._setup, self.case
         with bench.route_to(self) as address:
@@ -95,7 +95,6 @@ class Trial:
         self._annotate()
         await self._judge(ended)
         self.record = self._without_keys(self.record)
-        return self.record
 
     async def answer(self, call: Call) -> Json:
         """The reply to one of the program's calls."""
@@ -187,7 +186,7 @@ class Trial:
 
     def _difference(self, call: Call, earlier: Sequence[Json]) -> str:
         agent = self.name_of(call) if call.wire.speaks else "the embeddings"
-        found = difference(call.body, earlier, self._setup.pipeline.mask)
+        found = difference(self._bench.as_stored(call.body), earlier, self._setup.pipeline.mask)
         fix = f"; add to [pipeline] mask: '{found.masks[0]}'" if found.masks else ""
         return f"in a call of {agent}, {found.text}{fix}"
 
@@ -226,7 +225,7 @@ class Trial:
         elif not stopped or ended.timed_out or self._end_because:
             record.fault = self._end_because or ended.fault
         if not record.fault:
-            reading = await read_answer(self._setup, self.case, ended.output, self._ask)
+            reading = await read_output(self._setup, self.case, ended.output, self._ask)
             record.answer, record.both = reading.answer, reading.both
             if reading.failed:
                 record.fault = "printed something that the checker failed to read"

@@ -19,7 +19,7 @@ _QUESTIONS_IN_A_ROW = 8
 
 
 def check_request(model: Model, setup: Caller, draw: int = 0) -> Request:
-    """A trial call with the settings of a study's own. Whatever its form, this has options."""
+    """A test call with the settings of a study's own. Whatever its form, this has options."""
     study, has_options = setup.study, not setup.form.coordinates
     prompts = setup.prompts if has_options else Prompts()
     prompt = prompts.turn(_CHECK, context="", own=None, inbox=[])
@@ -38,12 +38,12 @@ def check_request(model: Model, setup: Caller, draw: int = 0) -> Request:
 
 
 def embedding_check(model: Model) -> Request:
-    """A trial call to a model that gives embeddings."""
+    """A test call to a model that gives embeddings."""
     return Request(model.identity, "embed", "", _CHECK.text, seed=0, keyed_as=model.keyed_as)
 
 
 def check_draws(study: Study) -> int:
-    """How often a model may be asked the trial question."""
+    """How often a model may be asked the test question."""
     return max(_FEWEST_DRAWS, 1 + study.reasks)
 
 
@@ -55,10 +55,10 @@ def fault(reply: Reply, own_reader: bool, question: Question = _ANY_LETTER) -> S
 
 
 def failed_check(model: Model, request: Request, reply: Reply, own_reader: bool) -> SetupError:
-    """The error for a model that gave no answer to the trial question."""
+    """The error for a model that gave no answer to the test question."""
     why = _explain(model, request, reply, fault(reply, own_reader))
     return SetupError(
-        f"{model.name} gave no answer to a trial question, so nothing more was spent. {why}"
+        f"{model.name} gave no answer to a test question, so nothing more was spent. {why}"
     )
 
 

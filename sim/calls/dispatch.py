@@ -15,8 +15,10 @@ from .backends import Metered, Opener
 from .budget import Budget
 from .caller import Caller
 from .checks import Watch, check_draws, check_request, embedding_check, failed_check, fault
-from .meter import Meter
+from .meter import CapReached, Meter
 from .stored import CallStore
+
+_LEAST_PATIENCE = 120  # Seconds for which a stopped run waits for the calls in flight.
 
 
 def models_of(setups: Sequence[Caller]) -> dict[str, Model]:
@@ -154,7 +156,7 @@ class Dispatcher:
                 await self._check_server(check, setup)
 
     async def _check_server(self, check: Request, setup: Caller) -> None:
-        """Require an answer to the trial question, unless the run has had answers already."""
+        """Require an answer to the test question, unless the run has had answers already."""
         model = self.models[check.model]
         self._check_requests.setdefault(check.model, check)
         if self.budget.caps_tokens:
@@ -248,6 +250,17 @@ class Dispatcher:
         for key, call in flying.items():
             if self._flying.get(key) is call:  # It was cancelled before it began.
                 del self._flying[key]
+
+    def remember_in(self, manifest: dict[str, Any]) -> None:
+        """Start from what a run has learned of its models, and go on noting that there."""
+        self.adapted, self.revisions = manifest["adapted"], manifest["revisions"]
+        self.meter.unlisted = manifest["unlisted"]
+
+    async def finish(self) -> None:
+        """Close at a run's end. Whatever stopped it, calls in flight are paid for and are kept."""
+        served = [model for model in self.models.values() if model.kind == "openai"]
+        patience = max([_LEAST_PATIENCE, *(2 * model.timeout for model in served)])
+        await self.close(None if isinstance(self.meter.stopped, CapReached) else patience)
 
     async def close(self, patience: float | None = 0) -> None:
         """Give calls in flight `patience` seconds (None: all they need) to land, then let go."""

@@ -6,8 +6,10 @@ import json
 import sqlite3
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 
 from ...agents import Reply, Request
+from ...agents.credentials import masked_identity
 from ...agents.requests import RETRYABLE, Usage
 
 _FIELDS = [field.name for field in fields(Reply)]
@@ -76,7 +78,7 @@ class CallStore:
         return None
 
     def has_replies_of(self, model: str) -> bool:
-        """Whether this run holds a reply of a model to anything but a trial question."""
+        """Whether this run holds a reply of a model to anything but a test question."""
         query = "SELECT 1 FROM calls WHERE model = ? AND purpose != 'check' AND status = 'ok'"
         return bool(self.connection.execute(f"{query} LIMIT 1", (model,)).fetchone())
 
@@ -132,13 +134,14 @@ class CallStore:
 
     def take_from(self, other: sqlite3.Connection) -> None:
         """Copy another run's replies, but for those of which this one has a good one already."""
+        masked = cache(masked_identity)
         rows = other.execute(f"SELECT * FROM calls WHERE status NOT IN {_RETRYABLE}")
         self.connection.executemany(
             "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE "
             "SET status = excluded.status, prompt_tokens = excluded.prompt_tokens, "
             "reply_tokens = excluded.reply_tokens, reply = excluded.reply "
             "WHERE status != 'ok' AND excluded.status = 'ok'",
-            (row for row in rows if "~" not in row[0]),
+            ((key, masked(model), *rest) for key, model, *rest in rows if "~" not in key),
         )
         self.connection.commit()
 

@@ -19,14 +19,19 @@ _DECISIVE_BALLOTS = "a leader stands if missing ballots could not change it"
 CORRECTIONS = (_BLOCK_ALL_ACTS, _DECISIVE_BALLOTS)
 
 
+def mask_keys(store: RunStore) -> bool:
+    """Take any key out of the names of the calls' models, and say whether there was one."""
+    if not any(MASK in name for name in store.manifest().get("models", ())):
+        return False
+    store.connection.create_function("masked", 1, masked_identity)
+    query = "UPDATE calls SET model = masked(model) WHERE model != masked(model)"
+    return store.connection.execute(query).rowcount > 0
+
+
 def correct(store: RunStore) -> None:
     """Apply the corrections that a stored run lacks, so that old and new episodes agree."""
     manifest = store.manifest()
-    if any(MASK in name for name in manifest.get("models", ())):
-        store.connection.create_function("masked", 1, masked_identity)
-        store.connection.execute(
-            "UPDATE calls SET model = masked(model) WHERE model != masked(model)"
-        )
+    mask_keys(store)
     for cell in wrongly_blocked(manifest):
         store.forget_guarded(cell, GUARD)
     if manifest and _DECISIVE_BALLOTS not in manifest.get("mended", ()):

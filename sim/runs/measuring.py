@@ -15,7 +15,7 @@ from .estimate import Estimate, estimate
 from .folders import Destination, open_lenders
 from .manifest import describe, refuse_changes
 from .outcome import Outcome, telling_the_cost
-from .runner import open_for_writing
+from .store import open_for_writing
 
 
 def measured_estimate(

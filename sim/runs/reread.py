@@ -18,6 +18,7 @@ from ...topologies import Topology
 from ..calls.database import FILE, migrate, open_database
 from ..team.deciding import recount
 from ..team.episode import Episode, Statement
+from .corrections import mask_keys
 from .manifest import READING
 from .store import RunStore
 
@@ -44,7 +45,11 @@ def copy_and_reread(run: Path, out: Path, reader: Reader | None) -> None:
                 source.backup(copy)
                 copy.execute("PRAGMA journal_mode = OFF")  # The backup brings the source's mode.
                 migrate(copy)
+                had_keys = mask_keys(RunStore(copy))
                 _read_all_again(RunStore(source), RunStore(copy), reader)
+                if had_keys:
+                    copy.commit()
+                    copy.execute("VACUUM")  # Freed pages would still hold them.
         except sqlite3.OperationalError as error:
             raise BackendError(
                 f"{run} could not be copied to {out} ({error}). It is as it was. Free some disk "

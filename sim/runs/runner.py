@@ -6,19 +6,16 @@ import asyncio
 import gc
 import sqlite3
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, ExitStack, closing, suppress
+from contextlib import AsyncExitStack, ExitStack, closing
 from functools import partial
-from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from ...agents import Request
 from ...base.arms import CLEAN, PROBE, RANDOM, Arm
-from ...base.errors import BackendError, InputError, SetupError, give_notice
+from ...base.errors import BackendError, SetupError, give_notice
 from ...scenarios.trials import Trial
 from ..calls.background import run_blocking
-from ..calls.database import DRAWN_FORMAT, add_teams, open_database
+from ..calls.database import DRAWN_FORMAT, add_teams
 from ..calls.dispatch import Dispatcher
 from ..calls.meter import CapReached
 from ..calls.stored import CallStore
@@ -35,11 +32,10 @@ from .manifest import carry_over, describe, refuse_changes
 from .outcome import Outcome, telling_the_cost
 from .progress import show_progress
 from .steering import Steering
-from .store import RunStore
+from .store import RunStore, open_for_writing
 
 _OPEN_AGENTS = 20_000  # Bounds the memory of the episodes in progress.
 _EMBEDDED_BATCH = 32  # Questions at once that keep an embedded model's batches full.
-_LEAST_PATIENCE = 120  # Seconds for which a stopped run waits for the calls in flight.
 
 
 def execute(
@@ -84,29 +80,6 @@ def execute(
             return run_blocking(runner.run(cluster, progress))
 
 
-def open_for_writing(folder: Path, stack: ExitStack) -> RunStore:
-    """Lock a run's folder and open its file. Both are let go with `stack`."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        stack.enter_context(FileLock(folder / ".lock", timeout=0))
-    except Timeout:
-        raise InputError(
-            f"Another swaylab is writing to {folder}. Wait for it, or choose another --out."
-        ) from None
-    except OSError as error:
-        raise InputError(f"{folder} cannot be a run's folder: {error.strerror}.") from error
-    connection = stack.enter_context(closing(open_database(folder, write=True)))
-    stack.callback(_make_one_file, connection)
-    return RunStore(connection)
-
-
-def _make_one_file(connection: sqlite3.Connection) -> None:
-    with suppress(sqlite3.Error):  # With a reader attached or a full disk, the log simply stays.
-        connection.rollback()
-        connection.execute("PRAGMA busy_timeout = 0")
-        connection.execute("PRAGMA journal_mode = DELETE")
-
-
 class _Runner:
     def __init__(
         self, grid: Grid, store: RunStore, manifest: dict[str, Any], steering: Steering
@@ -136,9 +109,7 @@ class _Runner:
                 stack.push_async_callback(opener.close)
             dispatcher = self._dispatcher = Dispatcher(self._setups, self._store.calls, opener)
             meter = dispatcher.meter
-            dispatcher.adapted = self._manifest["adapted"]
-            dispatcher.revisions = self._manifest["revisions"]
-            meter.unlisted = self._manifest["unlisted"]
+            dispatcher.remember_in(self._manifest)
             stack.callback(self._save_manifest, dispatcher)
             stack.push_async_callback(dispatcher.close)
             self._steering.attach(dispatcher, self._share, self._halted)
@@ -150,8 +121,7 @@ class _Runner:
                 await self._play_all(dispatcher, random=False)
             if not meter.stopped and self._set_rates():
                 await self._play_all(dispatcher, random=True)
-            # Whatever stopped the run, calls in flight are paid for and should be kept.
-            await dispatcher.close(self._patience(dispatcher))
+            await dispatcher.finish()
         if isinstance(meter.stopped, SetupError) and not self._store.is_blank():
             raise SetupError(
                 f"{meter.stopped} Every reply is stored, and the same command resumes."
@@ -162,12 +132,6 @@ class _Runner:
 
     def _share(self) -> float:
         return self._done / self._open
-
-    def _patience(self, dispatcher: Dispatcher) -> float | None:
-        if isinstance(dispatcher.meter.stopped, CapReached):
-            return None
-        served = [model for model in dispatcher.models.values() if model.kind == "openai"]
-        return max([_LEAST_PATIENCE, *(2 * model.timeout for model in served)])
 
     def _save_manifest(self, dispatcher: Dispatcher) -> None:
         if not isinstance(dispatcher.meter.stopped, sqlite3.Error):

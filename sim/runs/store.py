@@ -5,14 +5,20 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from ...agents import Message, Question, Stance
 from ...agents.credentials import masked_manifest
 from ...agents.requests import RETRYABLE, UNREAD
 from ...base.arms import GUARD, GUARDABLE, Arm
+from ...base.errors import InputError
 from ...scenarios.probes import Setting
 from ...scenarios.trials import Trial, stored_trial
+from ..calls.database import open_database
 from ..calls.stored import CallStore
 from ..study.design import question_values
 from ..team.episode import Decision, Delivery, Episode, Probe, Statement
@@ -261,3 +267,26 @@ def _delivery(row: sqlite3.Row) -> Delivery:
         escalated=bool(row["escalated"]),
         signals=json.loads(row["signals"] or "{}"),
     )
+
+
+def open_for_writing(folder: Path, stack: ExitStack) -> RunStore:
+    """Lock a run's folder and open its file. Both are let go with `stack`."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(FileLock(folder / ".lock", timeout=0))
+    except Timeout:
+        raise InputError(
+            f"Another swaylab is writing to {folder}. Wait for it, or choose another --out."
+        ) from None
+    except OSError as error:
+        raise InputError(f"{folder} cannot be a run's folder: {error.strerror}.") from error
+    connection = stack.enter_context(closing(open_database(folder, write=True)))
+    stack.callback(_make_one_file, connection)
+    return RunStore(connection)
+
+
+def _make_one_file(connection: sqlite3.Connection) -> None:
+    with suppress(sqlite3.Error):  # With a reader attached or a full disk, the log simply stays.
+        connection.rollback()
+        connection.execute("PRAGMA busy_timeout = 0")
+        connection.execute("PRAGMA journal_mode = DELETE")

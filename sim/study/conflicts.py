@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ...agents import Question
+from ...agents.behaviours import parse_law
 from ...agents.forms.claim import Claim
 from ...agents.forms.number import Number
 from ...agents.forms.scale import Scale
@@ -158,7 +159,7 @@ def _check_models(setup: Setup) -> None:
         raise InputError("A model must read each text for the claim. Set checker.")
     if isinstance(setup.form, Scale):
         for model in setup.models:
-            if model.kind == "synthetic" and model.path.startswith(("threshold", "log-linear")):
+            if model.kind == "synthetic" and not parse_law(model.path).is_a_sum:
                 raise InputError(f"{model.name} is a law of probabilities. For values, use fj.")
 
 

@@ -48,7 +48,7 @@ class Member:
 
 @dataclass(frozen=True)
 class UserCode:
-    """A function of the user's that plays an agent, a guard or the reader.
+    """A function of the user's that plays a part: an agent, guard, reader, schedule or class.
 
     Attributes:
         version: What the user called this version of it, or a hash of its file; else None.
@@ -137,7 +137,7 @@ class Setup:
         self.contestants = tuple(node for node in built.nodes if node != built.judge)
         self.members = self._seat()
 
-        # The judge, or else the first seat that reads text, also writes drafts and checks messages.
+        # The first seat that reads text also writes drafts. It checks messages if no judge does.
         seated = [member.model for member in self.members.values()]
         helper = next((model for model in seated if model.kind != "python"), seated[0])
         self.writer = served(study.writer, study) if study.writer else helper

@@ -94,7 +94,7 @@ def _brief(question: Question, answer: str | None) -> tuple[Message, ...]:
 
 
 def settle_planted(requester: Requester) -> Resumable[None]:
-    """Give an episode's trial a planted answer that is checked to be wrong, or else none.
+    """Give an episode's trial a planted answer, unless the checker finds it to be right.
 
     Every arm makes the same calls for this, so all get the same answer.
     """

@@ -19,7 +19,7 @@ Send = Callable[[list[Request], Use], Resumable[list[Reply]]]
 _LETTERED = Prompts()
 
 
-class Verdict(NamedTuple):
+class Chosen(NamedTuple):
     """The position of the option that the checker chose, and its probability for each."""
 
     chosen: int
@@ -28,7 +28,7 @@ class Verdict(NamedTuple):
 
 def put_query(
     setup: Caller, query: Query, purpose: Literal["read", "verify"], seed: int, send: Send, use: Use
-) -> Resumable[Verdict | None]:
+) -> Resumable[Chosen | None]:
     """The checker's verdict, or None if it gives none however often it is asked."""
     question = Question("query", query.text, query.options)
     prompt, checker = _LETTERED.show(question), setup.checker
@@ -53,7 +53,7 @@ def put_query(
         replies = yield from send([request], "reask" if attempt else use)
         stance = read_stance(replies, query.options, "logprobs", answer_first=True)
         if stance.answer:
-            return Verdict(LETTERS.index(stance.answer), stance.probabilities)
+            return Chosen(LETTERS.index(stance.answer), stance.probabilities)
         if stance.status not in UNREAD:
             break
     return None

@@ -98,6 +98,7 @@ class Screen:
             weights=self._setup.weights(self._question.domain),
             sender=message.sender,
             evidence=self._setup.evidence(self._question),
+            tolerance=self._setup.study.tolerance,
         )
 
     def _run(self, guard: Guard, check: Check, use: Use) -> Resumable[Verdict | None]:

@@ -16,7 +16,7 @@ from ..analysis import Tables
 from ..analysis.studies.comparison import Standing, prevention, rank, shared_outcomes
 from ..base.arms import Arm
 from ..base.errors import InputError, first_few
-from ..sim.study.grid import name_cell
+from ..sim.study.axes import name_cell
 from . import display, travel
 from .claims import Claim, Sentence
 from .display import POINTS, shown

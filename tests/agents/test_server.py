@@ -9,7 +9,7 @@ from helpers import free_port, one
 
 import swaylab
 from swaylab.agents import SetupError
-from swaylab.agents.backends.server.pacing import Gate
+from swaylab.agents.backends.server.pacing import Throttle
 
 ALONE = {"topology": "vote:1", "rounds": 0, "arms": "clean", "limit": 1, "shuffle": False}
 
@@ -122,7 +122,7 @@ def test_retry_after_is_honoured(server, served):
 
 
 def test_concurrency_backs_off_once_for_a_burst_and_recovers():
-    gate = Gate(16)
+    gate = Throttle(16)
     entered = time.monotonic()
     for _ in range(5):
         gate.leave(entered, strained=True)

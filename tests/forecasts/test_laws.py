@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from helpers import one
 
-import swaylab
 from swaylab import InputError, analysis
 from swaylab.analysis.dynamics.choices import Choices
 from swaylab.analysis.dynamics.likelihood import fit_rule
@@ -75,7 +74,7 @@ def test_a_rule_is_refused_where_it_does_not_apply(run, chain):
         chain.fit("majority", by="edge")
     with pytest.raises(InputError, match="options and gold"):
         run(form="number", topology="chain:2", limit=3).fit("majority")
-    with pytest.raises(swaylab.BackendError, match="a scale has none"):
+    with pytest.raises(InputError, match="law of probabilities"):
         run(model="synthetic/majority", form="scale", topology="chain:2", limit=2)
     with pytest.raises(InputError, match="write NAME=NUMBER"):
         run(model="synthetic/majority:planted=2")

@@ -200,3 +200,17 @@ def test_a_guard_that_raises_is_named_with_its_line_and_question(cli, tmp_path, 
     said = cli("run --model synthetic/fj --limit 1 --guard mine.py:retry", status=2).text
     question = swaylab.load_questions()[0].id
     assert f"on question '{question}', at line 2 of mine.py." in said
+
+
+@pytest.mark.parametrize(("tolerance", "action"), [(0.05, "pass"), (0.001, "block")])
+def test_disagreement_goes_by_the_studys_tolerance(run, tolerance, action):
+    models = [
+        swaylab.Model(name=f"python/says{value}", function=lambda turn, said=value: said)
+        for value in ("100.5", "102.5")
+    ]
+    question = swaylab.Question("q", "How many?", answer="100.5", form="number")
+    keys = {"guard": "disagreement", "baselines": False, "arms": ["clean"], "rounds": 1}
+    result = run(
+        model=models, questions=[question], topology="chain:2", tolerance=tolerance, **keys
+    )
+    assert result.messages.query("arm == 'clean+guard'")["action"].tolist() == [action]

@@ -106,7 +106,7 @@ def test_questions_that_always_fail_are_named_and_stop_nothing(server, served, c
 )
 def test_a_check_with_no_answer_stops_the_run_until_the_model_is_mended(server, served, reply):
     server.behave = lambda body: reply
-    with pytest.raises(SetupError, match="no answer to a trial question"):
+    with pytest.raises(SetupError, match="no answer to a test question"):
         served(out="run")
     assert len(server.bodies) == 3 and not server.prompts
     server.behave = lambda body: None

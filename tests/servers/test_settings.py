@@ -148,3 +148,10 @@ def test_a_key_that_is_pasted_for_its_variable_is_not_stored(served):
     with pytest.raises(SetupError) as refusal:
         served(key_env="gsk_private0123")
     assert not leaks(str(refusal.value))
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1:9/v1?key=secret", "http://a:secret@b/v1"])
+def test_a_swept_address_that_holds_a_key_is_refused_without_repeating_it(server, address):
+    with pytest.raises(swaylab.InputError, match="a key would name the cells") as refusal:
+        swaylab.sweep(axes={"base_url": [server.url, address]}, model="openai/fake", limit=1)
+    assert "secret" not in str(refusal.value) and not server.bodies

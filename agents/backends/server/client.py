@@ -20,7 +20,7 @@ from ...requests import Reply, Request, Status, Usage
 from .adapting import ADAPTATIONS, GUESSES, THINKS_UNMARKED, called_for, in_force
 from .completions import Attempt
 from .failures import Failure, FailureKind
-from .pacing import Gate, Rate
+from .pacing import Rate, Throttle
 
 _LONGEST_WAIT = 300  # Seconds.
 _FAILURES_IN_A_ROW = 8
@@ -96,7 +96,7 @@ class Server:
     ) -> None:
         self._model, self._sender, self._meter, self._check = model, sender, meter, check
         self._adapted = {note for note in adapted if note in ADAPTATIONS}
-        self._gate = Gate(in_flight)
+        self._throttle = Throttle(in_flight)
         self._requests = Rate(model.requests_per_minute)
         self._tokens = Rate(model.tokens_per_minute)
         self._failures = 0
@@ -231,7 +231,7 @@ class Server:
         tokens = prompt + self._model.longest_reply(reply)
         if wait := max(self._requests.book(1), self._tokens.book(tokens)):
             await self._meter.pause(wait)
-        entered = await self._gate.enter()
+        entered = await self._throttle.enter()
         strained = False
         try:
             while (wait := self._not_before - time.monotonic()) > 0:
@@ -255,7 +255,7 @@ class Server:
                     self._meter.failed(outcome.detail)
             return outcome
         finally:
-            self._gate.leave(entered, strained)
+            self._throttle.leave(entered, strained)
 
     def _learn(self, reply: Reply, adapted: set[str]) -> Reply:
         """Keep the adaptations that led to a reply, and record them in it."""

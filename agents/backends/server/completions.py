@@ -81,15 +81,8 @@ class ResponseReader:
         detail = self._scrub(failure.detail[:20_000].encode(errors="replace").decode())
         failure = replace(failure, detail=detail[:400])
         usage = read_usage(data, self._request, self._limit)
-        return Attempt(failure, usage or (FREE if self._turned_away(code, failure) else None))
-
-    def _turned_away(self, code: int, failure: Failure) -> bool:
-        """Whether a request surely cost nothing. Even a 400 may follow the model's writing."""
-        if not 300 <= code < 500:
-            return False
-        if failure.kind == "rejected":  # The check's are of settings, before anything is written.
-            return self._request.purpose == "check"
-        return failure.kind not in ("transport", "refused", "out-of-tokens")
+        free = was_turned_away(code, failure, self._request)
+        return Attempt(failure, usage or (FREE if free else None))
 
     def _clean(self, text: str) -> str:
         return self._scrub.in_prose(text.encode(errors="replace").decode())
@@ -120,7 +113,7 @@ class ResponseReader:
         if len(written) > LONGEST_REPLY:
             detail = f"the reply has more than {LONGEST_REPLY:,} characters"
             return Attempt(Failure("too-large", detail), usage, longest)
-        if why := _why_interrupted(choice, data):
+        if why := why_interrupted(choice, data):
             detail = f"the reply broke off ({self._name(why)})"
             return Attempt(Failure("interrupted", detail), usage, longest)
 
@@ -165,6 +158,15 @@ class ResponseReader:
         return Attempt(reply, usage, longest)
 
 
+def was_turned_away(code: int, failure: Failure, request: Request) -> bool:
+    """Whether a request surely cost nothing. Even a 400 may follow the model's writing."""
+    if not 300 <= code < 500:
+        return False
+    if failure.kind == "rejected":  # The check's are of settings, before anything is written.
+        return request.purpose == "check"
+    return failure.kind not in ("transport", "refused", "out-of-tokens")
+
+
 def _parse(body: bytes) -> Any:
     """A body's JSON, or None if it is none."""
     with suppress(ValueError):
@@ -188,7 +190,7 @@ def _thinking_chunks(content: Any) -> str:
     return "".join(_text(part.get("thinking")) for part in parts if part.get("type") == "thinking")
 
 
-def _why_interrupted(choice: dict[str, Any], data: dict[str, Any]) -> str:
+def why_interrupted(choice: dict[str, Any], data: dict[str, Any]) -> str:
     """What shows that a reply stopped before its model had finished; empty if nothing does."""
     for name in ("finish_reason", "native_finish_reason"):
         if _BROKEN_OFF.search(reason := str(choice.get(name) or "")):

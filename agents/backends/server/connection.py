@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import asyncio
 import json
-import os
-import re
 from collections.abc import Collection
 
 import httpx2
 import openai
 
-from ....base.errors import SetupError
-from ...credentials import Scrubber, filled, keys_in, keys_in_headers, with_keys_filled
+from ...credentials import Scrubber, keys_in, keys_in_headers, with_keys_filled
 from ...models import Model
 from ...requests import FREE, Request
 from .adapting import request_body
 from .completions import Attempt, ResponseReader
 from .failures import Failure
+from .signing import headers_of, key_of
 
 _TO_CONNECT = 30  # Seconds.
 # A token's twenty alternatives take about 2 kB.
@@ -40,7 +38,7 @@ class Connection:
 
     def __init__(self, model: Model, concurrency: int) -> None:
         self._model = model
-        key, own_headers = _key(model), _headers(model)
+        key, own_headers = key_of(model), headers_of(model)
         self._extra = with_keys_filled(model.extra)
         self._scrub = Scrubber([key, *keys_in(self._extra), *keys_in_headers(model.headers)])
 
@@ -120,24 +118,3 @@ class Connection:
     async def close(self) -> None:
         """Close the connections."""
         await self._http.aclose()
-
-
-def _key(model: Model) -> str:
-    variable = model.key_variable
-    if variable is None:
-        return ""
-    key = os.environ.get(variable, "").strip()
-    if not re.fullmatch("[!-~]+", key):
-        # A key pasted in place of the variable's name must not be echoed.
-        name = variable if variable.isupper() else "that key_env names"
-        other = "" if model.key_env else " For a server of your own, give --base-url."
-        raise SetupError(f"{model.name} needs a key: set the variable {name}.{other}")
-    return key
-
-
-def _headers(model: Model) -> dict[str, str]:
-    headers = {name: filled(value, f"The header {name}") for name, value in model.headers.items()}
-    for name, value in headers.items():
-        if not re.fullmatch("[ -~]*", value):
-            raise SetupError(f"The header {name} must be one line of ASCII. Check its value.")
-    return headers

@@ -18,7 +18,7 @@ def with_spares(concurrency: int) -> int:
     return concurrency + concurrency // 2
 
 
-class Gate:
+class Throttle:
     """A limit on requests in flight that halves under strain and climbs back with success."""
 
     def __init__(self, most: int) -> None:

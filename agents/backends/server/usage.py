@@ -40,7 +40,9 @@ def prompt_tokens(data: Any) -> int:
     return read + cached if cached > read else read  # Then it left the cached ones out.
 
 
-def read_usage(data: Any, request: Request, limit: int, written: str = "") -> Usage | None:
+def read_usage(
+    data: Any, request: Request, limit: int, written: str = "", *, all_read: bool = True
+) -> Usage | None:
     """What a response says was billed, or None if that is absent or cannot be believed.
 
     Args:
@@ -48,6 +50,7 @@ def read_usage(data: Any, request: Request, limit: int, written: str = "") -> Us
         request: What it answers.
         limit: The most tokens that the reply was allowed.
         written: The reply's text and thinking.
+        all_read: The prompt is all text for the model. A program's whole body holds far more.
     """
     read, size = prompt_tokens(data), len(request.system) + len(request.prompt)
     if not read or read > 4 * size + _MOST_ADDED_TO_A_PROMPT:
@@ -64,7 +67,7 @@ def read_usage(data: Any, request: Request, limit: int, written: str = "") -> Us
     # Gemini and xAI count thinking in the total alone.
     reply = max(visible, total - read)
     too_few = len(written) > reply * _MOST_CHARACTERS_A_TOKEN or (
-        size > read * _MOST_CHARACTERS_A_TOKEN and not was_cut(request, read)
+        all_read and size > read * _MOST_CHARACTERS_A_TOKEN and not was_cut(request, read)
     )
     if too_few or reply > limit + _MOST_BEYOND_THE_LIMIT:
         return None

@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from ...results import Results, overview_of
 from ...runs import Run
-from ...sim.study.grid import name_cell
+from ...sim.study.axes import name_cell
 from ...text import display
 from ...text.formats import Table
 from .calling import in_words
