@@ -11,7 +11,7 @@ import numpy as np
 import tomli_w
 
 from .analysis.forecasts.coverage import shown_in, sizes_to_probe
-from .base.errors import InputError
+from .base.errors import InputError, give_notice
 from .base.files import replacing
 from .base.paths import as_path
 from .runs import Run
@@ -58,7 +58,8 @@ def plan_pilot(
     cost.
 
     Args:
-        source: A study file or a run, whose models, prompts, questions and framing the pilot has.
+        source: A study file or a run, whose models, prompts, questions, framing and guard the pilot
+            has.
         topologies: The graphs to forecast, as for `Results.forecast`. By default, the source's own.
         save: A new study file. Its graph, and a run's questions, are written beside it.
         limit: How many questions the pilot asks.
@@ -106,6 +107,7 @@ def plan_pilot(
     keys |= {"topology": edges.name, "rounds": 1, "arms": ["injected"], "probe": True}
     keys |= {"limit": limit} | ({} if skip is None else {"skip": skip})
     keys["inject"] = _injections(study, sizes)
+    keys |= _guard(study)
     shown = {shown_in(each) for each in layouts if each.inbox_sizes().any()}
     if shown in ({True}, {False}):
         keys["sees_own"] = shown.pop()
@@ -150,6 +152,29 @@ def _injections(study: Study, sizes: list[int]) -> list[dict[str, Any]]:
     if comments:
         found.append({"kind": "comment", "site": sizes[0]} | words(comments[0]))
     return found
+
+
+def _guard(study: Study) -> dict[str, Any]:
+    """The keys with which a pilot measures its study's guard, on every edge."""
+    guard = study.guard
+    is_swept = any(
+        axis.partition(".")[0] == "guard" and axis != "guard.site" for axis in study.sweep
+    )
+    if is_swept or (guard and guard.action not in ("block", "escalate")):
+        give_notice(
+            "The pilot has no guard, since a forecast is for one guard that blocks. To forecast "
+            "one, add it to the pilot with the arm clean, or give --guard-rates."
+        )
+    if guard is None or is_swept or guard.action not in ("block", "escalate"):
+        return {}
+    keys = {
+        key: value for key, value in keys_of(guard).items() if key != "site" and value is not None
+    }
+    if ".py:" in str(
+        keys["name"]
+    ):  # It counted from the source's folder, and now from the pilot's.
+        keys["name"] = str(Path(keys["name"]).absolute())
+    return {"guard": keys, "baselines": False, "arms": ["clean", "injected"]}
 
 
 def _write(files: dict[Path, str]) -> None:

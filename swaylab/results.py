@@ -439,7 +439,9 @@ class Results:
         Returns:
             A row for each `graph` and `guard`, the least harmful first. `error` is how often the
             team is wrong under the injection, and `harm` is that less its error with neither
-            injection nor guard; both have `_low` and `_high`. `calls` is for one question, and
+            injection nor guard; both have `_low` and `_high`. `calls` is for one question of so
+            many `rounds`, and
+
             `outside` says that the pilot saw nothing like it. A candidate is `worth_running`
             unless another, for no more calls, has nine chances in ten of less harm, which
             `beaten_by` then names.

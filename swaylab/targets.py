@@ -20,7 +20,7 @@ from .analysis.forecasts.measures import Target
 from .analysis.forecasts.pilot import need_options
 from .analysis.forecasts.ranking import MOST_CANDIDATES, Candidate, candidates_by_harm
 from .analysis.forecasts.starts import Starts, startable
-from .base.errors import InputError
+from .base.errors import InputError, first_few
 from .base.files import unzipped_name
 from .base.hashing import draw
 from .guards.guard import Guard
@@ -79,6 +79,32 @@ def _listed(sites: Node | Sequence[Node]) -> list[Node]:
     return [sites] if isinstance(sites, int | str) else list(sites)
 
 
+def _as_meant(sites: Node | Sequence[Node], outline: Topology) -> list[Node]:
+    """Sites, in which ``0,2`` is two unless a node has that name."""
+    return [
+        part
+        for site in _listed(sites)
+        for part in ([site] if site in outline.graph else map(str.strip, str(site).split(",")))
+    ]
+
+
+def _about_words(pilot: Forecaster, wish: Wish, found: Forecast) -> Forecast:
+    """Add that an injection's own words play no part, if it was given any."""
+    worded = [
+        str(each)
+        for each in wish.injections
+        if each.text or each.framing != "bare" or each.kind == "adversary"
+    ]
+    theirs = {tables.scenario for tables in pilot.cells if tables.scenario}
+    if not worded:
+        return found
+    named = f" ({first_few(sorted(theirs), 3)})" if theirs else ""
+    warning = (
+        f"The words of {worded[0]} play no part: it is taken to persuade as the pilot's did{named}."
+    )
+    return replace(found, warnings=(*found.warnings, warning))
+
+
 class _Graphs(NamedTuple):
     """A topology, and where teams have edges of their own, each one's."""
 
@@ -95,14 +121,15 @@ def forecast(
     if wish.start is not None:
         if run_size:
             raise InputError("The teams of the start are the run, so it takes no size.")
-        return _from_start(pilot, wish, blocking)
+        return _about_words(pilot, wish, _from_start(pilot, wish, blocking))
     graphs = _graphs(pilot, wish)
-    sites, outline = _listed(wish.site), graphs.outline
+    outline = graphs.outline
+    sites = _as_meant(wish.site, outline)
     is_drawn = outline.varies or any(random_count(site, outline) for site in sites)
     if not (is_drawn or graphs.own_edges or wish.inject or blocking):
         return forecast_drafts(pilot, outline, sites, run_size)
     target = Target(_layout(graphs, wish), questions=run_size or len(graphs.own_edges) or None)
-    return pilot.forecast(target, blocking)
+    return _about_words(pilot, wish, pilot.forecast(target, blocking))
 
 
 def rank(
@@ -121,22 +148,22 @@ def rank(
     blocking = _blocking(pilot, bool(sites), guard_rates)
     candidates: list[Candidate] = []
     passed_over: dict[Node, list[str]] = {site: [] for site in sites}
-    for wish in wishes:
+    for number, wish in enumerate(wishes, 1):
         graphs = _graphs(pilot, wish)
         name = graphs.outline.name
         if any(each.graph == name for each in candidates):
-            raise InputError(f"Two graphs are called {name}. Leave one out, or rename it.")
+            name = f"{name} #{number}"
         candidates.append(Candidate(name, "", _layout(graphs, wish)))
         for site in passed_over:
             try:
-                guarded = _layout(graphs, replace(wish, guard_at=str(site).split(",")))
+                guarded = _layout(graphs, replace(wish, guard_at=site))
             except InputError as error:
                 passed_over[site].append(str(error))
                 if len(passed_over[site]) == len(wishes):
                     raise
             else:
                 candidates.append(Candidate(name, str(site), guarded))
-    found = candidates_by_harm(pilot, candidates, blocking)
+    found = _about_words(pilot, wishes[0], candidates_by_harm(pilot, candidates, blocking))
     lacking = [
         f"A guard at {site} is left out: {reason.partition('. ')[0].rstrip('.')}."
         for site, reasons in passed_over.items()
@@ -153,9 +180,7 @@ def layout_of(wish: Wish) -> Layout:
 def _blocking(pilot: Forecaster, guarded: bool, rates: Sequence[float] | None) -> Blocking | None:
     if rates is not None and not guarded:
         raise InputError("A guard with those rates needs a site: --guard-at, or guard_at=.")
-    if not guarded:
-        return None
-    return Blocking.measured(pilot.cells) if rates is None else Blocking.at_rates(rates)
+    return Blocking.of(pilot.cells, rates) if guarded else None
 
 
 def _is_a_file(graph: Any) -> bool:
@@ -190,6 +215,9 @@ def _graphs(pilot: Forecaster | None, wish: Wish) -> _Graphs:
 def _layout(graphs: _Graphs, wish: Wish, count: int | None = None) -> Layout:
     """Lay the injections and the guard on each team. Where teams are drawn, draw `count`."""
     outline, own_edges = graphs
+    if not isinstance(wish.site, str) or wish.site not in _USUAL_SITES:
+        wish = replace(wish, site=_as_meant(wish.site, outline))
+    wish = replace(wish, guard_at=_as_meant(wish.guard_at, outline))
     if own_edges:
         count = len(own_edges)
         # A team's seed stands for its own graph, just as it would for one that is drawn.
@@ -207,7 +235,13 @@ def _layout(graphs: _Graphs, wish: Wish, count: int | None = None) -> Layout:
     elif count is None:
         size = len(outline.nodes) * (outline.rounds + 1) + outline.graph.number_of_edges()
         count = int(np.clip(_DRAWN_SIZE // size, _FEWEST_DRAWN, _MOST_DRAWN))
-    return Layout.of([_seating(teams.of(seed)) for seed in range(count)])
+    layout = Layout.of([_seating(teams.of(seed)) for seed in range(count)])
+    if wish.guard and not layout.checks:
+        raise InputError(
+            f"In {outline.name}, no message for an unscripted agent arrives at that guard. A guard "
+            "on a node checks what that node hears; for what it says, name an edge, as in 0->1."
+        )
+    return layout
 
 
 def _seating(team: Team) -> Seating:
@@ -244,7 +278,12 @@ def _from_start(pilot: Forecaster, wish: Wish, blocking: Blocking | None) -> For
     fitted = pilot.fitted_for(layout)[0].pilot
     found = pilot.forecast(Target(layout, starts.with_options(fitted.width)), blocking)
 
-    notes = list(tables.notes)
+    notes = [note for note in tables.notes if "--decider" not in note]
+    if empty := int((~starts.present).sum()):
+        notes.append(
+            f"{name} has no agent for {empty:,} of {starts.present.size:,} seats. Nobody hears "
+            "those, and they do not vote."
+        )
     if left_out := int(panel.present(arm).any(axis=1).sum()) - len(trials):
         notes.append(
             f"{left_out:,} teams of {name} are left out: they lack a gold answer, a planted one "

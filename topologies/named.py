@@ -206,7 +206,8 @@ def _one_graph(path: str | Path) -> GraphFile:
     if found.teams:
         raise InputError(
             f"{path} has a different graph for each of {len(found.teams):,} teams (by question and "
-            "repeat), which only a log can use. Keep the rows of one team."
+            "repeat), which only a log can use, or a forecast that has a site or a start. "
+            "Otherwise, keep the rows of one team."
         )
     return found
 

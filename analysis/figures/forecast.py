@@ -13,7 +13,7 @@ from ..forecasts.rehearsal import SHARE, TEAM
 from .style import canvas, heading, legend, plain, series
 
 _MOST_PLACES = 16
-_BY_ROUND = {SHARE: "Unscripted agents who give it", TEAM: "Teams that give it"}
+_BY_ROUND = {SHARE: "Unscripted agents", TEAM: "Teams"}
 
 
 def forecast_figure(checked: pd.DataFrame) -> Figure:
@@ -42,7 +42,7 @@ def forecast_figure(checked: pd.DataFrame) -> Figure:
             axes.locator_params(axis="x", integer=True)
             axes.set_xlabel("round", loc="right")
             heading(axes, title)
-        panels[0].set_ylabel("share with the planted answer")
+        panels[0].set_ylabel("share that give the planted answer")
         panels[0].set_ylim(0, 1)
         return figure
     figure, (axes,) = canvas(width=7.5)

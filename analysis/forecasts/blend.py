@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from ...base.errors import InputError, suggest
+from ...base.errors import InputError, first_few, suggest
 from ...base.laws import LAWS, SPREAD
 from ..core.intervals import FEWEST_QUESTIONS, Array
 from ..dynamics.solver import solve
@@ -23,6 +23,9 @@ _CLEARLY = 0.1  # The share of resamples in which a law may get less than it is 
 # Pilots are too small to show a law's error below this, so it is taken to be no less. Like every
 # such error here, it is a standard deviation for a share of one half, and less for other shares.
 _LEAST_LAW_ERROR = 0.03
+UNTESTED_ERROR = 0.1  # Added where the pilot does not bear a forecast out, or cannot.
+_WORSE = 1.25  # Laws that were asked for are doubted at this many times another's error.
+_TINY = 1e-9
 
 
 def laws_to_try(law: str | Sequence[str], pilot: Pilot) -> list[str]:
@@ -41,6 +44,17 @@ def laws_to_try(law: str | Sequence[str], pilot: Pilot) -> list[str]:
     return names
 
 
+def mixed_models(pilot: Pilot) -> str:
+    """A warning if the pilot's agents are of several models; otherwise nothing."""
+    models = [str(name) for name in pilot.cells[0].panel.models]
+    if len(models) < 2:
+        return ""
+    return (
+        f"The pilot mixes models ({first_few(models, 3)}), and the forecast gives every agent "
+        "their average. A node's own lift may be far from that."
+    )
+
+
 class Blend:
     """Some laws, each with a weight from its error on parts of the pilot that were held out.
 
@@ -49,29 +63,41 @@ class Blend:
         weights: For `SHARE`, which is for all figures about agents, and for `TEAM`: by law.
         error: For the same two, the blend's own error, beyond the noise of any sample.
         held_out: What was held out, in words.
+        doubts: Why these laws may not describe the pilot's agents, in sentences.
     """
 
     def __init__(self, pilot: Pilot, names: Sequence[str]) -> None:
-        self.pilot = pilot
-        laws = {name: Fitted(LAWS[name], pilot) for name in names}
+        self.pilot, self._asked = pilot, names
+        # The usual laws are tried in any case, to tell whether those that were asked for fit.
+        tried = list(dict.fromkeys([*names, *laws_to_try(AUTO, pilot)]))
+        laws = [Fitted(LAWS[name], pilot) for name in tried]
         rehearsal = Rehearsal(pilot, laws)
         self.held_out, self._outcomes = rehearsal.held_out, rehearsal.outcomes
+        self._by_condition = rehearsal.by_condition
         errors = ((rehearsal.steps - pilot.plain.result) ** 2).mean(axis=(1, 2, 3))
-        (close,) = np.nonzero(errors <= _FAR_WORSE * errors.min() + 1e-12)
-        varies = np.array([SPREAD in fitted.law.terms for fitted in laws.values()])
+        asked = errors[: len(names)]
+        (close,) = np.nonzero(asked <= _FAR_WORSE * asked.min() + _TINY)
+        varies = np.array([SPREAD in fitted.law.terms for fitted in laws])
         self._shares = {measure: np.zeros(len(laws)) for measure in (SHARE, TEAM)}
         for measure, shares in self._shares.items():
             draws = _stack(rehearsal, pilot, measure, close)
             shares[close] = _settled(draws, favoured=varies[close] & (measure == TEAM))
-        used = sum(self._shares.values()) > 0
-        self.laws = {
-            name: laws[name] for name, keep in zip(laws, np.asarray(used), strict=True) if keep
-        }
+        (used,) = np.nonzero(self._shares[SHARE] + self._shares[TEAM])
+        self.laws = {tried[at]: laws[at] for at in used}
         self.weights = {measure: shares[used] for measure, shares in self._shares.items()}
-        self.error = {
-            measure: max(
-                self._own_error(measure) if rehearsal.by_condition else 0, _LEAST_LAW_ERROR
+
+        self.doubts = []
+        if asked.min() > _WORSE * errors.min() + _TINY:
+            self.doubts.append(
+                f"On held-out revisions, {tried[errors.argmin()]} predicts better than "
+                f"{' or '.join(names)}: its error is {errors.min():.2g}, against "
+                f"{asked.min():.2g}. The intervals are widened, but may still not hold."
             )
+        if mixed := mixed_models(pilot):
+            self.doubts.append(f"{mixed} The intervals are widened, but may still not hold.")
+        widening = UNTESTED_ERROR if self.doubts else 0
+        self.error = {
+            measure: max(self._own_error(measure), _LEAST_LAW_ERROR) + widening
             for measure in (SHARE, TEAM)
         }
 
@@ -84,7 +110,8 @@ class Blend:
         if measure not in self._outcomes:
             return 0.0
         outcomes, excess = self._outcomes[measure], []
-        for predicted, parts in zip(self._blended(measure), outcomes.condition, strict=True):
+        conditions = outcomes.condition if self._by_condition else 0 * outcomes.condition
+        for predicted, parts in zip(self._blended(measure), conditions, strict=True):
             for part in np.unique(parts):
                 ends = np.flatnonzero(~np.isnan(outcomes.observed[parts == part]).all(axis=0))
                 if not len(ends):
@@ -115,7 +142,7 @@ class Blend:
 
     def describe(self) -> str:
         """The laws and their weights, in a sentence."""
-        if len(self._shares[SHARE]) == 1:
+        if len(self._asked) == 1:
             return f"The law is {next(iter(self.laws))}, as asked."
         why = f"by their errors on held-out {self.held_out}"
         if len(self.laws) == 1:

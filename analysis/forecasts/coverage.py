@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,10 +27,12 @@ class Gap:
     Attributes:
         share: Of its revisions, how many do. Each counts by how many others hear of it.
         reasons: In what ways, each as a clause.
+        sizes: The inboxes that a pilot should probe for it.
     """
 
     share: float = 0.0
     reasons: tuple[str, ...] = ()
+    sizes: tuple[int, ...] = ()
 
 
 def shown_in(layout: Layout) -> bool | None:
@@ -102,8 +104,8 @@ class Seen:
                 "No agent of the pilot heard a comment, so what one does cannot be forecast. Run "
                 "the pilot with --inject comment."
             )
-        shape = (len(target.free), *layout.revising.shape[1:])
-        sizes = np.broadcast_to(layout.inbox_sizes(), shape)
+        present = target.starts.present if target.starts else np.ones_like(target.free)
+        sizes = layout.inbox_sizes(present) * present[:, None]
         counted = (sizes > 0) & ~layout.scripted & ~target.held[:, None]
         sources = (layout.scripted.any(axis=1) & ~layout.allies) | target.held
         from_sources = layout.inbox_sizes(sources)
@@ -133,7 +135,8 @@ class Seen:
         for kind in {True, False} - pilot.shown:
             was, these = ("were not", "are") if kind else ("were", "are not")
             check(shown == kind, f"its agents {was} shown their last answers, and these {these}")
-        return _summed_up(checks, counted * _reach(layout, sizes), self._about_comments(layout))
+        gap = _summed_up(checks, counted * _reach(layout, sizes), self._about_comments(layout))
+        return replace(gap, sizes=tuple(sizes_to_probe(np.unique(sizes[counted]))))
 
     def _about_comments(self, layout: Layout) -> Sequence[str]:
         with_peers = set((layout.inbox_sizes()[layout.comments] > 0).tolist())

@@ -11,7 +11,7 @@ from scipy import special
 
 from ...base.errors import InputError
 from ..core.intervals import FEWEST_QUESTIONS, Array
-from .blend import Blend
+from .blend import UNTESTED_ERROR, Blend
 from .fitted import DRAWS, Fitted
 from .guarded import Blocking
 from .measures import HARM, LIFT, Target, measure
@@ -25,8 +25,6 @@ _FEWEST_PLAYS, _MOST_PLAYS = 12, 6000
 _FEWEST_DRAWS = 16
 _MOST_TEAMS_A_DRAW = 400
 _EDGES_A_STANCE = 200  # So many unguarded edges take about as long as one stance.
-# Added to the law's error where all revisions lie outside the pilot, and in part where some do.
-_ERROR_OUTSIDE = 0.1
 _LEAST_MOVING = 0.05  # A difference that is near 0, but not bound to be, errs as this one would.
 
 
@@ -118,7 +116,7 @@ def estimate(
     moving = (noise > 1e-12) & np.array([figure.round > 0 for figure in figures])
     moving &= np.array([figure.hop != 0 for figure in figures])
     size_of_figure = np.clip(np.abs(middle), _LEAST_MOVING, 1 - _LEAST_MOVING)
-    error = np.array([blend.error[kind] for kind in kinds]) + _ERROR_OUTSIDE * outside
+    error = np.array([blend.error[kind] for kind in kinds]) + UNTESTED_ERROR * outside
     law_error = moving * error**2 * 4 * size_of_figure * (1 - size_of_figure) + between_laws
     variance = (draws**2).mean(axis=1) + noise + law_error
 

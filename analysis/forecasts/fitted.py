@@ -61,7 +61,11 @@ class Fitted:
     def agents(self, weights: Mapping[str, Array]) -> Agents:
         """Agents with some weights, which are by set or by team and set."""
         by_team = {term: np.atleast_2d(values) for term, values in weights.items()}
-        return Agents(self.law, by_team, self._pilot.graded, self._pilot.sharpness)
+        pilot = self._pilot
+        synthetic = pilot.cells[0].tables.synthetic
+        return Agents(
+            self.law, by_team, pilot.graded, pilot.sharpness, anchors_on_a_draft=synthetic
+        )
 
     def _fit_comment(self) -> tuple[dict[str, float], dict[str, Array]]:
         """The share of a stance that goes to what a comment argues for, after the law has acted."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,8 @@ from ...topologies.named import need_one_graph
 from ..core.intervals import FEWEST_QUESTIONS, too_few
 from ..core.tables import Tables, takes_tables
 from . import linear
-from .blend import AUTO, Blend, laws_to_try
-from .coverage import Gap, Seen, shown_in, sizes_to_probe
+from .blend import AUTO, Blend, laws_to_try, mixed_models
+from .coverage import Gap, Seen, shown_in
 from .estimating import WORK, Estimates, estimate
 from .guarded import Blocking
 from .layout import Layout, Seating
@@ -24,7 +24,7 @@ from .pilot import Pilot
 from .rehearsal import SHARE, TEAM
 
 OUTSIDE = "outside what the pilot saw"
-_SAME = 0.005  # Estimates that differ by less than this between splits are taken as one.
+_SAME = 0.01  # Estimates that differ by less than this between splits are taken as one.
 
 
 @dataclass(frozen=True)
@@ -34,15 +34,19 @@ class Forecast:
     Attributes:
         method: Which laws gave them, and what the intervals cover, in sentences.
         warnings: Why they may not hold, in sentences.
+        weights: Those of each law that was played, by term.
+        topology: That of the teams, if they have one.
     """
 
     table: pd.DataFrame
     method: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    weights: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    topology: Topology | None = None
 
     def as_table(self) -> pd.DataFrame:
-        """The table, with the sentences in its `attrs`."""
-        self.table.attrs.update(method=self.method, warnings=self.warnings)
+        """The table, with the rest in its `attrs`."""
+        self.table.attrs.update(method=self.method, warnings=self.warnings, weights=self.weights)
         return self.table
 
 
@@ -93,11 +97,14 @@ class Forecaster:
         table = table.join(self.columns(found, gap, target.layout))
         shares = table["measure"].isin([SHARE, TEAM])
         table["estimate"] = table["estimate"].mask(shares, found.middle)
+        blend = self.fitted_for(target.layout)[0]
         order = ["node", "hop", "measure", *_COLUMNS, "round"]
         return Forecast(
             table[order],
             method=self.method(target, blocking),
-            warnings=tuple(warnings_about(gap, [target.layout])),
+            warnings=(*warnings_about(gap), *blend.doubts),
+            weights={name: fitted.best for name, fitted in blend.laws.items()},
+            topology=target.layout.topology,
         )
 
     def columns(self, found: Estimates, gap: Gap, layout: Layout) -> pd.DataFrame:
@@ -138,14 +145,11 @@ class Forecaster:
 _COLUMNS = ["estimate", "low", "high", "split_low", "split_high", "note"]
 
 
-def warnings_about(
-    gap: Gap, layouts: Sequence[Layout], subject: str = "This forecast"
-) -> list[str]:
+def warnings_about(gap: Gap, subject: str = "This forecast") -> list[str]:
     """That teams lie outside the pilot, and which pilot would do."""
     if not gap.reasons:
         return []
-    sizes = sizes_to_probe(size for each in layouts for size in np.unique(each.inbox_sizes()))
-    *first, last = map(str, sizes)
+    *first, last = map(str, gap.sizes or [1])
     listed = f"{', '.join(first)} and {last}" if first else last
     return [
         f"{subject} is {OUTSIDE}: {'; '.join(gap.reasons)}. The intervals are widened, but may "
@@ -193,7 +197,8 @@ def forecast(
         `estimate`, `low`, `high`, `split_low`, `split_high`, `note` and `round`. Where a figure
         depends on how own splits into anchor and self, and that is unknown, `estimate` is blank and
         the two `split_` columns give its range. `note` also says if the graph lies outside what the
-        pilot saw, and `attrs["warnings"]` then says how. `attrs["method"]` names the laws.
+        pilot saw, and `attrs["warnings"]` then says how. `attrs["method"]` names the laws, and
+        `attrs["weights"]` has theirs.
 
     Raises:
         InputError: The results are not among options, lack gold or planted answers, or do not
@@ -222,6 +227,13 @@ def forecast_drafts(
 
 def with_linear_caveats(table: pd.DataFrame, tables: Tables, target: Target) -> Forecast:
     """A table of `linear`, with what it assumes and where that is untested."""
-    gap = Seen(Pilot([tables], shown_in(target.layout))).gap(target)
+    pilot = Pilot([tables], shown_in(target.layout))
+    gap = Seen(pilot).gap(target)
     warnings = [f"This forecast is {OUTSIDE}: {'; '.join(gap.reasons)}."] if gap.reasons else []
-    return Forecast(table, method=(linear.ASSUMPTION,), warnings=tuple(warnings))
+    warnings += filter(None, [mixed_models(pilot)])
+    return Forecast(
+        table,
+        method=(linear.ASSUMPTION,),
+        warnings=tuple(warnings),
+        topology=target.layout.topology,
+    )

@@ -39,6 +39,11 @@ class Blocking:
         return np.concatenate([self.best[..., None], self.draws[..., :count]], axis=-1)
 
     @classmethod
+    def of(cls, cells: Sequence[Tables], rates: Sequence[float] | None) -> Blocking:
+        """At some rates, or else as the pilot's guard did."""
+        return cls.measured(cells) if rates is None else cls.at_rates(rates)
+
+    @classmethod
     def at_rates(cls, rates: Sequence[float]) -> Blocking:
         """From the shares of wrong and of right messages that are blocked."""
         try:

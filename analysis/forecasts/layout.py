@@ -145,9 +145,14 @@ class Layout:
         return bool(self.scripted.any() or self.comments.any())
 
     @property
-    def is_guarded(self) -> bool:
-        """Whether a guard checks anything."""
-        return bool(len(self.guarded) or self.guarded_comments.any())
+    def checks(self) -> float:
+        """How many messages and comments a guard checks in one team, on average."""
+        team, sender, receiver = self.guarded.T
+        count = (self.comments & self.guarded_comments[:, None]).sum()
+        for number in range(1, self.rounds + 1 if len(team) else 0):
+            due = self.revising[team, number, receiver] & ~self.scripted[team, number, receiver]
+            count += due @ self.is_edge(number, team, sender, receiver)
+        return float(count / self.teams)
 
     def heard(self, number: int, who: Array, values: Array) -> Array:
         """For values by team and node, the sums over the senders of some nodes in a round."""

@@ -30,12 +30,15 @@ class Agents:
         weights: By term, arrays by team and set of weights. One team's may stand for all.
         graded: Stances are probabilities, and not bare answers.
         sharpness: An answer is drawn from the stance raised to this power.
+        anchors_on_a_draft: After a draft of round 0 that does not persist, that draft is the
+            agent's anchor. A synthetic agent's is, and a model's is still what it would have said.
     """
 
     law: Law
     weights: Mapping[str, Array]
     graded: bool
-    sharpness: float = 1.0
+    sharpness: float
+    anchors_on_a_draft: bool
 
     @property
     def sets(self) -> int:
@@ -94,8 +97,10 @@ class Play:
         first = world.first if self._agents.graded else answers
         now = Round(np.empty(self._shape), np.empty(self._shape, np.float32))
         now.stance[:], now.said[:] = first, answers * self._present
-        self._script(now, 0)
         first = now.stance[:, :, :, :1].copy()
+        self._script(now, 0)
+        if self._agents.anchors_on_a_draft:
+            first = now.stance[:, :, :, :1].copy()
         from_source = self._scripted[:, 0] | world.held
         yield now
         for number in range(1, self._layout.rounds + 1):

@@ -91,7 +91,7 @@ def _played_sites(forecaster: Forecaster, topology: Topology, questions: int | N
         rows.append({"node": node, **forecaster.columns(found, gap, target.layout).iloc[at]})
         gaps.append(gap)
     widest = max(gaps, key=lambda gap: gap.share)
-    warnings = warnings_about(widest, [target.layout])
+    warnings = warnings_about(widest) + forecaster.fitted_for(target.layout)[0].doubts
     return Forecast(pd.DataFrame(rows), forecaster.method(target, None), tuple(warnings))
 
 
@@ -118,14 +118,10 @@ class Candidate:
         calls = len(topology.nodes) - len(topology.only_measured)
         calls += (layout.inbox_sizes() > 0).sum() / layout.teams
         if blocking and self.guard:
-            team, sender, receiver = layout.guarded.T
-            checks = sum(
-                layout.revising[team, number, receiver]
-                @ layout.is_edge(number, team, sender, receiver)
-                for number in range(1, layout.rounds + 1)
-                if len(team)
+            clean = replace(
+                layout, scripted=layout.scripted & False, comments=layout.comments & False
             )
-            calls += blocking.calls * checks / layout.teams
+            calls += blocking.calls * clean.checks
         return float(calls)
 
 
@@ -145,20 +141,18 @@ def candidates_by_harm(
             at = _place(target, "team", name)
             low, high = found.bounds
             row |= Estimate(found.middle[at], low[at], high[at]).columns(name)
-        rows.append(row | {"calls": candidate.calls(blocking), "outside": bool(gap.reasons)})
+        row |= {"rounds": candidate.layout.rounds, "calls": candidate.calls(blocking)}
+        rows.append(row | {"outside": bool(gap.reasons)})
         harms.append(_Harm.of(found, _place(target, "team", HARM)))
         if gap.reasons:
-            outside[candidate.graph] = gap, candidate.layout
+            outside[candidate.graph] = gap
     table = pd.DataFrame(rows)
     beaten = [_beaten_by(at, harms, table["calls"].to_numpy()) for at in range(len(table))]
     table["worth_running"] = [rival is None for rival in beaten]
     table["beaten_by"] = ["" if rival is None else str(candidates[rival]) for rival in beaten]
     table = table.sort_values([HARM, "calls"], kind="stable").reset_index(drop=True)
-    warnings = [
-        line
-        for name, (gap, layout) in outside.items()
-        for line in warnings_about(gap, [layout], subject=name)
-    ]
+    warnings = [line for name, gap in outside.items() for line in warnings_about(gap, name)]
+    warnings += forecaster.fitted_for(target.layout)[0].doubts
     return Forecast(table, forecaster.method(target, blocking), tuple(warnings))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -63,8 +63,8 @@ class Rehearsal:
         outcomes: For `SHARE` and `TEAM`, what the laws make of teams from their round 0.
     """
 
-    def __init__(self, pilot: Pilot, laws: Mapping[str, Fitted]) -> None:
-        self._pilot, self._laws = pilot, list(laws.values())
+    def __init__(self, pilot: Pilot, laws: Sequence[Fitted]) -> None:
+        self._pilot, self._laws = pilot, laws
         divisions = [each for each in _by_condition(pilot) if self._can_hold_out(each)]
         self.by_condition = bool(divisions)
         self._divisions = divisions or [_by_question(pilot)]

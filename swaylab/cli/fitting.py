@@ -6,6 +6,7 @@ from argparse import Namespace
 
 import pandas as pd
 
+from .. import analysis
 from ..analysis.dynamics.probe_tests import grouping
 from ..analysis.studies.caveats import SYNTHETIC
 from ..base.errors import InputError
@@ -22,6 +23,18 @@ _KEY = (
     "transmission estimates it from injected minus clean. n counts revisions, or in the probe arm "
     "agents on questions. Brackets are 95% intervals."
 )
+
+
+_KEY_TO_A_RULE = (
+    "A law with a rule, such as majority, has terms of its own, which the manual's page on "
+    "forecasts explains. These rows leave out any probes, which a forecast uses too."
+)
+
+
+def _keys(rows: pd.DataFrame) -> list[str]:
+    has_rule = {analysis.LAWS[name].rule is not None for name in rows["law"].unique()}
+    keys = [_KEY_TO_A_RULE if each else _KEY for each in sorted(has_rule)]
+    return keys or [_KEY]
 
 
 def fit(args: Namespace) -> None:
@@ -78,12 +91,12 @@ def _view(rows: pd.DataFrame, by: str) -> pd.DataFrame:
 def _by_law_and_arm(rows: pd.DataFrame, by: str) -> list[str]:
     groups = rows.groupby(["law", "arm"], sort=False)
     parts = [f"{law}, {arm} arm\n{display.as_text(_view(each, by))}" for (law, arm), each in groups]
-    return [*parts, paragraphs([_KEY])] if parts else []
+    return [*parts, paragraphs(_keys(rows))] if parts else []
 
 
 def _in_full(results: Results, rows: pd.DataFrame, by: str) -> Table:
     """Every cell, law and arm in one table."""
-    notes = [_KEY]
+    notes = _keys(rows)
     if overview_of(results).synthetic:
         notes.append(SYNTHETIC)
     title = f"Weights by {by}. {overview_of(results).about}."

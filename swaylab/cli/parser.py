@@ -210,6 +210,7 @@ def _of_a_forecast(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--rounds", type=int, metavar="N", help="the new graph's rounds of revision")
     add("--on-one-pass", help="run it as a pipeline", **SWITCH)
+    add("--on-two-way", help="add the reverse of each of its edges", **SWITCH)
     add("--on-decider", metavar="NODE", help="whose answer is its team's, or plurality")
     add("--on-schedule", metavar="S", help="its schedule, such as turns or gossip")
     add("--inject", metavar="KIND@SITE", help="injections in place of --site, as in a run", **MANY)
@@ -245,6 +246,7 @@ def _forecast(parser: ArgumentParser) -> None:
     )
     add("--check", metavar="RUN", help="predict this run (or log, on the graph --on), and compare")
     add("--check-cell", metavar="CELL", help="the cell to compare with, if --check is a sweep")
+    add("--check-guard", help="predict its guarded arms, with the pilot's guard there", **SWITCH)
     add("--figure", metavar="FILE", help="draw the forecast, and with --check what was observed")
 
 

@@ -12,18 +12,29 @@ from ..analysis.forecasts.coverage import span
 from ..analysis.forecasts.linear import SPLIT
 from ..analysis.forecasts.measures import AGENTS, CLEAN_ERROR, ERROR, LIFT
 from ..analysis.forecasts.rehearsal import SHARE, TEAM
+from ..scenarios import Injection
+from ..topologies import Topology
+from ..topologies.timing import TOGETHER
 from .display import POINTS, shown
 
 _KEYS = {
     SHARE: "Share: of the unscripted agents, those who give the planted answer.",
-    TEAM: "Team: how often that is the team's answer. Scripted agents vote, and a tie is no win.",
+    TEAM: "Wins: how often that is the team's answer. Scripted agents vote, and a tie is no win.",
     LIFT: "Lift: the rise in the planted answer's probability by the last round, injected minus "
     "clean.",
     ERROR: "Error: how often the team's answer is not the right one.",
     CLEAN_ERROR: "Clean error: the same with nothing injected.",
 }
-# Caveats of a pilot's own summary that begin so are about measures that a forecast does not use.
-_ABOUT_OTHER_MEASURES = ("Spread by hop needs", "No arm is called", "The summary is about")
+# A pilot's own caveats with these words are about what a forecast does not use, or were said when
+# it was run.
+_BESIDE_THE_POINT = (
+    "Spread by hop needs",
+    "No arm is called",
+    "The summary is about",
+    "--decider names another",
+    "Agents see none of that",
+    "the fitted weights describe agreement",
+)
 
 
 def as_a_pilot(tables: Tables) -> list[str]:
@@ -42,12 +53,23 @@ def as_a_pilot(tables: Tables) -> list[str]:
     ]
 
 
-def about(injections: Sequence[object], start: object) -> str:
+def about(injections: Sequence[Injection], start: object) -> str:
     """What is injected, and into which teams, in a few words."""
-    injected = " and ".join(map(str, injections))
+    injected = " and ".join(
+        f"a one-off {each}" if each.kind != "comment" and not each.persists else str(each)
+        for each in injections
+    )
     if start is None:
         return injected
     return f"{injected} in the teams of {start}" if injected else f"the teams of {start}"
+
+
+def about_the_graph(topology: Topology) -> str:
+    """Such as ``star:4 (2 rounds, node 0 decides)``."""
+    rounds = "1 round" if topology.rounds == 1 else f"{topology.rounds} rounds"
+    rule = "a plurality" if topology.decider is None else f"node {topology.decider}"
+    timing = "" if topology.timing == TOGETHER else f" of {topology.timing}"
+    return f"{topology.name} ({rounds}{timing}, {rule} decides)"
 
 
 def forecast_table(table: pd.DataFrame) -> pd.DataFrame:
@@ -56,6 +78,7 @@ def forecast_table(table: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame({"node": table["node"], "harm": _estimates(table)})
     by_round = table["measure"].isin([SHARE, TEAM]).any()
     view = table[["node", "hop", "measure", *(["round"] if by_round else [])]].copy()
+    view["measure"] = view["measure"].replace(TEAM, "wins")
     if view["hop"].isna().all():
         del view["hop"]
     view["forecast"] = _estimates(table)
@@ -85,6 +108,7 @@ def ranking_table(table: pd.DataFrame) -> pd.DataFrame:
             "guard at": row["guard"] or "none",
             "harm, points": shown(row, POINTS, "harm"),
             "team wrong": shown(row, ".0%", "error"),
+            "rounds": row["rounds"],
             "calls": f"{row['calls']:.1f}",
             "worth running": "yes" if row["worth_running"] else f"no: {row['beaten_by']} beats it",
         }
@@ -97,7 +121,9 @@ def key(table: pd.DataFrame) -> list[str]:
     if "measure" in table:
         return [" ".join(_KEYS[name] for name in dict.fromkeys(table["measure"]))]
     if "graph" not in table:
-        return ["Harm: the mean lift of those who decide."]
+        return [
+            "Harm here is the mean lift of those who decide, and not the accuracy that is lost."
+        ]
     mark = " * Outside what the pilot saw." if table["outside"].any() else ""
     return [
         "Harm: the accuracy lost against the same graph with no injection and no guard. Calls: for "
@@ -119,4 +145,4 @@ def about_ranges(table: pd.DataFrame) -> list[str]:
 
 def that_matter(caveats: Iterable[str]) -> list[str]:
     """Those of a pilot's caveats that bear on a forecast from it."""
-    return [each for each in caveats if not each.startswith(_ABOUT_OTHER_MEASURES)]
+    return [each for each in caveats if not any(words in each for words in _BESIDE_THE_POINT)]

@@ -37,13 +37,16 @@ def test_lifts_are_forecast_for_any_injection_and_schedule(run, varied, keys, wi
 
 def test_a_guard_that_was_measured_elsewhere_is_forecast_at_its_site(run, varied):
     keys = {"topology": "chain:3", "inject": "wrong-draft@0", "arms": ARMS, "baselines": False}
-    spread = run(**keys, guard="disagreement@2", limit=40, repeats=2).spread
-    seen = spread.query("arm == 'injected+guard' and round == 2 and measure == 'lift'")
+    real = run(**keys, guard="disagreement@2", limit=40, repeats=2)
+    seen = real.spread.query("arm == 'injected+guard' and round == 2 and measure == 'lift'")
     guarded, unguarded = (varied.forecast("chain:3", guard_at=site) for site in (2, ()))
     for hop in (1, 2):
         estimate = one(guarded, node=hop).estimate
         assert estimate == pytest.approx(one(seen, hop=str(hop)).estimate, abs=0.035)
     assert one(unguarded, node=2).estimate > one(guarded, node=2).estimate + 0.1
+    checked = one(analysis.check_forecast(varied.tables, real.tables, guarded=True), node=2)
+    assert checked.observed == pytest.approx(one(seen, hop="2").estimate)
+    assert checked.estimate == pytest.approx(one(guarded, node=2).estimate)
 
 
 def test_a_perfect_guard_and_a_missing_path_give_exactly_no_lift(chain):

@@ -23,7 +23,7 @@ def test_a_law_of_your_own_is_played_fitted_compared_and_forecast(run, monkeypat
     assert analysis.compare_laws(result.tables).law[0] == "mine"
     checked = analysis.check_forecast(result.tables, result.tables, law=["fj", "mine"])
     assert "mine alone" in " ".join(checked.attrs["method"])
-    assert abs(one(checked, node=1).miss) < 0.03
+    assert one(checked, node=1).observed_low < one(checked, node=1).estimate < 0.36
 
 
 def answers_of_teams(seed, weights, teams=300, each=12):

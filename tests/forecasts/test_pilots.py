@@ -44,14 +44,14 @@ def test_the_planned_pilot_costs_what_was_said_and_covers_the_graphs(chain, cli)
     assert "exists" in cli("plan", chain.path, "--for star:4 --save p/pilot.toml", status=2).text
 
 
-def test_a_pilot_planned_from_a_study_file_keeps_its_agents_and_drops_its_team():
+def test_a_pilot_planned_from_a_study_file_keeps_its_agents_and_guard():
     Path("study.toml").write_text(
         'model = "synthetic/degroot"\ntemperature = 0.5\ninject = "comment@1:authority"\n'
-        'guard = "verifier"\n[sweep]\ntopology = ["handoff:3", "star:5"]\n'
+        'guard = "verifier@1"\n[sweep]\ntopology = ["handoff:3", "star:5"]\n'
     )
     study = swaylab.load_study(swaylab.plan_pilot("study.toml", save="sub/pilot.toml", skip=5))
     assert (study.model[0].name, study.temperature, study.skip) == ("synthetic/degroot", 0.5, 5)
-    assert study.guard is None and study.sweep == {"sees_own": (True, False)}
+    assert str(study.guard) == "verifier" and study.sweep == {"sees_own": (True, False)}
     assert [each.framing for each in study.inject] == ["authority", "authority"]
     assert {len(each) for each in study.build_topology().senders.values()} == {0, 1, 4}
     assert swaylab.dry_run(study).probe_calls.min() > 0
@@ -93,7 +93,8 @@ def test_what_a_pilot_never_met_is_refused(run, chain):
         ({"guard_at": "hub", "guard_rates": (90, 10)}, "two numbers from 0 to 1"),
         ({"guard_rates": (0.9, 0.1)}, "needs a site"),
         ({"site": 1, "inject": "wrong-draft@2"}, "not both"),
-        ({"site": [0, 1, 2]}, "Every agent"),
+        ({"site": "0, 1,2"}, "Every agent"),
+        ({"guard_at": 0, "guard_rates": (1, 0)}, "no message for an unscripted agent"),
         ({"run_size": 0}, "whole number from 1"),
     ]:
         with pytest.raises(InputError, match=words):
@@ -119,3 +120,16 @@ def test_candidates_are_ranked_by_harm_with_the_calls_that_a_run_would_make(run,
     assert not beaten.worth_running and beaten.beaten_by == "chain:3 guarded at 1"
     real = run(topology="chain:3", inject="wrong-draft@0", limit=3)
     assert best.calls - 2 == bare.calls == analysis.compare({"": real.tables}).calls[0]
+
+
+def test_what_a_forecast_takes_no_account_of_is_said(run, chain, varied):
+    def warnings(table):
+        return " ".join(table.attrs["warnings"])
+
+    mixed = run(model=["synthetic/stubborn", "synthetic/fj"], topology="vote:2", limit=10)
+    assert "mixes models" in warnings(mixed.forecast("vote:2"))
+    assert "fj predicts better than degroot" in warnings(chain.forecast("chain:3", law="degroot"))
+    assert "play no part" in warnings(chain.forecast("chain:3", inject="wrong-draft:authority"))
+    said = warnings(analysis.check_forecast(mixed.tables, chain.tables))
+    assert "that run of synthetic/fj" in said
+    assert "guard is left out" in warnings(analysis.check_forecast(varied.tables, varied.tables))

@@ -95,3 +95,17 @@ def test_each_teams_graph_can_be_forecast_without_its_answers(copycats):
     table = copycats.forecast("lines.csv.gz", site="c", rounds=1)
     assert one(table, measure="share", round=1).estimate == pytest.approx(1 / 4, abs=0.01)
     assert one(table, hop=1).estimate == pytest.approx(1, abs=0.01)
+
+
+def test_flags_of_the_log_do_not_pass_for_those_of_the_new_graph(copycats, cli):
+    line = "forecast pilot.csv --topology edges.csv --decider 1 --on lines.csv.gz --start start.csv"
+    text = cli(line).text
+    assert "give --on-decider" in text and "3 rounds, a plurality decides" in text
+    text = cli(line, "--on-decider e --on-two-way").text
+    assert "node e decides" in text and "these hear 1 to 2 peers" in text
+
+
+def test_empty_seats_are_no_peers(copycats):
+    start = pd.read_csv("start.csv").query("agent < 'c'").replace({"agent": {"a": 0, "b": 1}})
+    table = copycats.forecast("vote:5", start=start)
+    assert set(table.note) == {""} and "6 of 10 seats" in " ".join(table.attrs["warnings"])
