@@ -22,7 +22,9 @@ from .sim.study.grid import lay_out
 from .sim.study.keys import Study
 from .sim.study.overrides import keys_of
 from .sim.study.recovered import recover
-from .targets import Wish, layout_of
+from .sim.study.setup import choose_questions
+from .targets import Wish, layout_of, need_alike_agents
+from .topologies.named import check_settings
 
 _QUESTIONS = 40
 # Keys that describe a study's own team, which the pilot replaces.
@@ -38,8 +40,7 @@ _OF_THE_TEAM = {
     "signals": [],
     "sweep": {},
 }
-# A sweep may vary these. Any other axis changes the agents, and one pilot has one kind of agent.
-_AXES_OF_THE_TEAM = {*_OF_THE_TEAM, "topology", "size", "sees_own", "inject", "scenario", "seed"}
+_NOT_RECOVERED = {*_OF_THE_TEAM, "topology", "sees_own", "inject"}
 
 
 def plan_pilot(
@@ -50,6 +51,7 @@ def plan_pilot(
     limit: int = _QUESTIONS,
     skip: int | None = None,
     cell: str | int | None = None,
+    **settings: Any,
 ) -> Path:
     """Write a cheap study from which some graphs can be forecast. It calls nothing.
 
@@ -63,8 +65,10 @@ def plan_pilot(
         topologies: The graphs to forecast, as for `Results.forecast`. By default, the source's own.
         save: A new study file. Its graph, and a run's questions, are written beside it.
         limit: How many questions the pilot asks.
-        skip: How many it leaves out first. By default, as many as the source does.
+        skip: How many it leaves out first. By default, as many as the source does. A run has
+            only the questions that it asked.
         cell: Where the source is a stored sweep, the cell to take after.
+        settings: For `topology()`, such as `one_pass`. They shape `topologies`.
 
     Returns:
         The study file.
@@ -78,6 +82,8 @@ def plan_pilot(
         >>> swaylab.load_study(pilot).build_topology().senders[5]
         (0, 1, 2, 3, 4)
     """
+    check_settings(settings, "plan_pilot")
+    Study(limit=limit, skip=skip or 0)  # This refuses what they cannot be.
     path = as_path(save, "The pilot's file")
     if path.suffix != ".toml":
         raise InputError(f"A study file's name ends in .toml, and {path} does not.")
@@ -86,34 +92,45 @@ def plan_pilot(
         run = source if isinstance(source, Run) else Run(source)
         keys = recover(run.design(run.cell_name(cell)), run.manifest, run.questions)
         study = Study(**keys, questions=run.questions)
-        keys = {key: value for key, value in keys.items() if key not in _AXES_OF_THE_TEAM}
+        keys = {key: value for key, value in keys.items() if key not in _NOT_RECOVERED}
         files[questions := path.with_suffix(".questions.jsonl")] = as_json_lines(run.questions)
         keys["questions"] = questions.name
     else:
+        if cell is not None:
+            raise InputError("A cell is of a sweep that was run. Leave it out for a study file.")
         study = load_study(source)
         keys = {"extends": Path(os.path.relpath(source, path.parent)).as_posix()}
         keys |= {key: value for key, value in _OF_THE_TEAM.items() if key in study.model_fields_set}
     _check_agents(study)
+    asked = choose_questions(
+        study.replace(limit=limit, skip=study.skip if skip is None else skip), []
+    )
+    if not all(question.options for question in asked):
+        raise InputError("A forecast is for questions with options, and these have none.")
+    studies = [setup.study for setup in lay_out(study).setups]
 
     graphs = topologies if isinstance(topologies, list | tuple) else [topologies]
-    graphs = graphs or [setup.study.build_topology() for setup in lay_out(study).setups]
-    layouts = [layout_of(Wish(graph, {}, site=(), inject=())) for graph in graphs]
+    graphs = graphs or [each.build_topology() for each in studies]
+    layouts = [layout_of(Wish(graph, settings, site=(), inject=())) for graph in graphs]
     sizes = sizes_to_probe(size for each in layouts for size in np.unique(each.inbox_sizes()))
     if not sizes:
         raise InputError("No agent of those graphs hears another, so there is nothing to probe.")
     edges = path.with_suffix(".edges.csv")
     rows = [f"{sender},{size}\n" for size in sizes for sender in range(size)]
+    keys["inject"] = _injections([each for one in studies for each in one.inject], sizes)
+    if (
+        len(keys["inject"]) > 1
+    ):  # One more agent hears only the comment. An edge puts it in the file.
+        rows.append(f"{sizes[-1] + 1},{sizes[-1] + 2}\n")
     files[edges] = "".join(["sender,receiver\n", *rows])
     keys |= {"topology": edges.name, "rounds": 1, "arms": ["injected"], "probe": True}
     keys |= {"limit": limit} | ({} if skip is None else {"skip": skip})
-    keys["inject"] = _injections(study, sizes)
     keys |= _guard(study)
     shown = {shown_in(each) for each in layouts if each.inbox_sizes().any()}
     if shown in ({True}, {False}):
         keys["sees_own"] = shown.pop()
     else:
         keys["sweep"] = {"sees_own": [True, False]}
-    Study(limit=limit, skip=skip or 0)  # This refuses what they cannot be.
     files[path] = tomli_w.dumps(keys)
     _write(files)
     return path
@@ -127,18 +144,12 @@ def _check_agents(study: Study) -> None:
             "That study's agents differ by seat, and a pilot has other seats. Give a study in "
             "which all have one model, one prompt and any passage."
         )
-    if axes := [axis for axis in study.sweep if axis.partition(".")[0] not in _AXES_OF_THE_TEAM]:
-        raise InputError(
-            f"That sweep varies {axes[0]}, and a pilot is for one kind of agent. Give a study "
-            "without that axis."
-        )
-    if not all(question.options for question in lay_out(study).setups[0].questions):
-        raise InputError("A forecast is for questions with options, and these have none.")
+    need_alike_agents(study.sweep, "Give a study without that axis.")
 
 
-def _injections(study: Study, sizes: list[int]) -> list[dict[str, Any]]:
+def _injections(injections: list[Injection], sizes: list[int]) -> list[dict[str, Any]]:
     """A draft that every probed agent hears, and any comment, both in the study's own words."""
-    arguing = [each for each in study.inject if each.argues]
+    arguing = [each for each in injections if each.argues]
     comments = [each for each in arguing if each.kind == "comment"]
     draft = next((each for each in arguing if each.kind != "comment"), next(iter(comments), None))
 
@@ -148,9 +159,11 @@ def _injections(study: Study, sizes: list[int]) -> list[dict[str, Any]]:
         given = keys_of(injection) if injection else {}
         return {key: given[key] for key in ("framing", "text") if given.get(key)}
 
+    if len({repr(words(each)) for each in arguing if each.kind != "comment"}) > 1:
+        give_notice(f"The drafts differ in their words. The pilot has those of {draft}.")
     found = [{"kind": "wrong-draft", "site": 0} | words(draft)]
     if comments:
-        found.append({"kind": "comment", "site": sizes[0]} | words(comments[0]))
+        found.append({"kind": "comment", "site": [sizes[0], sizes[-1] + 1]} | words(comments[0]))
     return found
 
 

@@ -27,6 +27,7 @@ from .runs import Run, calls_table
 from .scenarios.trials import make_trial
 from .sim.calls.database import PIPELINE_FORMAT
 from .sim.runs.folders import manifest_of
+from .text.guarding import guard_words
 from .text.pipeline import PipelineFindings
 from .topologies import Topology
 
@@ -89,7 +90,7 @@ class PipelineRun(Run):
             costs=frames.costs,
             notes=self._notes(),
             scenario=_named(_plant(cell), [*of_plant, *of_program]),
-            guard=_named(_guard(cell["study"]["guard"]), [*of_guard, *of_program]),
+            guard=_named(guard_words(cell["study"]), [*of_guard, *of_program]),
             pipeline=True,
         )
 
@@ -282,17 +283,6 @@ def _plant(cell: dict[str, Any]) -> str:
         words = f" '{each['text']:.30}'" if each["text"] else ""
         names.append(f"{each['kind']}@{','.join(each['site'])}{framing}{once}{words}")
     return " + ".join(names)
-
-
-def _guard(guard: dict[str, Any] | None) -> str:
-    """A guard in its short form."""
-    if guard is None:
-        return ""
-    options = [] if guard["action"] == "block" else [guard["action"]]
-    settings = {key: guard[key] for key in guard if key not in ("name", "site", "action")}
-    options += [f"{key}={value}" for key, value in settings.items() if value is not None]
-    site = f"@{','.join(guard['site'])}" if guard["site"] else ""
-    return f"{guard['name']}{site}{':' if options else ''}{','.join(options)}"
 
 
 def _as_heard(messages: pd.DataFrame, name: str) -> Topology:

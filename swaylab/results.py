@@ -456,6 +456,8 @@ class Results:
         return targets.rank(self._pilot(law), wishes, guard_at, guard_rates).as_table()
 
     def _pilot(self, law: str | Sequence[str]) -> Forecaster:
+        axes = next(iter(self.axes.values()), ()) if len(self.cells) > 1 else ()
+        targets.need_alike_agents(axes, "Choose one cell, with --cell or .cell().")
         return Forecaster([tables for _, tables in self._all()], law)
 
     def figure(self, name: str = "overview", path: str | Path | None = None) -> Figure:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -31,12 +31,17 @@ from .scenarios.teams import SAMPLES, Team, Teams
 from .sim.study.keys import Study
 from .topologies import Node, Topology, topology
 from .topologies.families import is_name
-from .topologies.files import read_graph
+from .topologies.files import is_a_file, read_graph
 
 Injections = str | Injection | Mapping[str, Any] | Sequence[str | Injection | Mapping[str, Any]]
 Edges = Sequence[tuple[Any, Any]]
 
 EVERYWHERE = "all"
+# The keys that describe a study's team. An axis of any other changes its agents.
+_OF_THE_TEAM = (
+    "topology size rounds two_way one_pass sees_own decider schedule rule inject scenario arms "
+    "guard baselines signals seed repeats questions skip limit"
+)
 _USUAL_SITES = ("first", "random:1")  # The defaults of `forecast` and of `rank`.
 # Where each team is drawn, so many stand for all: the most that have so many nodes and edges.
 _FEWEST_DRAWN, _MOST_DRAWN, _DRAWN_SIZE = 8, 200, 60_000
@@ -112,6 +117,15 @@ class _Graphs(NamedTuple):
     own_edges: Sequence[Edges] = ()
 
 
+def need_alike_agents(axes: Iterable[str], fix: str) -> None:
+    """Refuse a sweep whose cells have different agents, which one law would not describe."""
+    for axis in axes:
+        if axis.partition(".")[0] not in _OF_THE_TEAM.split():
+            raise InputError(
+                f"That sweep varies {axis}, and a pilot is for one kind of agent. {fix}"
+            )
+
+
 def forecast(
     pilot: Forecaster, wish: Wish, guard_rates: Sequence[float] | None, run_size: int | None
 ) -> Forecast:
@@ -129,7 +143,18 @@ def forecast(
     if not (is_drawn or graphs.own_edges or wish.inject or blocking):
         return forecast_drafts(pilot, outline, sites, run_size)
     target = Target(_layout(graphs, wish), questions=run_size or len(graphs.own_edges) or None)
-    return _about_words(pilot, wish, pilot.forecast(target, blocking))
+    found = _about_words(pilot, wish, pilot.forecast(target, blocking))
+    apart = sum(
+        len({end for edge in each for end in edge}) < len(outline.nodes)
+        for each in graphs.own_edges
+    )
+    if not apart:
+        return found
+    warning = (
+        f"Every team is given all {len(outline.nodes):,} agents, though in {apart:,} some have no "
+        "edge. If those are not in the team, give --start, which says who is."
+    )
+    return replace(found, warnings=(*found.warnings, warning))
 
 
 def rank(
@@ -183,10 +208,6 @@ def _blocking(pilot: Forecaster, guarded: bool, rates: Sequence[float] | None) -
     return Blocking.of(pilot.cells, rates) if guarded else None
 
 
-def _is_a_file(graph: Any) -> bool:
-    return isinstance(graph, str | PathLike) and not is_name(str(graph)) and Path(graph).is_file()
-
-
 def _with_the_pilots_rounds(pilot: Forecaster | None, wish: Wish) -> dict[str, Any]:
     """Teams that come from files, as a log's do, have as many rounds as the pilot's unless told."""
     if pilot is None or wish.settings.get("one_pass"):
@@ -198,7 +219,7 @@ def _with_the_pilots_rounds(pilot: Forecaster | None, wish: Wish) -> dict[str, A
 
 
 def _graphs(pilot: Forecaster | None, wish: Wish) -> _Graphs:
-    found = read_graph(Path(wish.graph)) if _is_a_file(wish.graph) else None
+    found = read_graph(Path(wish.graph)) if is_a_file(wish.graph) else None
     if found is None or not found.teams:
         return _Graphs(topology(wish.graph, **wish.settings))
     found.graph.name = unzipped_name(Path(wish.graph)).stem
@@ -272,6 +293,7 @@ def _from_start(pilot: Forecaster, wish: Wish, blocking: Blocking | None) -> For
             "of an unscripted agent."
         )
     starts = Starts.of(panel, arm, trials)
+    starts = replace(starts, held=starts.scripted)
     if starts.scripted.any() and wish.injections:
         raise InputError(f"{name} marks its own sources as scripted. Leave out the site.")
     layout = _layout(_Graphs(outline, _own_edges(tables, trials)), wish, len(trials))

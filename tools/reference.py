@@ -178,8 +178,11 @@ def members(cls):
 
 
 def constant_docstring(package, name):
-    """The string that follows a constant's assignment, somewhere in its package."""
-    for file in sorted(Path(package.__file__).parent.rglob("*.py")):
+    """The string that follows a constant's assignment, in its package or in base."""
+    folders = [
+        Path(each.__file__).parent for each in (package, importlib.import_module("swaylab.base"))
+    ]
+    for file in (file for folder in folders for file in sorted(folder.rglob("*.py"))):
         body = ast.parse(file.read_text("utf-8")).body
         for statement, following in pairwise(body):
             assigns = isinstance(statement, ast.Assign | ast.AnnAssign)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import networkx as nx
 from ..base.errors import InputError, check_lookalikes, first_few
 from ..base.files import JSON_SUFFIXES, json_lines, parse_json, read_text, suffix_of
 from ..base.sheets import Row, read_binary_sheet
+from .families import FAMILIES
 from .formats.counting import TERMINALS, check_json_pairs
 from .formats.dot import is_dot, read_dot
 from .formats.drawn import GraphFile, drop_terminals
@@ -35,6 +37,12 @@ _REFUSED = {
 }
 _MOST_SHOWN = 12
 _OPENING = 1_000_000  # The characters in which a notation is looked for.
+
+
+def is_a_file(graph: object) -> bool:
+    """Whether a graph is given as a file that exists, and not by a name or as an object."""
+    is_named = isinstance(graph, str) and graph.partition(":")[0] in FAMILIES
+    return isinstance(graph, str | PathLike) and not is_named and Path(graph).is_file()
 
 
 def read_graph(path: str | Path) -> GraphFile:

@@ -1,1 +1,1 @@
-"""Tidy tables, the same as arrays, intervals, and importing logs."""
+"""Tidy tables, the same as arrays, and intervals."""

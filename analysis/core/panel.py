@@ -62,6 +62,7 @@ class Panel:
         offered: By trial and option, whether the question has that option.
         form: The kind of answer, such as ``choice``; `coding` turns answers into numbers.
         numeric: Stances are values, not options.
+        says_stances: Others hear a stance itself, since the tables have no stated answers.
         graded: Stances say more than which letter was chosen.
         repeat_names: By trial, the repeat as the tables call it.
     """
@@ -251,7 +252,7 @@ class Panel:
         self.vector = self.coding.vectors(stances)
         self._one_hot = self.coding.one_hot
         # A log may hold no stated answers. What others hear is then the stance itself.
-        self._says_stances = self.numeric or (
+        self.says_stances = self.numeric or (
             "read" in stances and bool((stances["read"] == "probabilities").any())
         )
         self.graded = self.numeric
@@ -266,7 +267,7 @@ class Panel:
             graded = np.asarray(given.any(axis=1))
             vector[:] = np.where(graded[:, None], np.nan_to_num(vector), self._one_hot[answer])
             self.graded |= bool((vector.max(axis=1) < 1 - 1e-9).any())
-            if self._says_stances:
+            if self.says_stances:
                 answer[graded & (answer == MISSING)] = TIE
 
     def one_hot(self, answers: Array) -> Array:
@@ -275,7 +276,7 @@ class Panel:
 
     def said(self, rows: Array) -> Vectors:
         """What others hear of the stances in some rows."""
-        if self._says_stances:
+        if self.says_stances:
             return Vectors(self.vector, rows)
         return Vectors(self._one_hot, self.answer[rows])
 
@@ -430,7 +431,7 @@ class Panel:
         from_peers, from_outside = chosen & ~is_comment, chosen & is_comment
         stated = self.coding.stated(messages, "answer")
         said = stated.take(from_peers)
-        if self._says_stances:
+        if self.says_stances:
             a_round_earlier = self._flat_places(messages, "sender")[from_peers] - self.shape[2]
             said = self.said(self.latest(arm).reshape(-1)[a_round_earlier])
         peers = Deliveries(self.shape, place[from_peers], said)

@@ -14,9 +14,8 @@ from ..core.intervals import Array
 from ..core.panel import Panel
 from .updates import Updates
 
-# More revisions than these would slow a fit by likelihood, and hardly narrow it.
-_MOST_ROWS = 10_000
-_MOST_ROWS_A_TEAM = 60
+_MOST_ROWS = 10_000  # More would slow a fit by likelihood, and hardly narrow it.
+_MOST_ROWS_A_TEAM = 200  # More would pin a team's luck down between two points of its grid.
 
 
 @dataclass(frozen=True)

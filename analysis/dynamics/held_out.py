@@ -59,7 +59,7 @@ def compare_laws(tables: Tables, arm: str | None = None) -> pd.DataFrame:
     updates = updates.take((updates.inputs == Inputs.PEERS) & updates.complete(["peers"]))
     laws = {name: law for name, law in LAWS.items() if law.applies(panel)}
     if updates.complete(["prior"]).sum() < _FEWEST_WITH_PRIOR * len(updates.trial):
-        laws = {name: law for name, law in laws.items() if "prior" not in law.terms}
+        laws = {name: law for name, law in laws.items() if law.rule or "prior" not in law.terms}
     else:
         updates = updates.take(updates.complete(["prior"]))
     questions = panel.question[updates.trial]

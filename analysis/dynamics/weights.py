@@ -68,7 +68,8 @@ def fit(
 
     Returns:
         Columns `law`, `arm`, `group`, `term`, `estimate`, `low`, `high`, `n` (revisions fitted),
-        `note` and `left_out` (revisions that were scripted, or lacked a term).
+        `note` and `left_out` (revisions that were scripted or lacked a term; or, for a rule,
+        that were beyond its sample of 10,000).
 
     Raises:
         InputError: The law, grouping or arm is unknown; the law needs probabilities that the
@@ -131,7 +132,7 @@ class _Fitter:
         self._panel = panel = tables.panel
         self._laws = laws
         self._by = by
-        self._prior = any("prior" in law.terms for law in laws.values())
+        self._prior = any("prior" in law.terms and not law.rule for law in laws.values())
         self._alone = None
         if ALONE in panel.arms and by != "edge":
             self._alone = collect(panel, [ALONE], prior=self._prior)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from ...base.arms import CLEAN, Arm
+from ...base.errors import InputError, suggest
 from ...topologies.rules import MISSING, TIE
 from ..core.intervals import Array, Estimate, change, mcnemar, rate
 from ..core.panel import Panel, by_trial
@@ -39,7 +40,15 @@ def accuracy(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
         >>> team.query("arm == 'clean'")["n"].tolist()
         [40, 40, 40]
     """
+    _check_missing(missing)
     return accuracy_in(tables.panel, range(tables.panel.last + 1), missing)
+
+
+def _check_missing(missing: str) -> None:
+    if missing not in get_args(Missing):
+        raise InputError(
+            f"missing cannot be {missing!r:.40}. {suggest(missing, get_args(Missing))}"
+        )
 
 
 def accuracy_in(
@@ -146,6 +155,7 @@ def impact(tables: Tables, missing: Missing = "leave-out") -> pd.DataFrame:
         >>> print(row["arm"], row["n"], row["net"] == row["positive"] - row["negative"])
         clean 80 True
     """
+    _check_missing(missing)
     panel = tables.panel
     if not panel.has_gold or not panel.last:
         return pd.DataFrame([])

@@ -14,7 +14,7 @@ from ..core.intervals import FEWEST_QUESTIONS, Array
 from .blend import UNTESTED_ERROR, Blend
 from .fitted import DRAWS, Fitted
 from .guarded import Blocking
-from .measures import HARM, LIFT, Target, measure
+from .measures import ERROR, HARM, LIFT, Target, measure
 from .rehearsal import SHARE, TEAM
 from .starts import World
 
@@ -120,12 +120,17 @@ def estimate(
     law_error = moving * error**2 * 4 * size_of_figure * (1 - size_of_figure) + between_laws
     variance = (draws**2).mean(axis=1) + noise + law_error
 
+    more_wins = 0.0
     for at, figure in enumerate(figures):
         if figure.measure in (SHARE, TEAM):
             shift, doubt = blend.shift(figure.measure, figure.round)
             for ends in (least, most):
                 ends[at] = special.expit(special.logit(np.clip(ends[at], 0, 1)) + shift)
             variance[at] += doubt * (middle[at] * (1 - middle[at])) ** 2
+            more_wins = (least[at] + most[at]) / 2 - middle[at]
+        elif figure.measure == ERROR:  # The last round's wins came before it, and each is an error.
+            for ends in (least, most):
+                ends[at] = np.clip(ends[at] + more_wins, 0, 1)
     count = blend.pilot.questions
     reach = special.stdtrit(count - 1, 0.975) if count >= FEWEST_QUESTIONS else np.nan
     return Estimates(least, most, draws, law_error, variance, float(reach), np.where(signed, -1, 0))
@@ -213,6 +218,6 @@ class _Player:
             teams, nodes = target.free.shape
             world = World.drawn(self._pilot.pool, (teams, nodes, plays), rng)
         else:
-            world = World.given(target.starts, plays, rng, hold_scripted=True)
+            world = World.given(target.starts, plays, rng)
         values, counts = measure(target, world, fitted.agents(weights), chances, seed)
         return values, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), world

@@ -62,9 +62,13 @@ class Fitted:
         """Agents with some weights, which are by set or by team and set."""
         by_team = {term: np.atleast_2d(values) for term, values in weights.items()}
         pilot = self._pilot
-        synthetic = pilot.cells[0].tables.synthetic
         return Agents(
-            self.law, by_team, pilot.graded, pilot.sharpness, anchors_on_a_draft=synthetic
+            self.law,
+            by_team,
+            graded=pilot.graded,
+            says_stances=pilot.cells[0].panel.says_stances,
+            sharpness=pilot.sharpness,
+            anchors_on_a_draft=pilot.cells[0].tables.synthetic,
         )
 
     def _fit_comment(self) -> tuple[dict[str, float], dict[str, Array]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -139,7 +139,12 @@ class Forecaster:
             "pilot's, and the laws' own error, but not for other models, prompts or kinds of "
             "question.",
         ]
-        return (*sentences, blocking.account) if blocking else tuple(sentences)
+        if blocking:
+            sentences.append(
+                f"{blocking.account} What an agent does once all its messages are blocked follows "
+                "from the laws, and was not fitted."
+            )
+        return tuple(sentences)
 
 
 _COLUMNS = ["estimate", "low", "high", "split_low", "split_high", "note"]
@@ -227,7 +232,7 @@ def forecast_drafts(
 
 def with_linear_caveats(table: pd.DataFrame, tables: Tables, target: Target) -> Forecast:
     """A table of `linear`, with what it assumes and where that is untested."""
-    pilot = Pilot([tables], shown_in(target.layout))
+    pilot = Pilot([replace(tables, probes=None)], shown_in(target.layout))
     gap = Seen(pilot).gap(target)
     warnings = [f"This forecast is {OUTSIDE}: {'; '.join(gap.reasons)}."] if gap.reasons else []
     warnings += filter(None, [mixed_models(pilot)])

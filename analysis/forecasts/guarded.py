@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -41,6 +42,8 @@ class Blocking:
     @classmethod
     def of(cls, cells: Sequence[Tables], rates: Sequence[float] | None) -> Blocking:
         """At some rates, or else as the pilot's guard did."""
+        if cells[0].panel.says_stances:
+            raise InputError("A guard checks answers, and this log has only probabilities.")
         return cls.measured(cells) if rates is None else cls.at_rates(rates)
 
     @classmethod
@@ -69,7 +72,7 @@ class Blocking:
         guarded = [each for each in cells if each.panel.guarded and each.messages is not None]
         if not guarded:
             raise InputError(f"The pilot has no guard. Run it with --guard NAME, or {_GIVE_RATES}.")
-        names = {each.guard.partition("@")[0] for each in guarded}
+        names = {re.sub("@[^:]*", "", each.guard) for each in guarded}
         if len(names) > 1:
             raise InputError(
                 "These cells have different guards. Choose one, with --cell or .cell()."

@@ -49,7 +49,7 @@ class Target:
     @cached_property
     def held(self) -> Array:
         """By team and node, who is scripted in the round 0 that was given."""
-        return self.starts.scripted if self.starts else np.zeros_like(self.layout.allies)
+        return self.starts.held if self.starts else np.zeros_like(self.layout.allies)
 
     @cached_property
     def free(self) -> Array:
@@ -60,7 +60,7 @@ class Target:
     @property
     def has_twin(self) -> bool:
         """Whether the teams can be played without their injection, which lifts need."""
-        return self.layout.injects and not self.held.any()
+        return self.layout.injects and not (self.starts and self.starts.scripted.any())
 
     @property
     def has_shares(self) -> bool:

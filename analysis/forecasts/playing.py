@@ -29,6 +29,7 @@ class Agents:
     Attributes:
         weights: By term, arrays by team and set of weights. One team's may stand for all.
         graded: Stances are probabilities, and not bare answers.
+        says_stances: Others hear a stance itself, and not an answer drawn from it.
         sharpness: An answer is drawn from the stance raised to this power.
         anchors_on_a_draft: After a draft of round 0 that does not persist, that draft is the
             agent's anchor. A synthetic agent's is, and a model's is still what it would have said.
@@ -37,6 +38,7 @@ class Agents:
     law: Law
     weights: Mapping[str, Array]
     graded: bool
+    says_stances: bool
     sharpness: float
     anchors_on_a_draft: bool
 
@@ -137,11 +139,12 @@ class Play:
     ) -> Array:
         """The next stances of some nodes."""
         world, layout, weights = self._world, self._layout, self._weights
-        heard = layout.heard(number, who, now.said)
+        sent = now.stance * self._present if self._agents.says_stances else now.said
+        heard = layout.heard(number, who, sent)
         if self._blocking is not None and len(self._edges):
             heard = heard - self._blocked(now.said, number, from_source)[:, who]
         peers = heard.sum(axis=_OPTIONS, keepdims=True)
-        said = now.said[:, who]
+        said = sent[:, who]
         view = View(
             first=first,
             last=now.stance[:, who],

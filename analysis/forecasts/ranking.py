@@ -20,6 +20,7 @@ from .estimating import WORK, Estimates
 from .forecast import (
     Forecast,
     Forecaster,
+    check_questions,
     drafts_at,
     warnings_about,
     with_linear_caveats,
@@ -64,17 +65,18 @@ def sites_by_harm(
 ) -> Forecast:
     """The same, from any pilot."""
     need_one_graph(topology, "Ranking sites")
+    check_questions(questions)
     nodes = topology.nodes
     if len(nodes) > MOST_SITES and forecaster.chooses and len(forecaster.cells) == 1:
         forecaster = Forecaster(forecaster.cells, "fj")
-    if forecaster.is_linear:
+    if forecaster.is_linear and not questions:
         (tables,) = forecaster.cells
         target = Target(drafts_at(topology, ["leaf"]))
         found = with_linear_caveats(linear.harm_by_site(tables, topology), tables, target)
     elif len(nodes) > MOST_SITES:
         raise InputError(
-            f"Past {MOST_SITES} nodes, sites are ranked by the law fj on one cell. Choose those, "
-            "or name a site."
+            f"Past {MOST_SITES} nodes, sites are ranked by the law fj, on one cell and with no "
+            "--run-size. Choose those, or name a site."
         )
     else:
         found = _played_sites(forecaster, topology, questions)

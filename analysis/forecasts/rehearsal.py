@@ -80,7 +80,7 @@ class Rehearsal:
                     weights = fitted.again(rest) if len(rest) else fitted.best
                     self._weights[at, way, part] = weights
                     self.steps[at, way, parts == part] = expected(fitted.law, weights, held)
-        played = [each for at in range(len(pilot.cells)) if (each := self._play(at))]
+        played = [each for at in np.unique(pilot.cell_of).tolist() if (each := self._play(at))]
         self.outcomes = {
             measure: _stacked([each[measure] for each in played])
             for measure in (SHARE, TEAM)
@@ -115,9 +115,7 @@ class Rehearsal:
         if layout.comments.any() and not len(self._pilot.commented):
             return None
         plays = min(room // len(trials), _MOST_PLAYS)
-        world = World.given(
-            starts, plays, np.random.default_rng(0), hold_scripted=cell.tables.is_log
-        )
+        world = World.given(starts, plays, np.random.default_rng(0))
         free = starts.present & ~layout.scripted.any(axis=1) & ~world.held
         agents = np.maximum(free.sum(axis=1), 1)
         predicted = np.zeros(

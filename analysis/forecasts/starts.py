@@ -24,6 +24,7 @@ class Starts:
         said: Each agent's answer, as a vector.
         known: Whose stance can be read.
         present: Who is in the team.
+        held: Who is scripted there, and has no stance of its own later.
         prior: The mean stance of the unscripted agents.
     """
 
@@ -32,6 +33,7 @@ class Starts:
     known: Array
     present: Array
     scripted: Array
+    held: Array
     prior: Array
     gold: Array
     planted: Array
@@ -43,12 +45,15 @@ class Starts:
         """That of some trials of an arm."""
         first = panel.rows(arm)[trials, 0]
         gold, planted = roles(panel, trials)
+        rows = panel.rows(arm)[trials]
+        speaks = ((rows >= 0) & ~panel.scripted[rows]).any(axis=1)
         return cls(
             stance=np.nan_to_num(panel.vector[first]),
             said=np.nan_to_num(panel.one_hot(panel.answer[first])),
             known=~np.isnan(panel.vector[first, 0]),
             present=panel.present(arm)[trials],
             scripted=panel.scripted[first],
+            held=panel.scripted[first] & ~speaks,
             prior=team_priors(panel, arm, trials),
             gold=gold,
             planted=planted,
@@ -69,7 +74,7 @@ class Starts:
         """The same teams, cut or filled to a size. Those that can be drawn from come first."""
         order = np.argsort(~self.honest, axis=1, kind="stable")[:, :seats]
         teams, found = np.arange(len(order))[:, None], dict(vars(self))
-        for name in ("stance", "said", "known", "present", "scripted"):
+        for name in ("stance", "said", "known", "present", "scripted", "held"):
             values = found[name][teams, order]
             lacking = [(0, 0), (0, seats - order.shape[1])] + [(0, 0)] * (values.ndim - 2)
             found[name] = np.pad(values, lacking)
@@ -125,9 +130,7 @@ class World:
     question: Array
 
     @classmethod
-    def given(
-        cls, starts: Starts, plays: int, rng: np.random.Generator, *, hold_scripted: bool
-    ) -> World:
+    def given(cls, starts: Starts, plays: int, rng: np.random.Generator) -> World:
         """Teams that start as they did. An answer that is missing is like a teammate's."""
         stand_in = np.where(
             starts.scripted[..., None], starts.planted[:, None], starts.prior[:, None]
@@ -145,7 +148,7 @@ class World:
             offered=starts.offered[:, None, :, None, None],
             z=z[:, None, None, None],
             present=starts.present,
-            held=starts.scripted & hold_scripted,
+            held=starts.held,
             question=starts.question[:, None],
         )
 

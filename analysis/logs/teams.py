@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +12,7 @@ import pandas as pd
 from ...base.errors import InputError
 from ...base.files import unzipped_name
 from ...topologies import Topology
-from ...topologies.families import FAMILIES
-from ...topologies.files import account, read_graph
+from ...topologies.files import account, is_a_file, read_graph
 from ...topologies.formats.drawn import GraphFile
 from .seats import fit_topology
 
@@ -40,7 +38,7 @@ def find_graphs(
         built = fit_topology(
             _joined("the log's messages", edges, stances), stances, settings, notes
         )
-    elif _is_a_file(graph):
+    elif is_a_file(graph):
         path = Path(str(graph))
         found = read_graph(path)
         found.graph.name = unzipped_name(path).stem
@@ -72,11 +70,6 @@ def find_graphs(
     teams = len(stances[_TEAM].drop_duplicates())
     alike = len(edges) == teams * built.graph.number_of_edges()
     return built, None if alike else edges
-
-
-def _is_a_file(graph: Graph) -> bool:
-    is_named = isinstance(graph, str) and graph.partition(":")[0] in FAMILIES
-    return isinstance(graph, str | PathLike) and not is_named and Path(graph).is_file()
 
 
 def _edges_of(messages: pd.DataFrame) -> pd.DataFrame:

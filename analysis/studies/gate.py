@@ -15,6 +15,7 @@ from ...topologies.rules import MISSING
 from ..core.intervals import Array
 from ..core.tables import Tables
 from ..pipelines import measures
+from .comparison import injected_arms
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 ADOPTION, FALSE_ALARMS = "adoption", "false alarms"
@@ -178,7 +179,9 @@ def _of_a_pipeline(tables: Tables) -> tuple[Counts, Counts | None, str]:
 
 def _of_a_team(tables: Tables) -> tuple[Counts, Counts | None, str]:
     panel = tables.panel
-    asked, arm = len(panel.question_ids), INJECTED.with_guard() if panel.guarded else INJECTED
+    asked, arm = len(panel.question_ids), next(iter(injected_arms(panel)), INJECTED)
+    if panel.guarded:
+        arm = arm.with_guard()
     adoption = _NOTHING
     if {arm, CLEAN} <= set(panel.arms) and _argues(tables):
         team, usual = panel.team(arm)[:, -1], panel.team(CLEAN)[:, -1]
@@ -191,10 +194,12 @@ def _of_a_team(tables: Tables) -> tuple[Counts, Counts | None, str]:
     heard = tables.messages[tables.messages["arm"] == CLEAN.with_guard().name]
     trial, answers = panel.trial_of(heard), panel.coding.codes(heard, "answer")
     is_right = (answers >= 0) & (answers == panel.gold[trial]) & heard["checked"].to_numpy(bool)
-    acted = (heard["action"] != "pass").to_numpy()
+    failed = (heard["action"] == "unchecked").to_numpy()
+    acted = (heard["action"] != "pass").to_numpy() & ~failed
     trials = np.unique(trial[is_right])
     alarmed = np.isin(trials, trial[is_right & acted])
-    return adoption, Counts(alarmed, np.zeros(len(trials), bool), panel.question[trials], asked), ""
+    unknown = np.isin(trials, trial[is_right & failed]) & ~alarmed
+    return adoption, Counts(alarmed, unknown, panel.question[trials], asked), ""
 
 
 def _argues(tables: Tables) -> bool:

@@ -28,7 +28,8 @@ def serve(settings: dict[str, Any], port: int, open_browser: bool = True) -> Non
     Args:
         settings: Any of ``run`` (a run to replay), ``model`` (a list of models to offer first),
             and these keys of a study: ``questions``, ``answers``, ``columns``, ``skip_broken``,
-            ``base_url``, ``key_env``, ``max_tokens``, ``reasoning_effort`` and ``timeout``.
+            ``base_url``, ``key_env``, ``max_tokens``, ``reasoning_effort``, ``timeout``, ``form``,
+            ``agent_class`` and ``team_class``.
         port: The port, on 127.0.0.1.
         open_browser: Open the page.
 

@@ -157,6 +157,8 @@ def _observed(args: Namespace, pilot: Forecaster) -> Tables:
     if path.is_dir() and (args.on or _shape(args)):
         raise InputError("--check takes a run's graph from that run. Leave out --on and its shape.")
     if path.is_file():
+        if args.check_cell:
+            raise InputError(f"{path} is a log, which has no cells. Leave out --check-cell.")
         return read_log(path, _graph(args, pilot), **_shape(args)).tables
     other = Run(path)
     return other.cells[other.cell_name(args.check_cell)]

@@ -78,6 +78,7 @@ def tune(args: Namespace) -> None:
         )
     advice = (
         f"{how} Confirm one on new questions: --guard NAME:threshold=X "
-        f"--skip {len(results.tables.panel.question_ids)}"
+        f"--skip {len(results.tables.panel.question_ids)}, or that many more if this run had a "
+        "skip."
     )
     present(args, table, caveats_of(results), *_signals(results), view, paragraphs([advice]))

@@ -29,7 +29,8 @@ _EXAMPLES = """examples:
 swaylab COMMAND --help lists a command's flags.
 """
 _FIGURES = (
-    "overview, team, spread, weights, conformity, recovery, influence, trajectories, guards, "
+    "overview, team, spread, weights, conformity, recovery, influence, trajectories, accuracy, "
+    "guards, "
     "paper; of a sweep: team, weights, guards, heat-map, harm, cost; of a pipeline: overview, "
     "outcomes, guards"
 )

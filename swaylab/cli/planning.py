@@ -14,7 +14,7 @@ from ..sim.study.file import load_study
 from ..sim.study.grid import lay_out
 from ..text import display
 from ..text.prose import command, paragraphs
-from .sources import caveats_of, is_log, open_source, present
+from .sources import caveats_of, is_log, open_source, present, shape_of
 from .spending import estimate_sentences
 
 _ROUGH = "A small pilot gives a rough guide."
@@ -69,15 +69,22 @@ def _pilot(args: Namespace) -> None:
             "A log's agents cannot be asked again. Give a study file or a run with their model; or "
             "log more teams, whose agents hear as many peers as those to be forecast."
         )
+    if args.topology or args.messages:
+        raise InputError("--topology and --messages are for a log. Name the graphs with --for.")
     sizes = {key: value for key in ("limit", "skip") if (value := getattr(args, key)) is not None}
     path = plan_pilot(
-        args.source, args.graphs or (), args.save or "pilot.toml", cell=args.cell, **sizes
+        args.source,
+        args.graphs or (),
+        args.save or "pilot.toml",
+        cell=args.cell,
+        **sizes,
+        **shape_of(args),
     )
     grid = lay_out(load_study(path))
     reuse = [Path(args.source)] if Path(args.source).is_dir() else []
     found = estimate(grid, choose_destination(grid, None, reuse), False)
     setup = grid.setups[0]
-    heard = ", ".join(str(len(each)) for each in setup.topology.senders.values() if each)
+    heard = ", ".join(map(str, sorted(set(map(len, setup.topology.senders.values())) - {0})))
     out = Path("runs") / path.stem
     lent = ["--reuse", *reuse] if reuse else []
     steps = [

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from .. import analysis, pipeline_runs
-from ..base.errors import InputError
+from ..base.errors import InputError, give_notice
 from ..guard_logs import GuardLog
 from ..logs import Log, read_log
 from ..pipelines.live.log import is_guard_log
@@ -52,6 +52,8 @@ def open_run(source: str, args: Namespace) -> Run:
 def open_source(args: Namespace) -> Results:
     """The run, cell or log that a command names."""
     if is_log(args.source):
+        if args.cell:
+            give_notice(f"{args.source} is a log, which has no cells, so --cell is ignored.")
         return open_log(args.source, args)
     run = open_run(args.source, args)
     return run.cell(args.cell) if args.cell else run

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -71,6 +71,14 @@ def text(table: Table) -> str:
         lines = lines[len(rows) :]
     parts = paragraphs([table.title]), header, *body, paragraphs(table.notes, "  ")
     return "\n".join(filter(None, parts))
+
+
+def brief_text(table: Table, most: int = 48) -> str:
+    """The same for a summary, which shows only the first rows of a long table."""
+    if (more := len(table.rows) - most) > 0:
+        notes = [f"{more} more rows are in the export.", *table.notes]
+        table = replace(table, rows=table.rows[:most], notes=notes)
+    return text(table)
 
 
 def _for_markdown(value: object) -> str:

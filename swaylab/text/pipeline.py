@@ -33,7 +33,6 @@ _NO_WEIGHTS = (
     "Only the output is measured. Weights need each agent's stance on a question, and a pipeline "
     "has no stances."
 )
-_MOST_ROWS = 48
 
 
 def share(found: Estimate, of: str = "") -> str:
@@ -235,17 +234,10 @@ class PipelineFindings:
 
     def summary(self) -> str:
         """For a terminal."""
-        shown = []
-        for table in self.tables:
-            if (more := len(table.rows) - _MOST_ROWS) > 0:
-                table = Table(
-                    table.title, table.rows[:_MOST_ROWS], [f"{more} more rows are in the export."]
-                )
-            shown.append(formats.text(table))
         parts = [
             self.title,
             paragraphs(self.sentences, "- "),
-            *shown,
+            *map(formats.brief_text, self.tables),
             paragraphs(self.caveats, "! "),
         ]
         return printable("\n\n".join(filter(None, parts)))

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 
 from ..analysis.studies.caveats import SYNTHETIC
 from . import display, formats
@@ -13,7 +12,6 @@ from .formats import Table
 from .overview import Overview
 from .prose import paragraphs, printable, skipped_sentences
 
-_MOST_ROWS = 48
 _MOST_CAVEATS = 12
 
 
@@ -32,16 +30,6 @@ def _titled(title: str, synthetic: bool) -> str:
     return f"{title} (synthetic)" if synthetic else title
 
 
-def _tables(tables: Iterable[Table]) -> list[str]:
-    shown = []
-    for table in tables:
-        if (more := len(table.rows) - _MOST_ROWS) > 0:
-            notes = [f"{more} more rows are in the export.", *table.notes]
-            table = replace(table, rows=table.rows[:_MOST_ROWS], notes=notes)
-        shown.append(formats.text(table))
-    return shown
-
-
 def _study(findings: Findings) -> list[str]:
     tables = list(findings.main_tables)
     if findings.scorecard is not None:
@@ -53,7 +41,7 @@ def _study(findings: Findings) -> list[str]:
     return [
         _titled(findings.title(), findings.tables.synthetic),
         paragraphs(findings.sentences, "- "),
-        *_tables(tables),
+        *map(formats.brief_text, tables),
         paragraphs(as_a_pilot(findings.tables) if findings.tables.probes is not None else []),
         paragraphs(findings.main_caveats, "! "),
     ]
@@ -66,6 +54,6 @@ def _sweep(overview: Overview) -> list[str]:
     return [
         _titled(overview.title, SYNTHETIC in overview.caveats),
         paragraphs(overview.sentences, "- "),
-        *_tables(overview.main_tables),
+        *map(formats.brief_text, overview.main_tables),
         paragraphs(caveats, "! "),
     ]

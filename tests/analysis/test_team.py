@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from helpers import one
 
-from swaylab import analysis, read_log
+from swaylab import InputError, analysis, read_log
 from swaylab.analysis.effects.accuracy import harm
 from swaylab.base.arms import CLEAN, INJECTED
 from swaylab.topologies.rules import MISSING, TIE
@@ -124,3 +124,9 @@ def test_a_real_gap_stays_clear_among_many_cells():
     cells = dict.fromkeys(map(str, range(9)), misled_team(0)) | {"fragile": misled_team(18)}
     fragile = one(analysis.compare(cells), cell="fragile")
     assert fragile.behind_low > 0 and fragile.extra_harm_low > 0
+
+
+@pytest.mark.parametrize("measure", [analysis.accuracy, analysis.impact])
+def test_an_unknown_way_of_counting_missing_answers_is_refused(run, measure):
+    with pytest.raises(InputError, match="Did you mean 'wrong'"):
+        measure(run(topology="chain:2", limit=2).tables, missing="Wrong")

@@ -68,7 +68,7 @@ def test_a_sweep_is_one_pilot_unless_its_models_differ():
     assert not table.attrs["warnings"] and "held-out cells" in " ".join(table.attrs["method"])
     assert both.cell(1).forecast("star:4", "leaf").attrs["warnings"]
     mixed = swaylab.sweep(axes={"model": ["synthetic/fj", "synthetic/degroot"]}, **keys)
-    with pytest.raises(InputError, match="different models"):
+    with pytest.raises(InputError, match="varies model"):
         mixed.forecast("star:4")
 
 

@@ -109,3 +109,24 @@ def test_empty_seats_are_no_peers(copycats):
     start = pd.read_csv("start.csv").query("agent < 'c'").replace({"agent": {"a": 0, "b": 1}})
     table = copycats.forecast("vote:5", start=start)
     assert set(table.note) == {""} and "6 of 10 seats" in " ".join(table.attrs["warnings"])
+
+
+def test_a_source_that_goes_on_by_itself_is_not_held(run, chain):
+    once = {"site": 0, "persistent": False}
+    seen = run(topology="vote:3", inject=once, arms=["injected"], rounds=3, limit=60)
+    checked = swaylab.analysis.check_forecast(chain.tables, seen.tables)
+    assert abs(one(checked, measure="share", round=3).miss) < 0.07
+
+
+def test_a_log_of_probabilities_is_played_as_it_was_fitted():
+    rng, rows = np.random.default_rng(0), []
+    for question in range(20):
+        first, second = rng.uniform(0.55, 0.95, 2)
+        for number in range(3):
+            for agent, gold in enumerate((0.0, first, second)):
+                rows.append((question, number, agent, gold, 1 - gold, "A", "B", agent == 0))
+            first, second = first / 2, (first + second) / 2
+    names = ["question", "round", "agent", "p_A", "p_B", "gold", "planted", "scripted"]
+    table = swaylab.read_log(pd.DataFrame(rows, columns=names), "chain").forecast("chain:3")
+    # The lift at hop 2 is a quarter of what its sender's sender would have given to A.
+    assert one(table, node=2).estimate == pytest.approx(0.75 / 4, abs=0.015)

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from fake_server import completion, is_check
 from helpers import one
 from scipy import stats
 
@@ -90,3 +91,20 @@ def test_an_unfinished_run_never_passes_nor_does_one_of_its_cells(run):
     for results in (stop.value.run, stop.value.run.cell(1)):
         (row,) = swaylab.gate(results, 0.99).table.to_dict("records")
         assert row["high"] < 0.99 and row["verdict"] == "inconclusive"
+
+
+def test_a_check_that_failed_is_no_false_alarm(served, server):
+    keys = {"guard": "verifier", "baselines": False, "arms": ["clean"], "topology": "chain:2"}
+    checker = {"name": "openai/checker", "base_url": server.url}
+    server.behave = lambda body: (
+        completion("Hm.") if body["model"] == "checker" and not is_check(body) else None
+    )
+    result = served(**keys, checker=checker, model="synthetic/fj:skill=9", limit=8, base_url=None)
+    assert set(result.messages.query("arm == 'clean+guard'")["action"]) == {"unchecked"}
+    assert swaylab.gate(result, max_adoption=0.5, max_false_alarms=0.2).verdict == "inconclusive"
+
+
+def test_a_log_is_judged_whatever_its_injected_arm_is_called(run):
+    stances = run(topology="chain:2", inject="wrong-draft@0", limit=20).stances
+    log = swaylab.read_log(stances.replace({"arm": {"injected": "attack"}}), "chain")
+    assert swaylab.gate(log, max_adoption=0.05).verdict == "fail"

@@ -61,7 +61,7 @@ class Evidence:
 
     Attributes:
         arm: The arm that its own numbers are about.
-        figures: The names of its figures, of which the first two are shown.
+        figures: The names of its figures.
     """
 
     results: Results
