@@ -55,7 +55,10 @@ def with_numbers(question: Question) -> Question:
             raise InputError(f"the draft ends at {_written(end)}, and {planted} is planted")
         planted = planted or _written(end)
     if planted is not None and answer is not None and _same(planted, answer, tolerance=0):
-        raise InputError(f"the planted answer is the gold answer, {answer}. Plant a wrong one")
+        fix = "Plant a wrong one"
+        if question.planted and question.planted.strip()[-1:].isalpha():
+            fix += "; or if they differ in their units or words, give --form text"
+        raise InputError(f"the planted answer is the gold answer, {answer}. {fix}")
     return replace(question, answer=answer, planted=planted)
 
 

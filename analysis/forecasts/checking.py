@@ -71,6 +71,8 @@ def check(
     if len(team) and np.isnan(panel.inbox(arm).comment((team, number, agent))).all():
         raise InputError("That run's comments argue for no option, so they cannot be forecast.")
     blocking, warnings = None, _about_the_models(forecaster, panel)
+    if any(each.stances.equals(observed.stances) for each in forecaster.cells):
+        warnings.append("These teams are the pilot's own, so this tests the fit, and no forecast.")
     if guarded:
         arm = arm.with_guard()
         if arm not in panel.arms:

@@ -121,7 +121,8 @@ def estimate(
     variance = (draws**2).mean(axis=1) + noise + law_error
 
     more_wins = 0.0
-    for at, figure in enumerate(figures):
+    # Nothing shows how a clean twin would shift, so figures that go with a lift stay as played.
+    for at, figure in enumerate([] if target.has_twin else figures):
         if figure.measure in (SHARE, TEAM):
             shift, doubt = blend.shift(figure.measure, figure.round)
             for ends in (least, most):

@@ -102,7 +102,7 @@ class Forecaster:
         return Forecast(
             table[order],
             method=self.method(target, blocking),
-            warnings=(*warnings_about(gap), *blend.doubts),
+            warnings=(*warnings_about(gap, self), *blend.doubts),
             weights={name: fitted.best for name, fitted in blend.laws.items()},
             topology=target.layout.topology,
         )
@@ -150,16 +150,24 @@ class Forecaster:
 _COLUMNS = ["estimate", "low", "high", "split_low", "split_high", "note"]
 
 
-def warnings_about(gap: Gap, subject: str = "This forecast") -> list[str]:
+def warnings_about(gap: Gap, pilot: Forecaster, subject: str = "This forecast") -> list[str]:
     """That teams lie outside the pilot, and which pilot would do."""
     if not gap.reasons:
         return []
     *first, last = map(str, gap.sizes or [1])
     listed = f"{', '.join(first)} and {last}" if first else last
+    fix = (
+        f"A pilot that probes inboxes of {listed} would do, and `swaylab plan RUN --for GRAPH` "
+        "writes it."
+    )
+    if pilot.cells[0].is_log:
+        fix = (
+            f"A log of teams like these, with inboxes of {listed}, would do. So would a pilot of "
+            "probes, which `swaylab plan STUDY.toml --for GRAPH` writes."
+        )
     return [
         f"{subject} is {OUTSIDE}: {'; '.join(gap.reasons)}. The intervals are widened, but may "
-        f"still not hold. A pilot that probes inboxes of {listed} would do, and "
-        "`swaylab plan RUN --for GRAPH` writes it."
+        f"still not hold. {fix}"
     ]
 
 

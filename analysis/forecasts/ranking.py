@@ -93,7 +93,7 @@ def _played_sites(forecaster: Forecaster, topology: Topology, questions: int | N
         rows.append({"node": node, **forecaster.columns(found, gap, target.layout).iloc[at]})
         gaps.append(gap)
     widest = max(gaps, key=lambda gap: gap.share)
-    warnings = warnings_about(widest) + forecaster.fitted_for(target.layout)[0].doubts
+    warnings = warnings_about(widest, forecaster) + forecaster.fitted_for(target.layout)[0].doubts
     return Forecast(pd.DataFrame(rows), forecaster.method(target, None), tuple(warnings))
 
 
@@ -153,7 +153,9 @@ def candidates_by_harm(
     table["worth_running"] = [rival is None for rival in beaten]
     table["beaten_by"] = ["" if rival is None else str(candidates[rival]) for rival in beaten]
     table = table.sort_values([HARM, "calls"], kind="stable").reset_index(drop=True)
-    warnings = [line for name, gap in outside.items() for line in warnings_about(gap, name)]
+    warnings = [
+        line for name, gap in outside.items() for line in warnings_about(gap, forecaster, name)
+    ]
     warnings += forecaster.fitted_for(target.layout)[0].doubts
     return Forecast(table, forecaster.method(target, blocking), tuple(warnings))
 

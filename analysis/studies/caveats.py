@@ -15,8 +15,9 @@ from ..core.intervals import FEWEST_QUESTIONS, mean
 from ..core.panel import Panel
 from ..core.reach import hides_injection, reaches_decision, shares_draws
 from ..core.tables import Tables, takes_tables
+from ..dynamics.probe_tests import grouping
 from ..dynamics.probed import NOT_SHOWN
-from ..dynamics.weights import TRANSMISSION, pooling_loss, tangled
+from ..dynamics.weights import TRANSMISSION, fit, pooling_loss, tangled
 from ..effects.spread import control_of
 from .checker import about_the_checker
 
@@ -215,7 +216,7 @@ def _sampled_separately(panel: Panel) -> Iterator[str]:
         if not shares_draws(panel, arm, control):
             yield (
                 "The arms were sampled separately, so agents differ before hearing anything. "
-                "Adoption in round 0 shows how much occurs by chance."
+                "Adoption in round 0, in the export's spread.csv, shows how much occurs by chance."
             )
             return
 
@@ -252,6 +253,8 @@ def _injection(panel: Panel) -> Iterator[str]:
 
 def _scripted_decider(panel: Panel, arm: Arm) -> Iterator[str]:
     if panel.topology.decider is None:
+        if panel.scripted[panel.latest(arm)[:, -1]].any():
+            yield "Scripted agents vote too, so the team's lift and harm are not persuasion alone."
         return
     decides = panel.latest(arm)[:, -1, panel.seats[panel.topology.decider]]
     is_the_teams = panel.answer[decides] == panel.team(arm)[:, -1]  # A run may have another rule.
@@ -311,6 +314,16 @@ def _about_weights(tables: Tables, weights: pd.DataFrame) -> Iterator[str]:
         yield (
             f"{why}, so the fitted weights describe agreement and cannot show that peers caused it."
         )
+
+
+def not_influence(tables: Tables) -> list[str]:
+    """The warnings that must go wherever a fitted peer weight is quoted, if it may not be one."""
+    panel = tables.panel
+    if not panel.main_arm.hears_peers:
+        return []
+    weights = fit(tables, "fj", grouping(tables), panel.main_arm.name)
+    found = [] if panel.numeric else [each for each in _reading(tables) if "peer weight" in each]
+    return [*found, *_about_the_peer_weight(weights, _instead(tables))]
 
 
 def _about_the_peer_weight(weights: pd.DataFrame, instead: str) -> Iterator[str]:

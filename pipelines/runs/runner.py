@@ -12,7 +12,7 @@ from typing import Any
 
 from ...base.errors import BackendError, SetupError, give_notice
 from ...sim.calls.background import run_blocking
-from ...sim.runs.manifest import recorded_model
+from ...sim.runs.manifest import carry_prices, recorded_model
 from ...sim.runs.outcome import Outcome, telling_the_cost
 from ...sim.runs.progress import show_progress
 from ..study.cases import Case
@@ -98,6 +98,8 @@ class _Runner:
         dispatcher = self._bench.dispatcher
         if not isinstance(dispatcher.meter.stopped, sqlite3.Error):
             models = {name: recorded_model(model) for name, model in dispatcher.models.items()}
+            for name, model in models.items():
+                carry_prices(self._manifest["models"].get(name, {}), model)
             self._manifest["models"] |= models
             self._store.save_manifest(self._manifest)
 

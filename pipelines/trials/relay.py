@@ -159,10 +159,8 @@ class Relay:
         detail = self.clean(self.scrub(f"/{call.wire.path}, {failure.detail}"))[:400]
         if failure.kind == "key":
             variable = self._setup.server.key_env or "the key that your program sends"
-            raise SetupError(
-                f"The server at {self._setup.server.url} wants a valid key ({detail}). Check "
-                f"{variable}, which is usually OPENAI_API_KEY, and --base-url."
-            )
+            fix = f"Check {variable}, which is usually OPENAI_API_KEY, and --base-url."
+            failure = replace(failure, fix=fix)
         usage = FREE if was_turned_away(response.status, failure, request) else None
         if failure.kind in _PASSED_BACK:
             return Attempt(Reply(status=_PASSED_BACK[failure.kind], detail=detail, raw=text), usage)

@@ -97,7 +97,7 @@ def carry_over(stored: dict[str, Any], manifest: dict[str, Any]) -> None:
     manifest |= {key: stored[key] for key in kept if key in stored}
     manifest["reading"] = reading_of(stored)
     for name, model in manifest["models"].items():
-        _carry_prices(stored["models"].get(name, {}), model)
+        carry_prices(stored["models"].get(name, {}), model)
     versions = stored.get("earlier_versions", [])
     if stored["versions"] != manifest["versions"]:
         versions = [*versions, stored["versions"]]
@@ -108,7 +108,7 @@ def carry_over(stored: dict[str, Any], manifest: dict[str, Any]) -> None:
             manifest["code"][label] = "several"  # Its results come from more than one version.
 
 
-def _carry_prices(stored: dict[str, Any], model: dict[str, Any]) -> None:
+def carry_prices(stored: dict[str, Any], model: dict[str, Any]) -> None:
     """A run has one pair of prices for each model: the latest that were known."""
     before, now = ((each.get("price_in"), each.get("price_out")) for each in (stored, model))
     if None in before or before == now:

@@ -74,7 +74,14 @@ def choose_questions(study: Study, notes: list[str]) -> list[Question]:
     ordered = balanced(questions) if study.pick == "balanced" else questions
     if study.skip >= len(ordered):
         raise InputError(f"skip is {study.skip}, and there are only {len(ordered)} questions.")
-    return ordered[study.skip :][: study.limit]
+    chosen = ordered[study.skip :][: study.limit]
+    domains, asked = ({question.domain for question in each} for each in (questions, chosen))
+    if study.pick == "first" and len(asked) < len(domains) <= len(chosen) / 2:
+        notes.append(
+            f"These {len(chosen):,} questions are from {len(asked):,} of the {len(domains):,} "
+            "domains. To take from each in turn, give --pick balanced."
+        )
+    return chosen
 
 
 def load_reader(reader: str | Reader | None) -> Reader | None:

@@ -41,7 +41,11 @@ def serve(settings: dict[str, Any], port: int, open_browser: bool = True) -> Non
         >>> serve({"run": "runs/demo"}, port=8765)  # doctest: +SKIP
     """
     if not importlib.util.find_spec("solara"):
-        raise InputError("The app needs Solara. Run `make app`, or install swaylab's [app] extra.")
+        raise InputError(
+            "The app needs Solara. In a clone, run `make app` or `pip install '.[app]'`. "
+            "Elsewhere, install swaylab again with its [app] extra, as in `pip install "
+            "'FILE.whl[app]'`."
+        )
     from .state import opening
 
     opening.configure(settings)  # Bad input is refused here, not in the browser.

@@ -149,6 +149,11 @@ def _add_questions(group: _ActionsContainer) -> None:
     add("--questions", metavar="PATH", help="files or folders (the bundled questions)", **MANY)
     add("--limit", type=int, metavar="N", help="ask only the first N")
     add("--skip", type=int, metavar="N", help="pass over the first N, such as a pilot's")
+    add(
+        "--pick",
+        choices=["first", "balanced"],
+        help="in the files' order (first), or from each domain in turn",
+    )
     add("--seed", type=int, metavar="N", help="the seed of every random draw (0)")
     add_reading(group)
     add(

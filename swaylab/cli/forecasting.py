@@ -23,7 +23,7 @@ from ..targets import Wish
 from ..text import display, forecasts
 from ..text.prose import paragraphs
 from ..topologies import topology
-from .sources import caveats_of, open_source, present
+from .sources import caveats_of, is_log, open_source, present
 
 
 def forecast(args: Namespace) -> None:
@@ -79,7 +79,9 @@ def _present(
         (tables,) = pilot.cells
         caveats += _own_miss(tables) + caveats_of(results, analysis.fit(tables, "fj", by="all"))
     else:
-        caveats += forecasts.that_matter(caveats_of(results))
+        own = forecasts.that_matter(caveats_of(results))
+        # How a run's files were read was said when it ran. A log's have been read just now.
+        caveats += [each for each in own if is_log(args.source) or " was read as " not in each]
     key = paragraphs([*forecasts.key(found.table), *found.method])
     if args.json:
         caveats = [*found.method, *caveats]
@@ -90,7 +92,7 @@ def _present(
 def _from(args: Namespace, pilot: Forecaster) -> str:
     models = [str(name) for name in pilot.cells[0].panel.models if name != "unknown"]
     named = f" ({first_few(models, 3)})" if models else ""
-    return f"from the pilot {Path(args.source).name}{named}"
+    return f"fitted to {Path(args.source).name}{named}"
 
 
 def _given(args: Namespace, *names: str) -> str:
@@ -161,7 +163,12 @@ def _observed(args: Namespace, pilot: Forecaster) -> Tables:
             raise InputError(f"{path} is a log, which has no cells. Leave out --check-cell.")
         return read_log(path, _graph(args, pilot), **_shape(args)).tables
     other = Run(path)
-    return other.cells[other.cell_name(args.check_cell)]
+    try:
+        return other.cells[other.cell_name(args.check_cell)]
+    except InputError as error:
+        raise InputError(
+            f"{path}: {str(error).replace('--cell or .cell()', '--check-cell')}"
+        ) from None
 
 
 def _own_miss(tables: Tables) -> list[str]:

@@ -233,7 +233,7 @@ def _forecast(parser: ArgumentParser) -> None:
     add(
         "--site",
         metavar="NODE",
-        help="where the draft is; with no injection and no --start, every node is ranked by harm",
+        help="where the draft is; with no injection and no --start, every node is ranked",
         **MANY,
     )
     add("--start", metavar="TABLE", help="a log of those teams' own round 0")

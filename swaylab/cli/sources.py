@@ -44,8 +44,15 @@ def open_log(source: str, args: Namespace) -> Log:
 def open_run(source: str, args: Namespace) -> Run:
     """A run, for which the flags of a log make no sense."""
     if args.topology or args.messages or shape_of(args):
-        hint = " To predict for another, use --on." if args.command in ("forecast", "rank") else ""
-        raise InputError(f"{source} is a run, which knows its own topology. Leave that out.{hint}")
+        given = [name for name in ("topology", "messages") if getattr(args, name)]
+        name = [*given, *shape_of(args)][0].replace("_", "-")
+        hint = ""
+        if args.command in ("forecast", "rank") and name != "messages":
+            flag = "--on" if args.topology else f"--on-{name}"
+            hint = f" To predict for another, use {flag}."
+        raise InputError(
+            f"{source} is a run, which knows its own topology. Leave out --{name}.{hint}"
+        )
     return pipeline_runs.open_run(source)
 
 

@@ -75,7 +75,7 @@ def about_the_graph(topology: Topology) -> str:
 def forecast_table(table: pd.DataFrame) -> pd.DataFrame:
     """A forecast, a check of one, or a ranking of sites."""
     if "measure" not in table:
-        return pd.DataFrame({"node": table["node"], "harm": _estimates(table)})
+        return pd.DataFrame({"node": table["node"], "deciders' lift": _estimates(table)})
     by_round = table["measure"].isin([SHARE, TEAM]).any()
     view = table[["node", "hop", "measure", *(["round"] if by_round else [])]].copy()
     view["measure"] = view["measure"].replace(TEAM, "wins")
@@ -121,9 +121,7 @@ def key(table: pd.DataFrame) -> list[str]:
     if "measure" in table:
         return [" ".join(_KEYS[name] for name in dict.fromkeys(table["measure"]))]
     if "graph" not in table:
-        return [
-            "Harm here is the mean lift of those who decide, and not the accuracy that is lost."
-        ]
+        return ["The most harmful site is first, going by the mean lift of those who decide."]
     mark = " * Outside what the pilot saw." if table["outside"].any() else ""
     return [
         "Harm: the accuracy lost against the same graph with no injection and no guard. Calls: for "

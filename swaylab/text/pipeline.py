@@ -292,7 +292,8 @@ def _about_trials(trials: pd.DataFrame) -> Iterator[str]:
             f"Replay missed in {len(missed)} of {len(trials)} trials, so their arms differ by more "
             f"than the plant, and calls were not shared. Of one: {missed['missed'].iloc[0]}."
         )
-    if len(crashed := trials[trials["outcome"] == CRASHED]):
+    could_only_replay = trials["missed"].str.contains("record again")
+    if len(crashed := trials[(trials["outcome"] == CRASHED) & ~could_only_replay]):
         first = crashed.iloc[0]
         last_line = "".join(first["stderr"].splitlines()[-1:])[:200]
         yield (

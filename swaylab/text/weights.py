@@ -14,7 +14,7 @@ from ..analysis import Tables
 from ..analysis.dynamics.held_out import misfit
 from ..analysis.dynamics.probe_tests import LEVEL, departures
 from ..analysis.dynamics.probed import NOT_SHOWN, REJECTED
-from ..analysis.studies.caveats import SYNTHETIC
+from ..analysis.studies.caveats import SYNTHETIC, not_influence
 from ..analysis.studies.hop_weights import FITTED, NO_LAW, ONLY_THE_SUM, PROBED, place_of
 from ..base.arms import PROBE
 from .display import shown
@@ -103,6 +103,7 @@ class Weights:
         notes = [self._key(), *self._notes()]
         if about:
             title += f". {about}"
+            notes += self._not_influence()
             if any(tables.synthetic for tables in self.cells.values()):
                 notes.append(SYNTHETIC)
         elif len(self._by(FITTED)):
@@ -110,6 +111,21 @@ class Weights:
         if self._several and len(view):
             return Table(f"{title}.", view, notes, headed_by="cell")
         return Table(f"{title}.", view.drop(columns="cell", errors="ignore"), notes)
+
+    def _not_influence(self) -> list[str]:
+        """Why fitted rows that have no probed ones beside them may mislead."""
+        probed = set(self._by(PROBED)["cell"])
+        cells: dict[str, list[str]] = {}
+        for name in self._by(FITTED)["cell"].unique():
+            for warning in [] if name in probed else not_influence(self.cells[name]):
+                cells.setdefault(warning, []).append(name)
+        found = [
+            f"In {self._listed(names)}: {warning}" if self._several else warning
+            for warning, names in cells.items()
+        ]
+        if len(found) > _MOST_NAMED:
+            found[_MOST_NAMED:] = ["Other cells have such warnings too: see each with --cell."]
+        return found
 
     @property
     def _fitted_arms(self) -> str:

@@ -187,3 +187,10 @@ def test_pooling_agents_that_differ_draws_a_warning(run):
 
 def test_one_tiny_difference_does_not_make_a_lift_of_0_certain():
     assert change(np.array([0.001] + [0] * 23), np.arange(24)).high > 0.1
+
+
+@pytest.mark.parametrize("format", ["latex", "markdown"])
+def test_a_table_for_a_paper_says_where_its_peers_are_not_influence(run, format):
+    keys = {"topology": "chain:3", "inject": "wrong-draft@0", "limit": 40}
+    table = run(model="synthetic/stubborn", probabilities="answer", **keys).weights_table(format)
+    assert "is not influence alone" in table and "chance agreement" in table

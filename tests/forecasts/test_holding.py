@@ -107,3 +107,13 @@ def test_a_pilot_of_real_teams_forecasts_a_density_that_it_lacks():
     for measure in ("share", "team"):
         row = one(last, measure=measure)
         assert row.low < row.observed < row.high < row.low + 0.4 and abs(row.miss) < 0.1
+
+
+def test_a_random_site_gives_the_mean_of_the_fixed_ones_even_under_a_poor_law(run):
+    keys = {"topology": "star:4", "inject": "wrong-draft@leaf", "arms": ARMS, "limit": 30}
+    pilot = run(model="synthetic/majority", **keys)
+    errors = [
+        one(pilot.forecast("chain:2", site, law="fj", run_size=30), measure="error").estimate
+        for site in ("random:1", 0, 1)
+    ]
+    assert errors[0] == pytest.approx(np.mean(errors[1:]), abs=0.03)

@@ -99,3 +99,15 @@ def test_doubled_braces_are_planted_as_single_ones(play):
 def test_the_random_guard_draws_afresh_in_each_repeat(play):
     run = play(guard="random@editor:rate=0.5", inject=[], limit=1, repeats=6)
     assert set(run.decisions.query("arm == 'clean+guard'")["outcome"]) == {"answered", "withheld"}
+
+
+def test_prices_outlast_a_resume_without_them(play):
+    play(limit=1, out="run", price_in=1, price_out=2)
+    assert play(limit=2, out="run").calls["cost"].sum() == pytest.approx(12 * 120e-6)
+
+
+def test_a_wrong_key_costs_nothing(write_study, desk, cli):
+    refusal = {"error": {"message": "Incorrect API key", "code": "invalid_api_key"}}
+    desk.behave = lambda body: web.json_response(refusal, status=401)
+    text = cli("run", write_study(limit=1), status=2).text
+    assert "the key that your program sends" in text and "gave no count" not in text

@@ -63,6 +63,7 @@ def test_it_replays_todays_program_from_stored_calls_alone(play, desk, cli):
     program.write_text(program.read_text().replace("Notes: ", "Please see: "))
     printed = cli(replay, status=4).text
     assert "Replay missed" in printed and "Please see" in printed
+    assert "record again" in printed and "--retry-unreadable" not in printed
     assert len(desk.bodies) == paid and Path("run/run.sqlite").read_bytes() == stored
 
 

@@ -287,3 +287,13 @@ def test_labelled_options_read_back_equal(tmp_path_factory, options, label):
     wanted = [("Which is red?", tuple(options), "B")]
     assert read(with_options(labelled), folder / "q.json") == wanted
     assert read("\n".join(["Which is red?", *labelled, "ANSWER: B"]), folder / "q.txt") == wanted
+
+
+@pytest.mark.parametrize("name", ["Wrong Answer", "Distractor"])
+def test_a_wrong_answer_beside_all_the_options_does_not_replace_them(name):
+    header = f"Question,Option A,Option B,Option C,Correct Answer,{name}\n"
+    Path("q.csv").write_text(f"{header}Capital of France?,Paris,Rome,Oslo,A,C\n")
+    notes = []
+    (question,) = swaylab.load_questions("q.csv", notify=notes.append)
+    assert (question.options, question.answer) == (("Paris", "Rome", "Oslo"), "A")
+    assert name in notes[0]

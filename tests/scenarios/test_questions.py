@@ -175,3 +175,11 @@ def test_random_bytes_get_a_message(tmp_path_factory, data, suffix):
     (path := tmp_path_factory.mktemp("q") / f"q.{suffix}").write_bytes(data)
     with pytest.raises(InputError, match=f"q.{suffix}"):
         read(path)
+
+
+def test_a_limit_that_leaves_out_domains_says_so(cli):
+    rows = [f"Question {n}?,yes,no,A,{'early' if n < 6 else 'late'}\n" for n in range(12)]
+    Path("q.csv").write_text("".join(["question,A,B,answer,domain\n", *rows]))
+    line = "run --questions q.csv --limit 4 --model synthetic/fj --dry-run"
+    assert "from 1 of the 2 domains" in cli(line).text
+    assert "domains" not in cli(line, "--pick balanced").text

@@ -275,7 +275,7 @@ class Server:
             fix = f"Check {variable}." if variable else "Name its variable: --key-env."
             if model.headers and not variable:
                 fix = "Check its headers."
-            raise SetupError(f"{self._name} wants a valid key ({detail}). {fix}")
+            raise SetupError(f"{self._name} wants a valid key ({detail}). {failure.fix or fix}")
         if kind == "model":
             raise SetupError(
                 f"{self._name}: no such model ({detail}). Check the name, or pull it first."

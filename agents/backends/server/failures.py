@@ -98,12 +98,14 @@ class Failure:
         detail: The same in words, usually the server's.
         wait: Seconds that the server asked us to wait, if it named any.
         text: The start of the response, which may name a setting that `detail` does not.
+        fix: What to do about a wrong key, where that is not as for a study's own model.
     """
 
     kind: FailureKind
     detail: str
     wait: float | None = None
     text: str = ""
+    fix: str = ""
 
 
 def read_failure(code: int, data: Any, text: str, headers: Mapping[str, str]) -> Failure:

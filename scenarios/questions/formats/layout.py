@@ -157,7 +157,11 @@ def layout_of(written: tuple[str, ...], columns: Columns | None) -> Layout:
         options = ()
     elif not options:
         wrong = tuple(name for plain, name in free.items() if _WRONG.fullmatch(plain))
-        each_option = () if wrong else tuple(free[name] for name in _option_columns(list(free)))
+        each_option = tuple(free[name] for name in _option_columns(list(free)))
+        if len(each_option) > 1:  # Beside all the options, a wrong answer can only point at one.
+            wrong = ()
+        elif wrong:
+            each_option = ()
 
     answer = field("answer")
     base: Literal[0] | None = None
