@@ -14,9 +14,14 @@ import numpy as np
 import pandas as pd
 
 import swaylab
+from swaylab import targets
+from swaylab.results import pilot_of
+from swaylab.targets import Wish
 
-PILOT_TEAMS, SPLITS = 160, 3
+PILOT_TEAMS, SPLITS = 160, 5
 TEAM = ["question", "repeat"]
+# No forecast, since it has seen the teams. What it misses is mostly their own noise.
+FLOOR = "fitted on the whole set"
 MEASURES = ("share", "team")
 
 
@@ -46,7 +51,7 @@ def cases(answers, split):
             yield value, pilot[TEAM], teams[~in_pilot & left_out][TEAM]
 
 
-def rows_of(answers, edges, split, folder):
+def rows_of(answers, edges, whole, split, folder):
     for left_out, pilot_teams, target_teams in cases(answers, split):
         edges.merge(pilot_teams).to_csv(folder / "pilot.csv", index=False)
         edges.merge(target_teams).to_csv(folder / "target.csv", index=False)
@@ -59,8 +64,10 @@ def rows_of(answers, edges, split, folder):
                 "measure": measure,
                 "miss": value - truth[measure],
             }
-        for law in ("fj", "auto"):
-            table = log.forecast(folder / "target.csv", start=target[target["round"] == 0], law=law)
+        wish = Wish(folder / "target.csv", {}, start=target[target["round"] == 0])
+        pilots = {"fj": pilot_of(log, "fj"), "auto": pilot_of(log, "auto"), FLOOR: whole}
+        for law, fitted in pilots.items():
+            table = targets.forecast(fitted, wish, guard_rates=None, run_size=None).table
             for measure in MEASURES:
                 row = table[table["measure"] == measure].iloc[-1]
                 yield case | {
@@ -78,10 +85,13 @@ def main(folder, splits=SPLITS):
     with tempfile.TemporaryDirectory() as scratch:
         for path in sorted(Path(folder).glob("*.answers.csv.gz")):
             name = path.name.removesuffix(".answers.csv.gz")
-            answers, edges = pd.read_csv(path), pd.read_csv(path.with_name(f"{name}.edges.csv.gz"))
+            edges_file = path.with_name(f"{name}.edges.csv.gz")
+            answers, edges = pd.read_csv(path), pd.read_csv(edges_file)
+            whole = pilot_of(swaylab.read_log(answers, edges_file), "auto")
             for split in range(int(splits)):
                 rows += [
-                    {"set": name} | row for row in rows_of(answers, edges, split, Path(scratch))
+                    {"set": name} | row
+                    for row in rows_of(answers, edges, whole, split, Path(scratch))
                 ]
     if not rows:
         sys.exit(f"{folder} has no NAME.answers.csv.gz.")

@@ -22,7 +22,7 @@ MOST_STANCES = 1_200_000  # In one play of all the teams.
 WORK = 6_000_000  # A law's plays of one arm have about so many stances in all.
 _MOST_AT_ONCE = 3_000_000  # Elements of an array.
 _FEWEST_PLAYS, _MOST_PLAYS = 12, 6000
-_FEWEST_DRAWS = 16
+_FEWEST_DRAWS = 8
 _MOST_TEAMS_A_DRAW = 400
 _EDGES_A_STANCE = 200  # So many unguarded edges take about as long as one stance.
 _LEAST_MOVING = 0.05  # A difference that is near 0, but not bound to be, errs as this one would.
@@ -117,7 +117,10 @@ def estimate(
     moving &= np.array([figure.hop != 0 for figure in figures])
     size_of_figure = np.clip(np.abs(middle), _LEAST_MOVING, 1 - _LEAST_MOVING)
     error = np.array([blend.error[kind] for kind in kinds]) + UNTESTED_ERROR * outside
-    law_error = moving * error**2 * 4 * size_of_figure * (1 - size_of_figure) + between_laws
+    # The misses on the pilot and the laws' disagreement are two views of the same error.
+    law_error = np.maximum(
+        moving * error**2 * 4 * size_of_figure * (1 - size_of_figure), between_laws
+    )
     variance = (draws**2).mean(axis=1) + noise + law_error
 
     more_wins = 0.0
