@@ -79,5 +79,6 @@ def _names(rows: pd.DataFrame) -> list[str]:
         who = f"node {plain(row['node'], 10)}"
         if row["node"] in (TEAM, AGENTS):
             who = TEAM if pd.isna(row["hop"]) else f"hop {row['hop']}"
-        names.append(f"{who}\n{row['measure']}")
+        is_source = pd.notna(row["hop"]) and row["hop"] == 0
+        names.append(f"{who}\n{row['measure']}{' (source)' if is_source else ''}")
     return names

@@ -109,7 +109,8 @@ def estimate(
     most = blended([each.splits.max(axis=1) for each in played])
     middle = (least + most) / 2
     draws = blended([each.draws for each in played])
-    noise = blended([each.noise for each in played])
+    # A law with no variation between teams may get the mean right, and still too little noise.
+    noise = np.max([each.noise for each in played], axis=0)
     between_laws = blended([(each.splits.mean(axis=1) - middle) ** 2 for each in played])
 
     signed = np.array([figure.measure in (LIFT, HARM) for figure in figures])
