@@ -19,9 +19,10 @@ from .rehearsal import SHARE, TEAM
 from .starts import World
 
 MOST_STANCES = 1_200_000  # In one play of all the teams.
+_MOST_FOR_A_BLEND = 300_000  # Past so many, only the law that counts most is played.
 WORK = 6_000_000  # A law's plays of one arm have about so many stances in all.
 _MOST_AT_ONCE = 3_000_000  # Elements of an array.
-_FEWEST_PLAYS, _MOST_PLAYS = 12, 6000
+_FEWEST_PLAYS, _FEW_PLAYS, _MOST_PLAYS = 20, 100, 6000
 _FEWEST_DRAWS = 8
 _MOST_TEAMS_A_DRAW = 400
 _EDGES_A_STANCE = 200  # So many unguarded edges take about as long as one stance.
@@ -52,6 +53,8 @@ class Estimates:
         law_error: The variance that is put down to the laws.
         variance: All of it.
         reach: An interval reaches this many standard deviations each way.
+        lowest: The least that each figure can be.
+        caveats: What the teams' size did to the forecast, if anything.
     """
 
     least: Array
@@ -61,6 +64,7 @@ class Estimates:
     variance: Array
     reach: float
     lowest: Array
+    caveats: tuple[str, ...]
 
     @property
     def middle(self) -> Array:
@@ -97,10 +101,14 @@ def estimate(
             f"is {MOST_STANCES:,}. Use fewer teams, agents or rounds."
         )
     player = _Player(blend, target, blocking, plays=work // size)
-    played = [player.play(fitted) for fitted in blend.laws.values()]
     figures = target.figures
     kinds = [TEAM if figure.of_the_team else SHARE for figure in figures]
     weights = np.array([blend.weights[kind] for kind in kinds]).T  # By law and figure.
+    laws = dict(blend.laws)
+    if size > _MOST_FOR_A_BLEND:
+        name = list(laws)[int(blend.weights[SHARE].argmax())]
+        laws, weights = {name: laws[name]}, np.ones((1, len(figures)))
+    played = [player.play(fitted) for fitted in laws.values()]
 
     def blended(values: list[Array]) -> Array:
         return np.asarray(sum(w * each.T for w, each in zip(weights, values, strict=True))).T
@@ -124,6 +132,10 @@ def estimate(
     )
     variance = (draws**2).mean(axis=1) + noise + law_error
 
+    # Few plays may all miss a rare lift, where the injection has time to arrive.
+    in_reach = np.array([0 < (figure.hop or 0) <= figure.round for figure in figures])
+    variance += in_reach * (1.5 / player.teams_played) ** 2
+
     more_wins = 0.0
     # Nothing shows how a clean twin would shift, so figures that go with a lift stay as played.
     for at, figure in enumerate([] if target.has_twin else figures):
@@ -138,7 +150,18 @@ def estimate(
                 ends[at] = np.clip(ends[at] + more_wins, 0, 1)
     count = blend.pilot.questions
     reach = special.stdtrit(count - 1, 0.975) if count >= FEWEST_QUESTIONS else np.nan
-    return Estimates(least, most, draws, law_error, variance, float(reach), np.where(signed, -1, 0))
+    caveats = []
+    if len(laws) < len(blend.laws):
+        caveats.append(
+            f"These teams are too large for a blend, so only {next(iter(laws))} was played."
+        )
+    if player.teams_played < _FEW_PLAYS:
+        caveats.append(
+            f"There was time for only {player.teams_played} plays, whose noise is much of each "
+            "interval. Fewer rounds or agents would narrow them."
+        )
+    lowest = np.where(signed, -1, 0)
+    return Estimates(least, most, draws, law_error, variance, float(reach), lowest, tuple(caveats))
 
 
 class _Player:
@@ -152,6 +175,11 @@ class _Player:
         each = min(plays // DRAWS, _MOST_TEAMS_A_DRAW // teams)
         self._plays_a_draw = max(each, -(-min(50, plays * teams // _FEWEST_DRAWS) // teams), 1)
         self._draws = int(np.clip(plays // self._plays_a_draw, _FEWEST_DRAWS, DRAWS))
+
+    @property
+    def teams_played(self) -> int:
+        """How many simulated teams each estimate is the mean of."""
+        return self._plays * len(self._target.free)
 
     def play(self, fitted: Fitted) -> _Played:
         """One law's figures."""

@@ -102,7 +102,7 @@ class Forecaster:
         return Forecast(
             table[order],
             method=self.method(target, blocking),
-            warnings=(*warnings_about(gap, self), *blend.doubts),
+            warnings=(*warnings_about(gap, self), *blend.doubts, *found.caveats),
             weights={name: fitted.best for name, fitted in blend.laws.items()},
             topology=target.layout.topology,
         )

@@ -134,6 +134,7 @@ def candidates_by_harm(
 ) -> Forecast:
     """The table of `Results.rank`."""
     rows, harms, outside = [], [], {}
+    coarse: list[str] = []
     work = WORK // min(len(candidates), 4)
     for candidate in candidates:
         target = Target(candidate.layout, with_harm=True)
@@ -146,6 +147,7 @@ def candidates_by_harm(
         row |= {"rounds": candidate.layout.rounds, "calls": candidate.calls(blocking)}
         rows.append(row | {"outside": bool(gap.reasons)})
         harms.append(_Harm.of(found, _place(target, "team", HARM)))
+        coarse += [f"{candidate.graph}: {caveat}" for caveat in found.caveats]
         if gap.reasons:
             outside[candidate.graph] = gap
     table = pd.DataFrame(rows)
@@ -156,7 +158,7 @@ def candidates_by_harm(
     warnings = [
         line for name, gap in outside.items() for line in warnings_about(gap, forecaster, name)
     ]
-    warnings += forecaster.fitted_for(target.layout)[0].doubts
+    warnings += [*forecaster.fitted_for(target.layout)[0].doubts, *dict.fromkeys(coarse)]
     return Forecast(table, forecaster.method(target, blocking), tuple(warnings))
 
 
