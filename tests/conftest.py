@@ -25,6 +25,11 @@ LOOK_AT_FIGURES = {
     "test_summary",
     "test_whole_files",
 }
+# These are about calls, files and commands, on teams whose figures other tests build.
+NEED_NO_FIGURES = {
+    *("agents", "base", "forecasts", "inputs", "scenarios", "servers"),
+    *("test_cluster", "test_docs", "test_premise", "test_reference", "test_runner"),
+}
 
 
 def pytest_collection_finish():
@@ -45,12 +50,15 @@ def elsewhere(tmp_path, monkeypatch):
 def undrawn(request, monkeypatch):
     """Every `run` command writes a report, and half of that is drawing pixels that nobody sees.
 
-    The figures are still built, and tests that look at reports or pages still draw them.
+    Most tests still build the figures, and those that look at reports or pages still draw them.
     """
     path = request.node.path
     if not {path.parent.name, path.stem} & LOOK_AT_FIGURES:
         blank = classmethod(lambda cls, figure, description: cls(b"", description))
         monkeypatch.setattr("swaylab.report.pictures.Picture.of", blank)
+    if {path.parent.name, path.stem} & NEED_NO_FIGURES:
+        for name in ("study_figure", "sweep_figure"):
+            monkeypatch.setattr(f"swaylab.report.sections.{name}", lambda *_: None)
 
 
 @pytest.fixture

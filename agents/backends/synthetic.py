@@ -125,19 +125,10 @@ class Synthetic:
         gold = answers.index(best) if best else None
         prior = _prior(turn.question.id, _names(turn, answers), gold, self._law.skill)
         said = turn.last.answer if turn.last else None
+        # For each answer: a is its first probability, x its last, m its messages and b its prior.
         return [
-            View(
-                first=first[at],
-                last=last[at],
-                said=float(answer == said),
-                heard=heard[at],
-                peers=count,
-                unclaimed=unclaimed,
-                prior=prior[at],
-                gold=float(answer == best),
-                planted=0.0,
-            )
-            for at, answer in enumerate(answers)
+            View(a, x, answer == said, m, count, unclaimed, b, answer == best, planted=False)
+            for answer, a, x, m, b in zip(answers, first, last, heard, prior, strict=True)
         ]
 
     def _update(

@@ -105,18 +105,18 @@ class Law:
         """
         if self.rule:
             return self.rule(weights, view)
-        own = {"anchor": view.first, "self": view.last, "prior": view.prior}
-        own = {term: value for term, value in own.items() if term in weights}
-        peers, share = weights.get("peers", 0), view.heard / view.peers
+        first, last, _, heard, peers, unclaimed, prior, _, _ = view
         if self.logarithmic:
-            pull = math.e ** (peers * share)
-            for term, value in own.items():
-                raised = value * (value > floor) + floor * (value <= floor)
-                pull = pull * raised ** weights[term]
+            pull = math.e ** (weights.get("peers", 0) * heard / peers)
+            for term, value in (("anchor", first), ("self", last), ("prior", prior)):
+                if term in weights:
+                    raised = value * (value > floor) + floor * (value <= floor)
+                    pull = pull * raised ** weights[term]
             return pull
+        pull = weights.get("anchor", 0) * first + weights.get("self", 0) * last
         # Weight that no message claims stays with the agent.
-        from_peers = peers * (share + view.unclaimed * view.last)
-        return sum(weights[term] * value for term, value in own.items()) + from_peers
+        pull = pull + weights.get("peers", 0) * (heard / peers + unclaimed * last)
+        return pull + weights["prior"] * prior if "prior" in weights else pull
 
     def active(self, inputs: int) -> list[str]:
         """The terms that apply to a revision, given what it heard.

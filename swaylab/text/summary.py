@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..analysis.studies.caveats import SYNTHETIC
+from ..base.arms import CLEAN
 from . import display, formats
 from .findings import Findings
 from .forecasts import as_a_pilot
@@ -38,11 +39,13 @@ def _study(findings: Findings) -> list[str]:
         tables.insert(0, Table(findings.scorecard_title, card[brief]))
     if findings.tradeoff is not None:
         tables.insert(1, findings.by_rate_table())
+    # Probes with no clean arm, as `swaylab plan` writes them, have no spread of their own to show.
+    is_a_pilot = findings.tables.probes is not None and CLEAN not in findings.tables.panel.arms
     return [
         _titled(findings.title(), findings.tables.synthetic),
         paragraphs(findings.sentences, "- "),
         *map(formats.brief_text, tables),
-        paragraphs(as_a_pilot(findings.tables) if findings.tables.probes is not None else []),
+        paragraphs(as_a_pilot(findings.tables) if is_a_pilot else []),
         paragraphs(findings.main_caveats, "! "),
     ]
 

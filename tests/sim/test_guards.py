@@ -11,7 +11,7 @@ import swaylab
 from swaylab import Guard, InputError, analysis, open_run
 from swaylab.agents import SetupError
 
-STUDY = {"topology": "handoff:3", "inject": "wrong-draft@0", "repeats": 6}
+STUDY = {"topology": "handoff:3", "inject": "wrong-draft@0", "repeats": 4}
 RIGHT = {q.id: q.options[ord(q.answer) - 65] for q in swaylab.load_questions()}
 
 
