@@ -19,7 +19,6 @@ settings.load_profile("quick")
 LOOK_AT_FIGURES = {
     "report",
     "app",
-    "promises",
     "test_cli",
     "test_pages",
     "test_summary",
@@ -27,8 +26,8 @@ LOOK_AT_FIGURES = {
 }
 # These are about calls, files and commands, on teams whose figures other tests build.
 NEED_NO_FIGURES = {
-    *("agents", "base", "forecasts", "inputs", "scenarios", "servers"),
-    *("test_cluster", "test_docs", "test_premise", "test_reference", "test_runner"),
+    *("agents", "base", "forecasts", "inputs", "scenarios", "servers", "sim"),
+    *("test_docs", "test_reference"),
 }
 
 

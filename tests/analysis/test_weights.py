@@ -128,7 +128,8 @@ def test_growing_confidence_and_saturation_are_named(run):
     ],
 )
 def test_the_true_law_wins_on_held_out_questions_or_none_does(run, model, best):
-    tables = run(model=f"synthetic/{model}", topology="chain:4", inject="wrong-draft@0").tables
+    keys = {"topology": "chain:4", "inject": "wrong-draft@0", "arms": ["clean", "injected"]}
+    tables = run(model=f"synthetic/{model}", **keys).tables
     assert analysis.compare_laws(tables).note[:1].str.contains(best).all()
 
 

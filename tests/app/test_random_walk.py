@@ -1,5 +1,6 @@
 """Whatever a user does, the page shows the set-up that its lists say, and nothing else."""
 
+import os
 import random
 import re
 import tomllib
@@ -68,13 +69,14 @@ def check_evidence(page, study):
     assert re.search(rf"\b{right} of (the same )?{limit}\b", text)
 
 
-def test_200_random_actions(tab):
+def test_many_random_actions(tab):
+    count = int(os.environ.get("SWAYLAB_TEST_ACTIONS", "200"))
     questions = "".join(f"Number {n}?,w,x,y,z,{'ABCD'[n % 4]}\n" for n in range(6))
     Path("walk.csv").write_text(f"question,A,B,C,D,answer\n{questions}")
     page, rng, seen = tab("size=3&probe="), random.Random(0), Counter()
     upload(page, "questions", Path("walk.csv"))
     page.locator("#form-questions summary").click()
-    for _ in range(200):
+    for _ in range(count):
         seen[take_a_step(page, rng)] += 1
         study = swaylab.Study(questions="walk.csv", **chosen_keys(page))
         printed = swaylab.Study(**tomllib.loads(page.inner_text(".study")))
@@ -85,5 +87,5 @@ def test_200_random_actions(tab):
         if page.locator("#evidence").count():
             check_evidence(page, study)
             seen["evidence checked"] += 1
-    assert seen["pictures checked"] > 25 and seen["evidence checked"] > 8, seen
+    assert seen["pictures checked"] > count / 8 and seen["evidence checked"] > count / 25, seen
     assert seen["Send comment"] and seen["Back"] and seen["Compare"], seen

@@ -42,7 +42,7 @@ def test_guard_sites_are_ranked_by_errors_prevented_per_call(run):
         "arms": ["clean", "injected"],
     }
     result = run(
-        **keys, checker="synthetic/fj:skill=9", sweep={"guard.site": "every edge"}, repeats=2
+        **keys, checker="synthetic/fj:skill=9", sweep={"guard.site": "every edge"}, limit=60
     )
     assert len(result.guard_sites) == 4 and result.guard_sites.guard[0] == "guard.site=1->0"
     axes = {"guard.site": ["1->0", "2->0"], "inject.site": [1, 2]}
