@@ -83,10 +83,14 @@ def test_at_temperature_0_agents_are_forecast_to_give_their_likeliest_answer(run
     assert abs(one(analysis.check_forecast(pilot, seen), measure="clean error").miss) < 0.12
 
 
-def test_intervals_narrow_with_the_size_of_the_run_but_keep_the_laws_error(chain):
-    rows = [one(chain.forecast("chain:3", run_size=size), measure="error") for size in (10, 10**6)]
-    small, large = (row.high - row.low for row in rows)
-    assert small > 0.55 and 0.12 < large < 0.3
+def test_intervals_narrow_with_the_size_of_the_run_but_keep_the_laws_error(run):
+    chain = run(topology="chain:3", inject="wrong-draft@0", arms=ARMS, limit=40, seed=1)
+    small, large = (
+        chain.forecast("chain:3", run_size=size).eval("width = high - low") for size in (10, 10**6)
+    )
+    assert one(small, measure="error").width > 2 * one(large, measure="error").width
+    # These agents follow their law exactly, so little but the floor on its error is left here.
+    assert 0.09 < one(large, node=2).width < 0.14
 
 
 def test_a_pilot_of_real_teams_forecasts_a_density_that_it_lacks():
