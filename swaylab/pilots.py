@@ -118,9 +118,8 @@ def plan_pilot(
     edges = path.with_suffix(".edges.csv")
     rows = [f"{sender},{size}\n" for size in sizes for sender in range(size)]
     keys["inject"] = _injections([each for one in studies for each in one.inject], sizes)
-    if (
-        len(keys["inject"]) > 1
-    ):  # One more agent hears only the comment. An edge puts it in the file.
+    if len(keys["inject"]) > 1:
+        # One more agent hears only the comment. An edge puts it in the file.
         rows.append(f"{sizes[-1] + 1},{sizes[-1] + 2}\n")
     files[edges] = "".join(["sender,receiver\n", *rows])
     keys |= {"topology": edges.name, "rounds": 1, "arms": ["injected"], "probe": True}
@@ -178,14 +177,14 @@ def _guard(study: Study) -> dict[str, Any]:
             "The pilot has no guard, since a forecast is for one guard that blocks. To forecast "
             "one, add it to the pilot with the arm clean, or give --guard-rates."
         )
-    if guard is None or is_swept or guard.action not in ("block", "escalate"):
+        return {}
+    if guard is None:
         return {}
     keys = {
         key: value for key, value in keys_of(guard).items() if key != "site" and value is not None
     }
-    if ".py:" in str(
-        keys["name"]
-    ):  # It counted from the source's folder, and now from the pilot's.
+    if ".py:" in str(keys["name"]):
+        # It counted from the source's folder, and would now count from the pilot's.
         keys["name"] = str(Path(keys["name"]).absolute())
     return {"guard": keys, "baselines": False, "arms": ["clean", "injected"]}
 

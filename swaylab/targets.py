@@ -107,7 +107,7 @@ def _about_words(pilot: Forecaster, wish: Wish, found: Forecast) -> Forecast:
     warning = (
         f"The words of {worded[0]} play no part: it is taken to persuade as the pilot's did{named}."
     )
-    return replace(found, warnings=(*found.warnings, warning))
+    return found.with_warnings(warning)
 
 
 class _Graphs(NamedTuple):
@@ -154,7 +154,7 @@ def forecast(
         f"Every team is given all {len(outline.nodes):,} agents, though in {apart:,} some have no "
         "edge. If those are not in the team, give --start, which says who is."
     )
-    return replace(found, warnings=(*found.warnings, warning))
+    return found.with_warnings(warning)
 
 
 def rank(
@@ -194,7 +194,7 @@ def rank(
         for site, reasons in passed_over.items()
         for reason in reasons
     ]
-    return replace(found, warnings=(*found.warnings, *lacking))
+    return found.with_warnings(*lacking)
 
 
 def layout_of(wish: Wish) -> Layout:
@@ -324,7 +324,7 @@ def _from_start(pilot: Forecaster, wish: Wish, blocking: Blocking | None) -> For
             f"The pilot has probabilities and {name} has none, so its agents are taken to be sure "
             "of their first answers. That may understate the spread."
         )
-    return replace(found, warnings=(*found.warnings, *notes))
+    return found.with_warnings(*notes)
 
 
 def _read_start(pilot: Forecaster, wish: Wish) -> tuple[Tables, Topology]:

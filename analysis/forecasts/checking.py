@@ -18,7 +18,7 @@ from ..core.tables import Tables, takes_tables
 from ..dynamics.held_out import heard_arms
 from .blend import AUTO
 from .forecast import Forecast, Forecaster, forecast_drafts
-from .guarded import Blocking
+from .guarded import Blocking, was_checked
 from .layout import Layout
 from .measures import CLEAN_ERROR, ERROR, LIFT, Figure, Target
 from .pilot import NO_PLANTED, need_options
@@ -99,7 +99,7 @@ def check(
     table = found.table.join(pd.DataFrame(seen, columns=names))
     nearest = table["observed"].clip(table["split_low"], table["split_high"])
     table["miss"] = nearest - table["observed"]
-    return replace(found, table=table, warnings=(*found.warnings, *warnings))
+    return replace(found, table=table).with_warnings(*warnings)
 
 
 def _about_the_models(forecaster: Forecaster, panel: Panel) -> list[str]:
@@ -114,9 +114,7 @@ def _with_its_guard(layout: Layout, observed: Tables, arm: Arm, trials: Array) -
     """The same teams, with a guard wherever a run's checked a message."""
     panel, messages = observed.panel, observed.messages
     assert messages is not None
-    checked = messages[
-        (codes(messages["arm"], [arm.name]) == 0) & messages["checked"].to_numpy(bool)
-    ]
+    checked = messages[was_checked(messages, arm)]
     teams = np.full(panel.shape[0], -1)
     teams[trials] = np.arange(len(trials)) if layout.teams > 1 else 0
     trial, _, receiver = panel.places(checked)

@@ -175,6 +175,8 @@ class _Player:
         each = min(plays // DRAWS, _MOST_TEAMS_A_DRAW // teams)
         self._plays_a_draw = max(each, -(-min(50, plays * teams // _FEWEST_DRAWS) // teams), 1)
         self._draws = int(np.clip(plays // self._plays_a_draw, _FEWEST_DRAWS, DRAWS))
+        width = blend.pilot.width if target.starts is None else target.starts.gold.shape[1]
+        self._at_once = max(1, _MOST_AT_ONCE // (target.free.size * width))
 
     @property
     def teams_played(self) -> int:
@@ -185,10 +187,6 @@ class _Player:
         """One law's figures."""
         splits = len(next(iter(fitted.splits.values())))
         chances = self._blocking.best[..., None].repeat(splits, -1) if self._blocking else None
-        width = (
-            self._pilot.width if self._target.starts is None else self._target.starts.gold.shape[1]
-        )
-        self._at_once = max(1, _MOST_AT_ONCE // (self._target.free.size * width))
         step = max(1, self._at_once // splits)
         parts = [
             self._measure(fitted, fitted.splits, chances, min(step, self._plays - done), seed=done)

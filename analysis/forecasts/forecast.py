@@ -44,6 +44,10 @@ class Forecast:
     weights: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     topology: Topology | None = None
 
+    def with_warnings(self, *more: str) -> Forecast:
+        """The same forecast, with further warnings after its own."""
+        return replace(self, warnings=(*self.warnings, *more))
+
     def as_table(self) -> pd.DataFrame:
         """The table, with the rest in its `attrs`."""
         self.table.attrs.update(method=self.method, warnings=self.warnings, weights=self.weights)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...base.arms import CLEAN, GUARD
+from ...base.arms import CLEAN, GUARD, Arm
 from ...base.errors import InputError
 from ..core.arrays import codes
 from ..core.intervals import Array
@@ -109,12 +109,18 @@ class Blocking:
         return cls(best, draws, calls=_calls_a_check(guarded), account=account)
 
 
+def was_checked(messages: pd.DataFrame, arm: Arm) -> Array:
+    """Which messages are an arm's, and were put to its guard."""
+    in_arm = codes(messages["arm"], [arm.name]) == 0
+    return np.asarray(in_arm & messages["checked"].to_numpy(bool))
+
+
 def _checks(tables: Tables) -> pd.DataFrame:
     """Each message on which the guard gave a verdict."""
     panel, messages, parts = tables.panel, tables.messages, []
     assert messages is not None
     for arm in dict.fromkeys(each.with_guard(GUARD) for each in (CLEAN, panel.main_arm)):
-        own = (codes(messages["arm"], [arm.name]) == 0) & messages["checked"].to_numpy(bool)
+        own = was_checked(messages, arm)
         checked = messages[own & (codes(messages["action"], ["unchecked"]) < 0)]
         if arm not in panel.arms or checked.empty:
             continue
@@ -138,11 +144,11 @@ def _checks(tables: Tables) -> pd.DataFrame:
 
 def _calls_a_check(cells: Sequence[Tables]) -> float:
     calls = checks = 0.0
-    arm = [CLEAN.with_guard(GUARD).name]
+    arm = CLEAN.with_guard(GUARD)
     for tables in cells:
         costs, messages = tables.costs, tables.messages
         assert costs is not None and messages is not None
-        rows = (codes(costs["arm"], arm) == 0) & (codes(costs["use"], ["guard"]) == 0)
+        rows = (codes(costs["arm"], [arm.name]) == 0) & (codes(costs["use"], ["guard"]) == 0)
         calls += costs["calls"].to_numpy(float)[rows].sum()
-        checks += ((codes(messages["arm"], arm) == 0) & messages["checked"].to_numpy(bool)).sum()
+        checks += was_checked(messages, arm).sum()
     return calls / checks if checks else np.nan

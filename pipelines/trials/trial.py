@@ -187,12 +187,13 @@ class Trial:
     def _difference(self, call: Call, earlier: Sequence[Json]) -> str:
         agent = self.name_of(call) if call.wire.speaks else "the embeddings"
         found = difference(self._bench.as_stored(call.body), earlier, self._setup.pipeline.mask)
-        fix = f"; add to [pipeline] mask: '{found.masks[0]}'" if found.masks else ""
-        if (
-            self._bench.offline
-        ):  # The program may have been edited since, which no mask should hide.
-            by_itself = f". Only if that text changes by itself{fix.replace(';', ',', 1)}"
-            fix = f". If you changed the program, record again{by_itself if fix else ''}"
+        mask = f"add to [pipeline] mask: '{found.masks[0]}'" if found.masks else ""
+        fix = f"; {mask}" if mask else ""
+        if self._bench.offline:
+            # The program may have been edited since, which no mask should hide.
+            fix = ". If you changed the program, record again"
+            if mask:
+                fix += f". Only if that text changes by itself, {mask}"
         return f"in a call of {agent}, {found.text}{fix}"
 
     async def _ask(self, requests: list[Request], use: Use) -> list[Reply]:
